@@ -14,6 +14,7 @@ import (
 	"cofre/broker/dial"
 	"cofre/broker/wire"
 	"cofre/internal/printable"
+	"cofre/policy/mask"
 	"cofre/policy/mask/mark"
 	"cofre/sshexec"
 	"cofre/vault"
@@ -38,8 +39,9 @@ func (w *work) act(client context.Context) wire.Result {
 	}
 
 	w.mayReveal = sync.OnceValue(func() error { return w.askToReveal(ctx) })
+	w.revealBySetting = sync.OnceValue(w.recordSetting)
 	s := &w.x.streams
-	s.attach(ctx, w.x.conn, w.request.Stdin, w.masker)
+	s.attach(ctx, w.x.conn, w.request.Stdin, w.outputMasker())
 	exit, err := w.task.do(ctx, w)
 	s.detach()
 
@@ -56,6 +58,13 @@ func (w *work) act(client context.Context) wire.Result {
 		w.x.notify(w.sudoAdvice())
 	}
 	return s.conclude(w.entry.Access, result, w.request.ToFile)
+}
+
+// outputMasker returns the masker for what the server sends.
+func (w *work) outputMasker() mask.Masker {
+	m := w.masker
+	m.OnUnmasked = w.revealBySetting
+	return m
 }
 
 // owningUp tells of what a task may have changed before it was refused or had to

@@ -14,18 +14,21 @@ import (
 	"cofre/vault/kdbx"
 )
 
-func (b *Broker) newBook() *approval.Book {
-	return &approval.Book{
-		Ask: b.showDialog,
+func (b *Broker) newQueue() *approval.Queue {
+	return &approval.Queue{
+		Dialog: b.showDialog,
 		OnRequest: func(request approval.Request) {
 			b.tasks.Go(func() { b.announce(request) })
 		},
 		OnAnswer: func(request approval.Request, answer approval.Answer) {
-			record := audit.Record{Event: audit.Answered, Request: request.ID, Entry: request.Entry, Verdict: audit.Deny, By: answer.By}
+			record := audit.Record{Event: audit.Answered, Request: request.ID, Verdict: audit.Deny, By: answer.By}
 			if answer.Allow {
 				record.Verdict, record.For = audit.Allow, answer.For.Seconds()
 			}
-			b.note(record)
+			for _, target := range request.Targets {
+				record.Entry = target.Entry
+				b.note(record)
+			}
 		},
 	}
 }
@@ -86,7 +89,11 @@ func (b *Broker) answer(ctx context.Context, x *exchange, request wire.Request, 
 	i := slices.IndexFunc(pending, func(r approval.Request) bool { return r.ID == request.ID })
 	err := approval.ErrUnknown
 	if i >= 0 {
-		err = b.authenticate(ctx, pending[i].Access, x, pin)
+		for _, target := range pending[i].Targets { // each database has its own PIN
+			if err = b.authenticate(ctx, target.Access, x, pin); err != nil {
+				break
+			}
+		}
 	}
 	if err == nil {
 		err = b.approvals.Decide(request.ID, approval.Answer{Allow: request.Op == wire.OpApprove, For: request.For, By: "terminal"})
@@ -113,9 +120,9 @@ func (b *Broker) pending(ctx context.Context, x *exchange, watch bool, pin secre
 	for sent := []approval.Request(nil); ; {
 		requests, changed := b.approvals.Pending()
 		for _, r := range requests {
-			if !slices.Contains(sent, r) {
+			if !slices.ContainsFunc(sent, func(s approval.Request) bool { return s.ID == r.ID }) {
 				_ = x.conn.Send(wire.Encode(wire.Item, wire.Pending{
-					ID: r.ID, Entry: r.Entry, Command: []byte(r.Command), Remarks: r.Remarks(),
+					ID: r.ID, Entry: r.Entries(), Command: []byte(r.Command), Remarks: r.Remarks(),
 				}))
 			}
 		}

@@ -34,7 +34,7 @@ type Options struct {
 type Broker struct {
 	Options
 
-	approvals         *approval.Book
+	approvals         *approval.Queue
 	audit             *audit.Log
 	bus               *sessionbus.Bus
 	chooser           *chooser
@@ -56,7 +56,7 @@ type Broker struct {
 func New(ctx context.Context, options Options) *Broker {
 	p := options.Paths
 	b := &Broker{Options: options, audit: &audit.Log{Path: p.Audit()}, bus: &sessionbus.Bus{Address: p.Bus}, masks: newMasks()}
-	b.log, b.approvals = slog.New(slog.NewTextHandler(options.Stderr, nil)), b.newBook()
+	b.log, b.approvals = slog.New(slog.NewTextHandler(options.Stderr, nil)), b.newQueue()
 	if options.Systemd {
 		b.audit.Copy = options.Stderr
 	}

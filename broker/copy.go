@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"cofre/broker/audit"
 	"cofre/broker/wire"
 	"cofre/internal/archive"
 	"cofre/internal/printable"
@@ -59,10 +60,10 @@ func download(ctx context.Context, w *work) (sshexec.Exit, error) {
 	if w.task.exact {
 		d.Inspect = func(_ string, to io.Writer) io.WriteCloser { return w.inspect(to) }
 	} else {
-		d.Rewrite = func(content []byte) []byte {
-			masked, count := w.masker.Bytes(content)
+		d.Rewrite = func(content []byte) ([]byte, error) {
+			masked, count, err := w.outputMasker().Copy(content)
 			w.x.streams.rewritten.Add(int64(count))
-			return masked
+			return masked, err
 		}
 	}
 	return w.files(func(server files.Server) error { return server.Download(ctx, d, w.x.streams.raw) })
@@ -126,16 +127,30 @@ func (w *work) admit(line func(file string) string) func(path string) error {
 func (w *work) inspect(to io.Writer) io.WriteCloser {
 	m := w.masker
 	m.VaultOnly = m.VaultOnly || w.entry.Settings.FreeDownloads
-	m.Exact = func([]byte) error { return w.mayReveal() }
+	m.Exact, m.OnUnmasked = func([]byte) error { return w.mayReveal() }, w.revealBySetting
 	return m.NewWriter(to)
 }
 
-func (w *work) askToReveal(ctx context.Context) error {
-	if w.approved { // and was told then that the copy is exact
-		return nil
+func (w *work) askToReveal(ctx context.Context) (err error) {
+	record := audit.Record{Request: w.record.Request, By: w.record.By}
+	if !w.approved { // else the owner was told then that the copy is exact
+		target := w.target(policy.Decision{Reason: "the exact copy holds a secret", Elevates: w.elevates})
+		if record.Request, record.By, err = w.await(ctx, w.broker.approvals.Await, target); err != nil {
+			return fmt.Errorf("%w; a copy with masks needs no approval (`cofre cp --masked`)", err)
+		}
 	}
-	if err := w.ask(ctx, policy.Decision{Reason: "the exact copy holds a secret", Elevates: w.elevates}); err != nil {
-		return fmt.Errorf("%w; a copy with masks needs no approval (`cofre cp --masked`)", err)
+	return w.recordReveal(record)
+}
+
+// recordSetting records that a setting lets the server's own secrets out.
+func (w *work) recordSetting() error {
+	if w.entry.Settings.MaskVaultOnly {
+		return w.recordReveal(audit.Record{By: "cofre.mask"})
 	}
-	return nil
+	return w.recordReveal(audit.Record{By: "cofre.download"})
+}
+
+func (w *work) recordReveal(record audit.Record) error {
+	record.Event, record.ID, record.Entry, record.Verdict = audit.Revealed, w.record.ID, w.entry.Name, audit.Allow
+	return w.broker.audit.Write(record)
 }

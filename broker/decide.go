@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"cofre/broker/approval"
-	"cofre/broker/audit"
 	"cofre/broker/wire"
 	"cofre/policy"
 	"cofre/vault"
@@ -45,7 +44,7 @@ func (w *work) decide(ctx context.Context) error {
 	}
 	waiting, cancel := w.withTimeout(ctx)
 	defer cancel()
-	if w.record.Request, w.record.By, err = w.await(waiting, decision); err != nil {
+	if w.record.Request, w.record.By, err = w.await(waiting, w.broker.approvals.Await, w.target(decision)); err != nil {
 		return fmt.Errorf("nothing ran: %w", err)
 	}
 	w.approved = true
@@ -56,26 +55,22 @@ func (w *work) decide(ctx context.Context) error {
 	return nil
 }
 
-// ask is for a question that comes up once the task is under way.
-func (w *work) ask(ctx context.Context, decision policy.Decision) error {
-	id, by, err := w.await(ctx, decision)
-	if err != nil {
-		return err
+// target is the task's entry as the owner is asked about it.
+func (w *work) target(decision policy.Decision) approval.Target {
+	return approval.Target{
+		Scope: approval.Scope{Access: w.entry.Access, EntryID: w.entry.ID, Address: w.entry.Address.String()},
+		Entry: w.entry.Name, Reason: decision.Reason, Intent: w.task.judged,
+		Sudo: decision.Elevates, Destructive: decision.Destructive, Exact: w.task.exact,
 	}
-	return w.broker.audit.Write(audit.Record{Event: audit.Revealed, ID: w.record.ID, Entry: w.entry.Name, Request: id, By: by, Verdict: audit.Allow})
 }
 
 // await puts the task to the owner, and returns the request's ID and where they answered.
-func (w *work) await(ctx context.Context, decision policy.Decision) (id, by string, err error) {
-	answer, err := w.broker.approvals.Await(ctx, approval.Request{
-		Subject: approval.Subject{
-			Scope:   approval.Scope{Access: w.entry.Access, EntryID: w.entry.ID, Address: w.entry.Address.String()},
-			Command: w.task.shown, Judged: w.task.judged, Stdin: w.request.Stdin, Sudo: decision.Elevates, Exact: w.task.exact,
-		},
-		Entry: w.entry.Name, Reason: decision.Reason, Destructive: decision.Destructive,
-	}, func(told string) {
+func (w *work) await(
+	ctx context.Context, wait func(context.Context, approval.Request, func(string)) (approval.Answer, error), targets ...approval.Target,
+) (id, by string, err error) {
+	answer, err := wait(ctx, approval.Request{Command: w.task.shown, Stdin: w.request.Stdin, Targets: targets}, func(told string) {
 		id = told
-		w.x.notify(fmt.Sprintf("this needs the owner's approval, since %s: request %s", w.masker.String(decision.Reason), id))
+		w.x.notify(fmt.Sprintf("this needs the owner's approval, since %s: request %s", w.masker.String(targets[0].Reason), id))
 	})
 	switch {
 	case errors.Is(err, approval.ErrPending):
@@ -85,7 +80,42 @@ func (w *work) await(ctx context.Context, decision policy.Decision) (id, by stri
 	case errors.Is(err, approval.ErrRefused):
 		err = wire.Failf(wire.StatusRefused, "%w; do not try it another way", err)
 	}
-	return id, answer.By, err
+	return cmp.Or(answer.Request, id), answer.By, err
+}
+
+// prepare judges a command for several entries, and asks the owner once for all
+// that need approval. It runs nothing: each run then finds its approval waiting.
+func (b *Broker) prepare(ctx context.Context, x *exchange, request wire.Request) wire.Result {
+	var asking []*work
+	var targets []approval.Target
+	for _, name := range request.Names {
+		w := &work{broker: b, x: x, request: request}
+		w.request.Op, w.request.Name = wire.OpRun, name
+		if err := w.resolve(ctx); err != nil {
+			return w.refuse(err)
+		}
+		switch decision, err := judge(w.entry, w.task); {
+		case err != nil:
+			return w.refuse(err)
+		case decision.Verdict == policy.Ask:
+			asking, targets = append(asking, w), append(targets, w.target(decision))
+		case decision.Verdict != policy.Allow:
+			return w.refuse(wire.Failf(wire.StatusRefused, "%s: refused, and nothing ran on any server: %s; only the owner can change the policy", name, decision.Reason))
+		}
+	}
+	if len(asking) == 0 {
+		return wire.Result{}
+	}
+	waiting, cancel := asking[0].withTimeout(ctx)
+	defer cancel()
+	var result wire.Result
+	if id, _, err := asking[0].await(waiting, b.approvals.Reserve, targets...); err != nil {
+		for _, w := range asking {
+			w.record.Request = id
+			result = w.refuse(fmt.Errorf("nothing ran on any server: %w", err))
+		}
+	}
+	return result
 }
 
 func (b *Broker) check(ctx context.Context, request wire.Request) wire.Result {

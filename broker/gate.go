@@ -32,7 +32,9 @@ type work struct {
 	sudo                                   *sshexec.Sudo // nil if the task needs none
 	// mayReveal asks the owner, once, whether an exact copy may hold secrets.
 	mayReveal func() error
-	hint      sudoHint
+	// revealBySetting records, once, that a setting lets a secret out.
+	revealBySetting func() error
+	hint            sudoHint
 }
 
 // pass is the gate: the whole path of all that reaches a server. The caller is

@@ -45,14 +45,14 @@ func (s *maskedStream) Write(p []byte) (int, error) {
 }
 
 // finish returns what was held back, if the stream is whole, or timed out after it had gone quiet.
-func (s *maskedStream) finish(whole, timedOut bool) []byte {
+func (s *maskedStream) finish(whole, timedOut bool) (_ []byte, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var rest bytes.Buffer
 	if !s.stopped && (whole || timedOut && time.Since(s.written) > settled) {
 		s.to = &rest
-		_ = s.masking.Close() // a Buffer does not fail
+		err = s.masking.Close()
 	}
 	s.stopped = true
-	return rest.Bytes()
+	return rest.Bytes(), err
 }

@@ -40,5 +40,5 @@ func (b *Broker) announce(request approval.Request) {
 		command = fmt.Sprintf("a command of %d bytes", len(request.Command))
 	}
 	b.bus.Notify("A command waits for your approval",
-		fmt.Sprintf("On %s: %s\nTo answer, run: cofre approve %s", printable.Line(request.Entry), command, request.ID))
+		fmt.Sprintf("On %s: %s\nTo answer, run: cofre approve %s", printable.Line(request.Entries()), command, request.ID))
 }

@@ -83,6 +83,8 @@ func (b *Broker) dispatch(ctx context.Context, x *exchange, request wire.Request
 	switch request.Op {
 	case wire.OpRun, wire.OpLs, wire.OpDownload, wire.OpUpload, wire.OpJobList, wire.OpJobLogs, wire.OpJobWait, wire.OpJobKill:
 		return b.pass(ctx, x, request)
+	case wire.OpPrepare:
+		return b.prepare(ctx, x, request)
 	case wire.OpCheck:
 		return b.check(ctx, request)
 	case wire.OpPending, wire.OpWatch:

@@ -59,8 +59,11 @@ func (s *streams) attach(ctx context.Context, conn *wire.Conn, stdin bool, maske
 func (s *streams) conclude(access context.Context, result wire.Result, toFile bool) wire.Result {
 	whole := result.Ran == wire.RanYes
 	timedOut := !whole && result.Status == wire.StatusTimeout
-	stdout, stderr := s.stdout.finish(whole, timedOut), s.stderr.finish(whole, timedOut)
-	if access.Err() == nil {
+	stdout, outErr := s.stdout.finish(whole, timedOut)
+	stderr, errErr := s.stderr.finish(whole, timedOut)
+	if err := cmp.Or(outErr, errErr); err != nil {
+		result = stoppedShort(err)
+	} else if access.Err() == nil {
 		s.rest = slices.Concat(frames(wire.Stdout, stdout), frames(wire.Stderr, stderr))
 		s.out.Add(int64(len(stdout)))
 		s.err.Add(int64(len(stderr)))

@@ -110,7 +110,7 @@ func reply(lines *bufio.Scanner) error {
 
 // paginate returns the dialog's text, escaped for the protocol.
 func paginate(request Request) []string {
-	lines := []string{printable.Line(fmt.Sprintf("Request %s: run on %q (%s)?", request.ID, request.Entry, request.Address)), ""}
+	lines := []string{printable.Line(fmt.Sprintf("Request %s: run on %s?", request.ID, request.Places())), ""}
 	lines = append(lines, "$ "+printable.Command(request.Command), "")
 	lines = append(lines, request.Remarks()...)
 	pages := []string{""}

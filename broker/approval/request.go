@@ -2,6 +2,8 @@ package approval
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,50 +16,111 @@ type Scope struct {
 	EntryID, Address string
 }
 
-// A Subject is all that an approval is for.
-type Subject struct {
+// A Target is one entry of a Request, and what the request would do there.
+type Target struct {
 	Scope
-	// Command is what the owner sees. Judged tells apart two kinds of work that read the same.
-	Command, Judged string
-	Stdin, Sudo     bool
+	Entry, Reason string
+	// Intent tells apart two operations whose Command reads the same.
+	Intent            string
+	Sudo, Destructive bool
 	// Exact is set if secrets in the output would reach the agent.
 	Exact bool
 }
 
-// A Request is a Subject as the owner sees it.
+// routine reports whether an approval for a time covers the target.
+func (t Target) routine() bool { return !t.Destructive && !t.Exact }
+
+// A Request is one question to the owner: may Command run on all of Targets?
 type Request struct {
-	Subject
-	// ID is set by the Book.
-	ID, Entry, Reason string
-	Destructive       bool
+	// ID is set by the Queue.
+	ID      string
+	Command string
+	Stdin   bool
+	Targets []Target
 }
 
-// routine reports whether a standing approval covers it.
-func (r Request) routine() bool { return !r.Destructive && !r.Exact }
+// A subject is all that one approval allows: one command on one target.
+type subject struct {
+	Scope
+	command, intent    string
+	stdin, sudo, exact bool
+}
 
-// Remarks are what the owner is told beside the command.
-func (r Request) Remarks() []string {
-	remarks := []string{"Asked because " + printable.Line(r.Reason) + "."}
-	if r.Destructive {
-		remarks = append(remarks, "It is destructive: hard to undo.")
+func (r Request) subject(t Target) subject {
+	return subject{t.Scope, r.Command, t.Intent, r.Stdin, t.Sudo, t.Exact}
+}
+
+func (r Request) equal(other Request) bool {
+	return slices.EqualFunc(r.Targets, other.Targets, func(a, b Target) bool { return r.subject(a) == other.subject(b) })
+}
+
+// locked returns the cause of the lock, once the database of any target has locked.
+func (r Request) locked() error {
+	for _, t := range r.Targets {
+		if t.Access.Err() != nil {
+			return context.Cause(t.Access)
+		}
 	}
-	if r.Exact {
-		remarks = append(remarks, "The agent gets an exact copy, with every password and key in it.")
+	return nil
+}
+
+// afterLock calls f when the database of any target locks, until stop is called.
+func (r Request) afterLock(f func()) (stop func()) {
+	var stops []func() bool
+	for _, t := range r.Targets {
+		stops = append(stops, context.AfterFunc(t.Access, f))
 	}
-	if r.Sudo && !strings.HasPrefix(r.Reason, "it uses sudo") {
-		remarks = append(remarks, "It uses sudo.")
+	return func() {
+		for _, stop := range stops {
+			stop()
+		}
 	}
-	if r.Stdin {
-		remarks = append(remarks, "It gets input on stdin, which is not shown.")
+}
+
+// Entries returns the names of the targets, with commas between.
+func (r Request) Entries() string {
+	return r.join(func(t Target) string { return t.Entry })
+}
+
+// Places is Entries with each address. It is for the owner's eyes only.
+func (r Request) Places() string {
+	return r.join(func(t Target) string { return fmt.Sprintf("%q (%s)", t.Entry, t.Address) })
+}
+
+func (r Request) join(describe func(Target) string) string {
+	var names []string
+	for _, t := range r.Targets {
+		names = append(names, describe(t))
 	}
+	return strings.Join(slices.Compact(names), ", ")
+}
+
+// Remarks returns what the owner is told beside the command.
+func (r Request) Remarks() (remarks []string) {
+	add := func(applies bool, remark string) {
+		if applies && !slices.Contains(remarks, remark) {
+			remarks = append(remarks, remark)
+		}
+	}
+	for _, t := range r.Targets {
+		add(true, "Asked because "+printable.Line(t.Reason)+".")
+	}
+	for _, t := range r.Targets {
+		add(t.Destructive, "It is destructive: hard to undo.")
+		add(t.Exact, "The agent gets an exact copy, with every password and key in it.")
+		add(t.Sudo, "It uses sudo.")
+	}
+	add(r.Stdin, "It gets input on stdin, which is not shown.")
 	return remarks
 }
 
-// An Answer is the owner's.
+// An Answer is the owner's decision on a request.
 type Answer struct {
 	Allow bool
-	// For also allows the scope's other requests for that long, if they are routine.
+	// For also allows later routine requests to the same entries, for that long.
 	For time.Duration
-	// By tells where it was given.
+	// By tells where the answer was given.
 	By string
+	// Request is the ID of the request that was answered. It is set by the Queue.
+	Request string
 }

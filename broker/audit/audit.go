@@ -34,7 +34,7 @@ const (
 	Stopped Event = "stop"
 	// Answered is the owner's answer to a Request, or a wrong PIN.
 	Answered Event = "answer"
-	// Revealed is an exact copy that is about to hand over a secret, with the owner's leave.
+	// Revealed is written before a secret leaves unmasked, by the owner's approval or by a setting.
 	Revealed Event = "reveal"
 	Unlocked Event = "unlock"
 	Locked   Event = "lock"

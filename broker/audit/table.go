@@ -67,7 +67,7 @@ func (t *Table) Add(record Record) {
 			r[colWhat] = fmt.Sprintf("(answer to request %s, and to later ones for %v)", record.Request, time.Duration(record.For)*time.Second)
 		}
 	case Revealed:
-		r[colWhat] = "(secrets go out in an exact copy)"
+		r[colWhat] = "(a secret goes out unmasked)"
 	case Stopped:
 		r[colWhat] = "(a command that was cut off has now ended)"
 	default:

@@ -89,6 +89,19 @@ func (c Client) run(ctx context.Context, command Command) wire.Result {
 	return result
 }
 
+// Prepare has a command judged for several entries, and the owner asked once for
+// all that need approval. It runs nothing. Without an error, Run may follow for each.
+func (c Client) Prepare(ctx context.Context, command Command, names []string) error {
+	if err := checkLength(command.Line); err != nil {
+		return err
+	}
+	_, err := c.ask(ctx, func(frame wire.Frame) error { return command.deliver(frame, nil) }, wire.Request{
+		Op: wire.OpPrepare, Names: names, Command: []byte(command.Line), Stdin: command.Stdin != nil,
+		Timeout: command.Timeout, Sudo: command.Sudo, Detach: command.Detach,
+	})
+	return err
+}
+
 func checkLength(line string) error {
 	if len(line) <= wire.MaxCommand {
 		return nil

@@ -62,6 +62,7 @@ const (
 	OpJobWait  Op = "job wait"
 	OpJobKill  Op = "job kill"
 	OpCheck    Op = "check"
+	OpPrepare  Op = "prepare"
 	OpPending  Op = "pending"
 	OpList     Op = "list"
 	OpRun      Op = "run"
@@ -86,6 +87,8 @@ func (op Op) IsOwners() bool {
 type Request struct {
 	Op   Op     `json:"op"`
 	Name string `json:"name,omitempty"`
+	// Names are the entries of OpPrepare.
+	Names []string `json:"names,omitempty"`
 	// Command is bytes so that JSON leaves invalid UTF-8 as it is.
 	Command []byte `json:"command,omitempty"`
 	Stdin   bool   `json:"stdin,omitempty"`

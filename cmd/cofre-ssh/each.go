@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
@@ -22,34 +24,77 @@ const (
 	maxLine = 64 << 10
 )
 
-// runEach runs the command on every entry whose name matches its own, and returns the highest status.
-func runEach(ctx context.Context, daemon client.Client, command client.Command, asJSON bool) int {
-	entries, err := daemon.Match(ctx, command.Name)
+// runEach runs the command on every server that fits one of the patterns, once
+// all of them may run it. It returns the highest status.
+func runEach(ctx context.Context, daemon client.Client, command client.Command, patterns []string, asJSON bool) int {
+	names, err := matchAll(ctx, daemon, patterns)
 	if err != nil {
 		return cli.Report(err)
 	}
+	var input *client.SharedInput
+	if command.Stdin != nil {
+		if input, err = client.ShareInput(ctx, command.Stdin); err != nil {
+			return cli.Report(err)
+		}
+		defer input.Close()
+	}
+	if err := daemon.Prepare(ctx, command, names); err != nil {
+		return cli.Report(err)
+	}
+
 	var printing sync.Mutex
-	results := make([]wire.Result, len(entries))
-	turns := make(chan struct{}, maxAtOnce)
-	var servers sync.WaitGroup
-	for i, entry := range entries {
-		turns <- struct{}{}
-		servers.Go(func() {
-			defer func() { <-turns }()
-			results[i] = runOne(ctx, daemon, command, entry.Name, asJSON, &printing)
+	results := make([]wire.Result, len(names))
+	var servers errgroup.Group
+	servers.SetLimit(maxAtOnce)
+	for i, name := range names {
+		command := command
+		if input != nil {
+			command.Stdin = input.NewReader()
+		}
+		servers.Go(func() error {
+			results[i] = runOne(ctx, daemon, command, name, asJSON, &printing)
+			return nil
 		})
 	}
-	servers.Wait()
+	_ = servers.Wait() // failures are in the results
+	return summarize(names, results)
+}
 
-	var highest wire.Status
-	var failed []string
-	for i, result := range results {
-		if highest = max(highest, result.Status); result.Status != 0 {
-			failed = append(failed, fmt.Sprintf("%s (%d)", entries[i].Name, result.Status))
+func matchAll(ctx context.Context, daemon client.Client, patterns []string) (names []string, err error) {
+	seen := make(map[string]bool)
+	for _, pattern := range patterns {
+		if strings.TrimSpace(pattern) == "" { // an unset variable must not stand for every server
+			return nil, cli.Usagef("cofre-ssh", "the pattern of --each is empty")
+		}
+		entries, err := daemon.Match(ctx, pattern)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if !seen[entry.Name] {
+				seen[entry.Name], names = true, append(names, entry.Name)
+			}
 		}
 	}
+	return names, nil
+}
+
+// summarize names the servers that failed, and returns the status of the whole run.
+func summarize(names []string, results []wire.Result) int {
+	var highest wire.Status
+	var failed []string
+	var someRan, someRefused bool
+	for i, result := range results {
+		if highest = max(highest, result.Status); result.Status != 0 {
+			failed = append(failed, fmt.Sprintf("%s (%d)", names[i], result.Status))
+		}
+		someRan, someRefused = someRan || result.Ran != wire.RanNo, someRefused || result.Ran == wire.RanNo
+	}
 	if len(failed) > 0 {
-		cli.Say("failed on %d of %s: %s", len(failed), cli.Count(len(entries), "server"), strings.Join(failed, ", "))
+		cli.Say("failed on %d of %s: %s", len(failed), cli.Count(len(names), "server"), strings.Join(failed, ", "))
+	}
+	if someRan && someRefused { // the refusal's own status would say that nothing ran
+		return int(wire.StatusConnection)
 	}
 	return int(highest)
 }

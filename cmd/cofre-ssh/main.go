@@ -44,7 +44,8 @@ func main() { os.Exit(run()) }
 
 type options struct {
 	noStdin, asJSON bool
-	output, each    string
+	output          string
+	each            []string
 }
 
 func run() int {
@@ -60,7 +61,7 @@ func run() int {
 	flags.StringVarP(&o.output, "output", "o", "", "keep an exact copy of stdout in this `file`; its secrets need the owner's approval")
 	flags.BoolVar(&o.asJSON, "json", false, "print one JSON object with the status and both streams")
 	flags.BoolVar(&command.Detach, "detach", false, "leave it running on the server, and print its ID for cofre job")
-	flags.StringVar(&o.each, "each", "", "run it on every server that fits this `pattern`, in place of NAME")
+	flags.StringArrayVar(&o.each, "each", nil, "run it on every server that fits this `pattern`, in place of NAME; may be repeated")
 	if done, err := cli.Parse(flags, about, cli.Statuses); done {
 		return cli.Report(err)
 	}
@@ -70,10 +71,10 @@ func run() int {
 	}
 	switch {
 	case o.noStdin, isNull(os.Stdin):
-	case !command.Detach && o.each == "":
+	case !command.Detach:
 		command.Stdin = os.Stdin
 	case client.HasInput(context.Background(), os.Stdin): // without it, `cat >file` would empty the file
-		return cli.Report(cli.Usagef(flags.Name(), "--each and --detach pass no input on; upload it with `cofre cp` first, or give -n to ignore it"))
+		return cli.Report(cli.Usagef(flags.Name(), "--detach passes no input on; upload it with `cofre cp` first, or give -n to ignore it"))
 	}
 	daemon, err := client.New()
 	if err != nil {
@@ -83,8 +84,8 @@ func run() int {
 	ctx := untilInterrupt()
 	var result wire.Result
 	switch {
-	case o.each != "":
-		return runEach(ctx, daemon, command, o.asJSON)
+	case o.each != nil:
+		return runEach(ctx, daemon, command, o.each, o.asJSON)
 	case o.output != "":
 		result = runToFile(ctx, daemon, command, o.output)
 	case o.asJSON:
@@ -117,8 +118,8 @@ func isNull(file *os.File) bool {
 }
 
 func (o options) parse(operands []string, detach bool) (name, line string, err error) {
-	if o.each != "" {
-		operands = append([]string{o.each}, operands...)
+	if o.each != nil {
+		operands = append([]string{""}, operands...)
 	}
 	if len(operands) > 1 && operands[1] == "--" {
 		operands = slices.Delete(operands, 1, 2)
@@ -128,7 +129,7 @@ func (o options) parse(operands []string, detach bool) (name, line string, err e
 		return "", "", errors.New("-o names a file for the output, and ssh's options are not taken")
 	case o.output == "-":
 		return "", "", errors.New("an exact copy goes to a file, never to stdout")
-	case o.output != "" && (o.each != "" || o.asJSON || detach):
+	case o.output != "" && (o.each != nil || o.asJSON || detach):
 		return "", "", errors.New("-o does not go with --each, --json or --detach")
 	case len(operands) < 2:
 		return "", "", errors.New(`give a name and a command, as in: cofre-ssh NAME "df -h"`)

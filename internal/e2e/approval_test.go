@@ -81,7 +81,7 @@ func TestPromise4ApprovalInATerminal(t *testing.T) {
 	d.wantRuns("first", 0)
 	d.wantRuns("another", 0)
 	log := d.expect(0, d.command("cofre", "log"))
-	for _, want := range []string{`allow +terminal +0 .*/once`, `allow +terminal, for 15m0s +0 .*/later`, `ask \w{6} +- +251 .*/another`, `\(wrong PIN\)`} {
+	for _, want := range []string{`allow \w{6} +terminal +0 .*/once`, `allow \w{6} +terminal, for 15m0s +0 .*/later`, `ask \w{6} +- +251 .*/another`, `\(wrong PIN\)`} {
 		if !regexp.MustCompile(want).MatchString(log) || strings.Contains(log, "canary") {
 			t.Errorf("want %s in:\n%s", want, log)
 		}

@@ -77,16 +77,27 @@ type Masker struct {
 	VaultOnly bool
 	// Exact, if set, is told of each secret before it goes out as it is, and may forbid that.
 	Exact func(secret []byte) error
+	// OnUnmasked, if set, is called before the first secret that VaultOnly lets out, and may forbid that.
+	OnUnmasked func() error
 }
 
-// Bytes masks a whole text, and counts the masks.
-func (m Masker) Bytes(text []byte) ([]byte, int) {
+// Copy masks a whole file, and counts the masks. An error comes from one of the Masker's hooks.
+func (m Masker) Copy(text []byte) ([]byte, int, error) {
 	var masked bytes.Buffer
 	w := m.NewWriter(&masked)
 	w.copying = true
-	_, _ = w.Write(text) // a Buffer does not fail
-	_ = w.Close()
-	return masked.Bytes(), w.masks
+	_, err := w.Write(text)
+	if err == nil {
+		err = w.Close()
+	}
+	return masked.Bytes(), w.masks, err
+}
+
+// Bytes is Copy without the hooks.
+func (m Masker) Bytes(text []byte) ([]byte, int) {
+	m.Exact, m.OnUnmasked = nil, nil
+	masked, count, _ := m.Copy(text)
+	return masked, count
 }
 
 // String masks a whole text.

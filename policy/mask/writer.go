@@ -49,7 +49,7 @@ type Writer struct {
 // NewWriter returns a Writer, which must be closed for the last of the stream to go out.
 func (m Masker) NewWriter(to io.Writer) *Writer {
 	w := &Writer{Masker: m, to: to, copying: m.Exact != nil}
-	if !m.VaultOnly || len(m.Set.weak) > 0 {
+	if !m.VaultOnly || m.OnUnmasked != nil || len(m.Set.weak) > 0 {
 		w.scanner = m.Set.table.NewScanner()
 	}
 	return w
@@ -113,6 +113,7 @@ func (w *Writer) advance(text []byte, to, limit int, final bool) error {
 		limit = min(limit, w.unwrapAt)
 	}
 
+	unmasked := false
 	if w.scanner != nil && (w.copying || !w.kind.binary) {
 		limit = min(limit, w.scanner.Scan(text, w.base, to, final, func(s recognize.Span) {
 			// Compressed data looks like a setting several times in each gigabyte.
@@ -121,8 +122,16 @@ func (w *Writer) advance(text []byte, to, limit int, final bool) error {
 			}
 			if s.Sure && !w.VaultOnly || w.Set.weak[string(text[s.Start:s.End])] {
 				found(span{s.Start, s.End})
+			} else if s.Sure {
+				unmasked = true
 			}
 		}))
+	}
+	if unmasked && w.OnUnmasked != nil {
+		if err := w.OnUnmasked(); err != nil {
+			return err
+		}
+		w.OnUnmasked = nil
 	}
 	return w.release(limit)
 }

@@ -27,7 +27,7 @@ type Download struct {
 	Inspect func(path string, to io.Writer) io.WriteCloser
 	// Rewrite, if set, takes the place of Inspect and replaces each file's
 	// content, one file at a time. A file past MaxEditable is then a PathError.
-	Rewrite func(content []byte) []byte
+	Rewrite func(content []byte) ([]byte, error)
 }
 
 // Download writes a file or a tree as an archive, which is complete only if it succeeds.
@@ -116,7 +116,9 @@ func (f *fetcher) file(c *crew, path string, header archive.Entry) error {
 	}
 	return f.inTurn(c, func() error {
 		if f.Rewrite != nil {
-			content = f.Rewrite(content)
+			if content, err = f.Rewrite(content); err != nil {
+				return err
+			}
 		}
 		return f.add(path, header, bytes.NewReader(content), int64(len(content)))
 	})

@@ -12,9 +12,9 @@ import (
 
 var errLocked = errors.New("locked")
 
-// A desk is a Book, and one unlock.
+// A desk is a Queue, and one unlock.
 type desk struct {
-	*Book
+	*Queue
 	t      *testing.T
 	access context.Context
 	lock   context.CancelCauseFunc
@@ -22,7 +22,7 @@ type desk struct {
 
 func atDesk(t *testing.T, test func(*desk)) {
 	synctest.Test(t, func(t *testing.T) {
-		d := &desk{t: t, Book: &Book{OnRequest: func(Request) {}, OnAnswer: func(Request, Answer) {}}}
+		d := &desk{t: t, Queue: &Queue{OnRequest: func(Request) {}, OnAnswer: func(Request, Answer) {}}}
 		d.unlock()
 		test(d)
 	})
@@ -31,7 +31,7 @@ func atDesk(t *testing.T, test func(*desk)) {
 func (d *desk) unlock() { d.access, d.lock = context.WithCancelCause(d.t.Context()) }
 
 func (d *desk) request(command string) Request {
-	return Request{Subject: Subject{Scope: Scope{d.access, "web", "u@host:22"}, Command: command}}
+	return Request{Command: command, Targets: []Target{{Scope: Scope{d.access, "web", "u@host:22"}}}}
 }
 
 // want returns the ID that the caller was told, if any.
@@ -59,10 +59,10 @@ func TestPromise4OneApprovalIsOneRunOfThatCommand(t *testing.T) {
 		}
 		d.decide(id, Answer{Allow: true})
 		for _, change := range []func(*Request){
-			func(r *Request) { r.Command += " " }, func(r *Request) { r.EntryID = "db" }, func(r *Request) { r.Address = "root@host:22" },
-			func(r *Request) { r.Stdin = true }, func(r *Request) { r.Sudo = true },
+			func(r *Request) { r.Command += " " }, func(r *Request) { r.Targets[0].EntryID = "db" }, func(r *Request) { r.Targets[0].Address = "root@host:22" },
+			func(r *Request) { r.Stdin = true }, func(r *Request) { r.Targets[0].Sudo = true }, func(r *Request) { r.Targets[0].Exact = true },
 		} {
-			other := approved
+			other := d.request("reboot")
 			change(&other)
 			d.want(ErrPending, other)
 		}
@@ -78,7 +78,7 @@ func TestPromise2LockDropsRequestsAndGrants(t *testing.T) {
 		stale := d.request("a")
 		d.decide(d.want(ErrPending, stale), Answer{Allow: true, For: time.Hour})
 		destructive := d.request("b")
-		destructive.Destructive = true
+		destructive.Targets[0].Destructive = true
 		id := d.want(ErrPending, destructive)
 		d.lock(errLocked)
 		d.want(errLocked, stale)
@@ -98,11 +98,35 @@ func TestGrantCoversLaterRequestsForItsTime(t *testing.T) {
 		time.Sleep(14 * time.Minute)
 		d.want(nil, d.request("later"))
 		destructive, elsewhere := d.request("reboot"), d.request("later")
-		destructive.Destructive, elsewhere.EntryID = true, "db"
+		destructive.Targets[0].Destructive, elsewhere.Targets[0].EntryID = true, "db"
 		d.want(ErrPending, destructive)
 		d.want(ErrPending, elsewhere)
 		time.Sleep(time.Minute)
 		d.want(ErrPending, d.request("later"))
+	})
+}
+
+func TestOneRequestForSeveralEntriesAllowsOneRunOnEach(t *testing.T) {
+	atDesk(t, func(d *desk) {
+		web, db, both := d.request("x"), d.request("x"), d.request("x")
+		db.Targets[0].EntryID = "db"
+		both.Targets = append(both.Targets, db.Targets...)
+		var id string
+		reserve := func() error {
+			_, err := d.Reserve(d.t.Context(), both, func(told string) { id = told })
+			return err
+		}
+		if err := reserve(); !errors.Is(err, ErrPending) {
+			t.Fatal(err)
+		}
+		d.decide(id, Answer{Allow: true})
+		if err := errors.Join(reserve(), reserve()); err != nil {
+			t.Fatal(err)
+		}
+		d.want(nil, web)
+		d.want(nil, db)
+		d.want(ErrPending, web)
+		d.want(ErrPending, db)
 	})
 }
 
@@ -138,12 +162,12 @@ func TestCallersWaitOnlyForSomeoneWhoIsThere(t *testing.T) {
 		}
 		waits(0, "nobody")
 		stop := d.Watch()
-		waits(Patience, "a watcher")
+		waits(CallerTimeout, "a watcher")
 		stop()
-		d.Ask = func(context.Context, Request) (Answer, bool) { return Answer{}, false }
+		d.Dialog = func(context.Context, Request) (Answer, bool) { return Answer{}, false }
 		waits(0, "a dialog that cannot be shown")
-		d.Ask = func(ctx context.Context, _ Request) (Answer, bool) { <-ctx.Done(); return Answer{}, false }
-		waits(Patience, "a dialog")
+		d.Dialog = func(ctx context.Context, _ Request) (Answer, bool) { <-ctx.Done(); return Answer{}, false }
+		waits(CallerTimeout, "a dialog")
 	})
 }
 
@@ -170,7 +194,7 @@ func TestOneApprovalServesOneOfTwoCallersAndARefusalBoth(t *testing.T) {
 
 func TestDialogShowsAllOfACommandAsText(t *testing.T) {
 	command := "echo 100%0A <b>é</b>\n\x1b[2J\u202e" + strings.Repeat("x", 3000) + "; reboot"
-	pages := paginate(Request{Subject: Subject{Command: command, Stdin: true}, Entry: "a\nOK"})
+	pages := paginate(Request{Command: command, Stdin: true, Targets: []Target{{Entry: "a\nOK"}}})
 	var shown string
 	for _, page := range pages {
 		if len("SETDESC "+page+"\n") > 1000 || strings.ContainsAny(page, "\n\x1b\u202e") {

@@ -1,0 +1,316 @@
+// Package approval keeps the requests that wait for the owner. One approval
+// allows one run of one command at each address that the request names, and a
+// lock drops all approvals. The caller checks that an answer is really the owner's.
+package approval
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// Lifetime is how long a request waits for its answer, and an answer for its caller.
+	Lifetime = 10 * time.Minute
+	// CallerTimeout is how long a caller waits while a dialog or a watcher is there to answer.
+	CallerTimeout = 45 * time.Second
+	// MaxFor bounds Answer.For.
+	MaxFor = 24 * time.Hour
+
+	maxPending = 32
+	idLength   = 6
+)
+
+// The errors of Await and Decide.
+var (
+	ErrPending = errors.New("it is waiting for the owner")
+	ErrRefused = errors.New("the owner refused it")
+	ErrFull    = fmt.Errorf("%d other requests are waiting for the owner, which is the limit", maxPending)
+	ErrUnknown = errors.New("no such request is waiting: it was answered, it expired, or the vault was locked since")
+)
+
+// A Queue holds requests until the owner answers, and answers until a caller
+// uses them. It is safe for concurrent use.
+type Queue struct {
+	// Dialog, if set, shows a request to the owner until ctx ends, one request at a time.
+	// It returns false if it got no answer.
+	Dialog func(ctx context.Context, request Request) (Answer, bool)
+	// OnRequest and OnAnswer are told of each new request and each answer.
+	OnRequest func(Request)
+	OnAnswer  func(Request, Answer)
+
+	dialog sync.Mutex // held while Dialog runs
+
+	mu       sync.Mutex
+	pending  []*pending
+	permits  []permit
+	grants   []grant
+	watchers int
+	changed  chan struct{}
+}
+
+// A pending is a request with no answer yet, or with a refusal that no caller has heard.
+type pending struct {
+	Request
+	expires     time.Time
+	refused     bool
+	inDialog    bool // shown by Dialog, or in line for that
+	closeDialog context.CancelFunc
+}
+
+// A permit allows one run of its subject.
+type permit struct {
+	subject
+	answer  Answer
+	expires time.Time
+}
+
+// A grant allows every routine request in its scope.
+type grant struct {
+	Scope
+	answer  Answer
+	expires time.Time
+}
+
+// Await returns the answer that allows a request, and uses that answer up. Its
+// error is ErrRefused, ErrPending, ErrFull, or the cause of a lock. It calls
+// waiting with the request's ID before it waits.
+func (q *Queue) Await(ctx context.Context, request Request, waiting func(id string)) (Answer, error) {
+	return q.await(ctx, request, true, waiting)
+}
+
+// Reserve is Await, but leaves the approval of each target for a later Await.
+func (q *Queue) Reserve(ctx context.Context, request Request, waiting func(id string)) (Answer, error) {
+	return q.await(ctx, request, false, waiting)
+}
+
+func (q *Queue) await(ctx context.Context, request Request, useUp bool, waiting func(id string)) (Answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, CallerTimeout)
+	defer cancel()
+	defer request.afterLock(cancel)()
+	var joined *pending
+	for {
+		state, err := q.poll(request, useUp, joined)
+		if err != nil || state.pending == nil {
+			return state.answer, err
+		}
+		if state.pending != joined {
+			joined = state.pending
+			waiting(joined.ID)
+		}
+		if state.changed == nil {
+			return Answer{}, ErrPending
+		}
+		select {
+		case <-state.changed:
+		case <-ctx.Done():
+			if err := request.locked(); err != nil {
+				return Answer{}, err
+			}
+			return Answer{}, ErrPending
+		}
+	}
+}
+
+// A progress is an answer, or else the request that waits for one.
+type progress struct {
+	answer  Answer
+	pending *pending
+	// changed is nil if nobody is there to answer.
+	changed <-chan struct{}
+}
+
+func (q *Queue) poll(request Request, useUp bool, joined *pending) (progress, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.expire()
+	if err := request.locked(); err != nil {
+		return progress{}, err
+	}
+	open := request
+	open.Targets = slices.DeleteFunc(slices.Clone(request.Targets), func(t Target) bool {
+		return q.permitFor(request.subject(t)) >= 0 || q.grantFor(t) >= 0
+	})
+
+	p := joined
+	if p == nil || !p.refused { // a refusal is for every caller that waited on it
+		p = q.find(func(p *pending) bool { return p.equal(open) || p.refused && p.equal(request) })
+	}
+	switch {
+	case p != nil && p.refused:
+		q.drop(func(other *pending) bool { return other == p })
+		return progress{}, ErrRefused
+	case len(open.Targets) == 0:
+		return progress{answer: q.collect(request, useUp)}, nil
+	case p == nil && len(q.pending) >= maxPending:
+		return progress{}, ErrFull
+	case p == nil:
+		p = q.add(open)
+	}
+	if !p.inDialog && q.watchers == 0 {
+		return progress{pending: p}, nil
+	}
+	return progress{pending: p, changed: q.changes()}, nil
+}
+
+// collect returns an answer to a request whose targets are all allowed.
+func (q *Queue) collect(request Request, useUp bool) (answer Answer) {
+	for _, t := range request.Targets {
+		i := q.permitFor(request.subject(t))
+		if i < 0 {
+			answer = q.grants[q.grantFor(t)].answer
+			continue
+		}
+		answer = q.permits[i].answer
+		if useUp {
+			q.permits = slices.Delete(q.permits, i, i+1)
+		}
+	}
+	return answer
+}
+
+func (q *Queue) permitFor(s subject) int {
+	return slices.IndexFunc(q.permits, func(p permit) bool { return p.subject == s })
+}
+
+func (q *Queue) grantFor(t Target) int {
+	return slices.IndexFunc(q.grants, func(g grant) bool { return g.Scope == t.Scope && t.routine() })
+}
+
+func (q *Queue) find(is func(*pending) bool) *pending {
+	if i := slices.IndexFunc(q.pending, is); i >= 0 {
+		return q.pending[i]
+	}
+	return nil
+}
+
+// now is on the wall clock, so that no approval outlasts a laptop's sleep.
+func now() time.Time { return time.Now().Round(0) }
+
+func (q *Queue) add(request Request) *pending {
+	request.ID = strings.ToLower(rand.Text()[:idLength])
+	ctx, cancel := context.WithTimeout(context.Background(), Lifetime)
+	p := &pending{Request: request, expires: now().Add(Lifetime), inDialog: q.Dialog != nil, closeDialog: cancel}
+	q.pending = append(q.pending, p)
+	q.OnRequest(request)
+	q.wake()
+	if p.inDialog {
+		go q.showDialog(ctx, p)
+	}
+	return p
+}
+
+func (q *Queue) showDialog(ctx context.Context, p *pending) {
+	defer p.afterLock(p.closeDialog)()
+	q.dialog.Lock()
+	defer q.dialog.Unlock()
+	if ctx.Err() == nil && p.locked() == nil {
+		if answer, ok := q.Dialog(ctx, p.Request); ok {
+			_ = q.Decide(p.ID, answer) // it may have been answered elsewhere meanwhile
+		}
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	p.inDialog = false
+	q.wake()
+}
+
+// Decide answers a pending request.
+func (q *Queue) Decide(id string, answer Answer) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.expire()
+	p := q.find(func(p *pending) bool { return p.ID == id && !p.refused })
+	if p == nil {
+		return ErrUnknown
+	}
+	answer.Request = id
+	q.OnAnswer(p.Request, answer)
+	defer q.wake()
+	if !answer.Allow {
+		p.refused, p.expires = true, now().Add(Lifetime)
+		p.closeDialog()
+		return nil
+	}
+
+	standing := answer
+	standing.By = fmt.Sprintf("%s, for %v", answer.By, answer.For)
+	for _, t := range p.Targets {
+		q.permits = append(q.permits, permit{p.subject(t), answer, now().Add(Lifetime)})
+		if answer.For > 0 {
+			q.grants = append(q.grants, grant{t.Scope, standing, now().Add(min(answer.For, MaxFor))})
+		}
+	}
+	q.drop(func(other *pending) bool {
+		return other == p || !other.refused && !slices.ContainsFunc(other.Targets, func(t Target) bool { return q.grantFor(t) < 0 })
+	})
+	return nil
+}
+
+// Pending returns the requests that have no answer, oldest first, and a
+// channel that closes when that may have changed.
+func (q *Queue) Pending() (requests []Request, changed <-chan struct{}) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.expire()
+	for _, p := range q.pending {
+		if !p.refused {
+			requests = append(requests, p.Request)
+		}
+	}
+	return requests, q.changes()
+}
+
+// Watch makes callers wait for their answers, until stop is called.
+func (q *Queue) Watch() (stop func()) {
+	count := func(change int) {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.watchers += change
+		q.wake()
+	}
+	count(1)
+	return func() { count(-1) }
+}
+
+// Wait returns once no dialog is showing. A lock closes the dialog.
+func (q *Queue) Wait() {
+	q.dialog.Lock()
+	defer q.dialog.Unlock()
+}
+
+func (q *Queue) expire() {
+	over := func(s Scope, expires time.Time) bool { return s.Access.Err() != nil || !now().Before(expires) }
+	q.drop(func(p *pending) bool { return p.locked() != nil || !now().Before(p.expires) })
+	q.permits = slices.DeleteFunc(q.permits, func(p permit) bool { return over(p.Scope, p.expires) })
+	q.grants = slices.DeleteFunc(q.grants, func(g grant) bool { return over(g.Scope, g.expires) })
+}
+
+func (q *Queue) drop(which func(*pending) bool) {
+	q.pending = slices.DeleteFunc(q.pending, func(p *pending) bool {
+		if !which(p) {
+			return false
+		}
+		p.closeDialog()
+		return true
+	})
+}
+
+func (q *Queue) changes() <-chan struct{} {
+	if q.changed == nil {
+		q.changed = make(chan struct{})
+	}
+	return q.changed
+}
+
+func (q *Queue) wake() {
+	if q.changed != nil {
+		close(q.changed)
+		q.changed = nil
+	}
+}
