@@ -1,16 +1,13 @@
 package approval
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os/exec"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"cofre/internal/printable"
 )
@@ -21,12 +18,15 @@ const (
 	maxPages = 12
 	// width is where lines are broken, so that no word runs off the screen.
 	width = 72
-
-	// libgpg-error's codes for the Cancel button, and for a closed window.
-	codeCanceled, codeNotConfirmed = 99, 114
+	// maxTries is how often a page is shown while what is typed is none of its codes.
+	maxTries = 20
 )
 
-var errDeclined = errors.New("declined")
+// A choice is one of the answers that a page offers.
+type choice struct {
+	verb   string // completes "Type 1234 to …"
+	answer Answer
+}
 
 // Pinentries are where the dialog is looked for. They are fixed, since the
 // agent may be able to edit a config file, or a folder on PATH.
@@ -38,74 +38,78 @@ func Pinentries() []string {
 }
 
 // Confirm shows a request in the first of programs that has a dialog to show.
-// It returns false if none has, if the command is too long to show whole, or if ctx ends.
+// It returns false if none has, if the command is too long to show whole, if the
+// dialog is closed with no answer, or if ctx ends.
 func Confirm(ctx context.Context, programs, env []string, request Request) (Answer, bool) {
 	pages := paginate(request)
 	if len(pages) > maxPages {
 		return Answer{}, false
 	}
 	for _, program := range programs {
-		if err := confirm(ctx, program, env, pages); ctx.Err() == nil && (err == nil || errors.Is(err, errDeclined)) {
-			return Answer{Allow: err == nil, By: "dialog"}, true
+		answer, err := confirm(ctx, program, env, pages)
+		switch {
+		case ctx.Err() != nil, errors.Is(err, errClosed):
+			return Answer{}, false
+		case err == nil:
+			answer.By = "dialog"
+			return answer, true
 		}
 	}
 	return Answer{}, false
 }
 
-func confirm(ctx context.Context, program string, env, pages []string) error {
-	cmd := exec.CommandContext(ctx, program)
-	// With no terminal of its own, one for terminals fails rather than draw on the daemon's.
-	cmd.Env, cmd.Dir, cmd.SysProcAttr = env, "/", &syscall.SysProcAttr{Setsid: true}
-	in, err := cmd.StdinPipe()
+// confirm takes an answer on every page, so that no page can be skipped unseen.
+func confirm(ctx context.Context, program string, env, pages []string) (answer Answer, err error) {
+	dialog, err := startPinentry(ctx, program, env)
 	if err != nil {
-		return err
+		return Answer{}, err
 	}
-	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return err
-	}
-	defer func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	}()
-
-	script := []string{"", "SETTITLE cofre", "SETCANCEL Refuse"}
+	defer dialog.close()
 	for i, page := range pages {
-		button := "Allow"
+		proceed := choice{"allow", Answer{Allow: true}}
 		if i+1 < len(pages) {
-			button = fmt.Sprintf("Page %d of %d", i+2, len(pages))
+			proceed.verb = fmt.Sprintf("see page %d of %d", i+2, len(pages))
 		}
-		script = append(script, "SETDESC "+page, "SETOK "+button, "CONFIRM")
-	}
-	replies := bufio.NewScanner(out)
-	for _, line := range script {
-		if line != "" { // the first reply is a greeting
-			_, _ = io.WriteString(in, line+"\n")
-		}
-		if err := reply(replies); err != nil {
-			return err
+		if answer, err = choose(dialog, page, proceed, choice{verb: "refuse"}); err != nil || !answer.Allow {
+			break
 		}
 	}
-	return nil
+	return answer, err
 }
 
-func reply(lines *bufio.Scanner) error {
-	for lines.Scan() {
-		words := strings.Fields(lines.Text())
-		switch {
-		case len(words) > 0 && words[0] == "OK":
-			return nil
-		case len(words) > 1 && words[0] == "ERR":
-			if code, _ := strconv.Atoi(words[1]); code&0xffff == codeCanceled || code&0xffff == codeNotConfirmed {
-				return errDeclined
-			}
-			return errors.New(lines.Text())
+// choose has the owner type the code of one of the choices. Buttons would not
+// do: a dialog takes the keyboard from an owner who is typing, and Space, Enter
+// or Escape then presses one. The codes are random, so that neither ordinary
+// text nor the answer to an earlier dialog is one of them.
+func choose(dialog *pinentry, page string, choices ...choice) (Answer, error) {
+	codes := newCodes(len(choices))
+	offers := make([]string, len(choices))
+	for i, c := range choices {
+		offers[i] = codes[i] + " to " + c.verb
+	}
+	prompt := "Type " + strings.Join(offers, ", or ")
+	script := []string{"SETTITLE cofre: " + prompt, "SETDESC " + page, "SETPROMPT " + prompt + ":", "SETOK Answer", "SETCANCEL Not now", "GETPIN"}
+	for range maxTries {
+		typed, err := dialog.send(script...)
+		if err != nil {
+			return Answer{}, err
+		}
+		if i := slices.Index(codes, strings.TrimSpace(typed)); i >= 0 {
+			return choices[i].answer, nil
+		}
+		script = []string{"SETERROR That was not one of the codes.", "GETPIN"}
+	}
+	return Answer{}, errClosed
+}
+
+// newCodes returns n different numbers of four digits.
+func newCodes(n int) (codes []string) {
+	for len(codes) < n {
+		if code := strconv.Itoa(1000 + rand.N(9000)); !slices.Contains(codes, code) {
+			codes = append(codes, code)
 		}
 	}
-	return io.ErrUnexpectedEOF
+	return codes
 }
 
 // paginate returns the dialog's text, escaped for the protocol.
