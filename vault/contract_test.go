@@ -71,7 +71,10 @@ func saver(t *testing.T, path string) func(...kdbxtest.Entry) {
 func service(t *testing.T, bus *testrig.Bus) vault.Vault {
 	conn := &sessionbus.Bus{Address: bus.Address}
 	t.Cleanup(conn.Close)
-	return secretservice.New(conn, secretservice.Options{AnyProvider: true, HoldFile: filepath.Join(t.TempDir(), "hold")})
+	state := t.TempDir()
+	return secretservice.New(conn, secretservice.Options{
+		AnyProvider: true, HoldFile: filepath.Join(state, "hold"), SettingNamesFile: filepath.Join(state, "setting_names.json"),
+	})
 }
 
 func (b *backend) find(t *testing.T, name string) *vault.Entry {

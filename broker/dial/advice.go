@@ -45,9 +45,9 @@ func Advice(entry *vault.Entry, err error) string {
 	case errors.Is(err, sshexec.ErrPasswordRejected):
 		return "the owner must correct it, in KeePassXC or with `cofre set " + name + " password` in another terminal, or lock and unlock the vault to try it again"
 	case errors.Is(err, sshexec.ErrSudoRejected):
-		return "the owner must give the right one, with `cofre set " + name + " sudo-password` in another terminal or in cofre.sudo-from"
+		return "the owner must give the right one, with `cofre set " + name + " sudo-password` in another terminal or in cofre.sudo-from (in KeePassXC, leave Protect off)"
 	case errors.Is(err, sshexec.ErrNoKey):
-		return "the owner must load the key with ssh-add or, if the entry now logs in by password, set its cofre.auth to password"
+		return "the owner must load the key with ssh-add or, if the entry now logs in by password, set its cofre.auth to password (in KeePassXC, leave Protect off)"
 	case errors.Is(err, sshexec.ErrNoAlgorithm):
 		return "for an old device, the owner can run `cofre set " + name + " legacy yes` in another terminal"
 	case errors.Is(err, sshexec.ErrPassphrase):

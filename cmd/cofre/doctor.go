@@ -20,7 +20,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor [NAME]",
 		Short: "Find what is broken and how to mend it; exit 1 if anything is",
 		Long: `Check the programs, the daemon, the vault and its entries, and give a fix beside
-each problem. With a NAME, try that entry's login step by step instead.
+each problem. Show the policy and the pinned host key in force for each entry.
+With a NAME, try that entry's login step by step instead.
 
 For a vault file it asks for the master password. With no terminal, it checks
 only the entries that the agent can see.`,
@@ -80,7 +81,7 @@ func (o *owner) checkAll(ctx context.Context, report *doctor.Report) {
 		if entries, err := o.daemon.List(ctx); err == nil {
 			report.Listed(entries)
 		}
-		report.Note("skipped entries, aliases and weak passwords were not looked for; that takes a terminal, for the master password")
+		report.Note("pinned host keys, skipped entries, aliases and weak passwords were not looked for; that takes a terminal, for the master password")
 		return
 	}
 

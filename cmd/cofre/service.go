@@ -9,6 +9,9 @@ import (
 	"cofre/vault/kdbx"
 )
 
+// protectOff goes with every attribute that the owner is told to enter: KeePassXC 2.8 hides protected ones from cofre.
+const protectOff = "leave Protect off"
+
 // inKeePassXC is the answer to an edit that cofre cannot make over the Secret Service.
 func inKeePassXC(format string, args ...any) error {
 	return fmt.Errorf("nothing was changed, since these entries are edited in KeePassXC; there, %s", fmt.Sprintf(format, args...))
@@ -26,7 +29,7 @@ func explainAdd(draft kdbx.NewEntry, options addOptions) error {
 		draft.Attributes = append(draft.Attributes, vault.Attribute{Name: vault.AttrAuth, Value: string(vault.AuthKey)})
 	}
 	for _, attribute := range draft.Attributes {
-		steps = append(steps, fmt.Sprintf("under Advanced, add the attribute %s with the value %s", attribute.Name, attribute.Value))
+		steps = append(steps, fmt.Sprintf("under Advanced, add the attribute %s (%s) with the value %s", attribute.Name, protectOff, attribute.Value))
 	}
 	return inKeePassXC("%s; then `cofre doctor NAME` tries the login", strings.Join(steps, "; "))
 }
@@ -38,7 +41,7 @@ func explainSet(name string, attribute vault.Attribute) error {
 	if items := strings.Split(attribute.Value, "\n"); len(items) > 1 {
 		attribute.Value = strings.Join(items, ", ") + " (one to a line)"
 	}
-	return inKeePassXC("edit %q and, under Advanced, set the attribute %s to: %s", name, attribute.Name, attribute.Value)
+	return inKeePassXC("edit %q and, under Advanced, %s and set the attribute %s to: %s", name, protectOff, attribute.Name, attribute.Value)
 }
 
 // explainRotation is the answer over the Secret Service, which takes a new

@@ -180,7 +180,7 @@ func (o *owner) setSudoPassword(name string, values []string) error {
 	case len(values) > 0:
 		return errPasswordArgument
 	case o.settings.IsService():
-		return inKeePassXC("add an entry with that password and no URL, and give %q the attribute %s with its title", name, vault.AttrSudoFrom)
+		return inKeePassXC("add an entry with that password and no URL, and give %q the attribute %s with its title; %s", name, vault.AttrSudoFrom, protectOff)
 	}
 	return o.edit(name, func(file *kdbx.File, entry *vault.Entry) error {
 		password, err := o.newSecret("password for sudo on " + entry.Name)

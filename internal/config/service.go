@@ -26,5 +26,7 @@ func (c Choice) IsService() bool { return c.Vault == SecretService }
 
 // Service returns the Secret Service, held to the chosen provider.
 func (c Choice) Service(p paths.Paths, bus *sessionbus.Bus, onLock func(error)) *secretservice.Vault {
-	return secretservice.New(bus, secretservice.Options{AnyProvider: c.Provider == "", HoldFile: p.Hold(), OnLock: onLock})
+	return secretservice.New(bus, secretservice.Options{
+		AnyProvider: c.Provider == "", HoldFile: p.Hold(), SettingNamesFile: p.SettingNames(), OnLock: onLock,
+	})
 }

@@ -16,10 +16,10 @@ import (
 	"cofre/vault"
 )
 
-const editAdvice = "edit it in KeePassXC or, in a vault file, with `cofre set`"
+const editAdvice = "edit it in KeePassXC (leave Protect off for cofre.* attributes) or, in a vault file, with `cofre set`"
 
-// Entries reports those that are skipped, unusable or weak, and those that
-// leaned on the ssh config at sshConfig. The error is that of a vault that cannot be read.
+// Entries reports the policy and pin of each usable one, those that are skipped,
+// unusable or weak, and those that leaned on the ssh config at sshConfig. The error is that of a vault that cannot be read.
 func (r *Report) Entries(ctx context.Context, source vault.Vault, sshConfig string) error {
 	catalog, err := source.Catalog(ctx)
 	if err != nil {
@@ -29,15 +29,14 @@ func (r *Report) Entries(ctx context.Context, source vault.Vault, sshConfig stri
 	if err != nil {
 		return err
 	}
-	usable := 0
-	skipped, unusable := make(reasons), make(reasons)
+	usable, skipped, unusable := make(reasons), make(reasons), make(reasons)
 	forSudo := make(map[*vault.Entry]bool)
 	for _, server := range catalog.Servers() {
 		forSudo[server.SudoFrom] = true
 	}
 	aliases := resolveAliases(ctx, catalog.Servers(), sshConfig)
 	for _, entry := range catalog.All() {
-		_, badRules := broker.Rules(entry.Settings)
+		rules, badRules := broker.Rules(entry.Settings)
 		problem := cmp.Or(entry.Problem(), badRules)
 		switch {
 		case vault.IsDefaults(entry.Title), !entry.IsServer() && forSudo[entry]:
@@ -51,7 +50,7 @@ func (r *Report) Entries(ctx context.Context, source vault.Vault, sshConfig stri
 			if _, err := catalog.Find(entry.Name); err != nil {
 				unusable.add(err.Error(), entry.Name)
 			} else {
-				usable++
+				usable.add(guards(rules.Profile(), entry.Settings), entry.Name)
 			}
 		}
 	}
@@ -72,23 +71,47 @@ func (r *Report) Entries(ctx context.Context, source vault.Vault, sshConfig stri
 
 // Listed is Entries with no more than the agent can see.
 func (r *Report) Listed(entries []wire.Entry) {
-	usable, unusable := 0, make(reasons)
+	usable, unusable := make(reasons), make(reasons)
 	for _, entry := range entries {
 		if entry.Problem != "" {
 			unusable.add(entry.Problem, entry.Name)
 		} else {
-			usable++
+			usable.add("policy "+entry.Policy, entry.Name)
 		}
 	}
 	r.summary(usable, unusable)
 }
 
-func (r *Report) summary(usable int, unusable reasons) {
-	if usable > 0 {
-		r.OK("entries: %s", cli.Count(usable, "usable server"))
+// guards describes the settings in force, defaults included, so that the owner can see if one is missing.
+func guards(profile string, settings vault.Settings) string {
+	parts := []string{"policy " + profile}
+	for _, list := range []struct {
+		noun     string
+		patterns []string
+	}{{"allow pattern", settings.Allow}, {"ask pattern", settings.Ask}, {"deny pattern", settings.Deny}} {
+		if len(list.patterns) > 0 {
+			parts = append(parts, cli.Count(len(list.patterns), list.noun))
+		}
+	}
+	if settings.Sudo != "" {
+		parts = append(parts, "sudo "+settings.Sudo)
+	}
+	pin := "no pinned host key"
+	if len(settings.HostKeys) > 0 {
+		pin = "pinned to " + strings.Join(settings.HostKeys, " or ")
+	}
+	return strings.Join(append(parts, pin), ", ")
+}
+
+func (r *Report) summary(usable, unusable reasons) {
+	if count := len(slices.Concat(slices.Collect(maps.Values(usable))...)); count > 0 {
+		r.OK("entries: %s", cli.Count(count, "usable server"))
 	} else {
 		r.Fail("entries: there is no usable server")
 		r.Fix("give an entry in the exposed group a title, a user name and a URL such as ssh://host:22")
+	}
+	for _, settings := range slices.Sorted(maps.Keys(usable)) {
+		r.OK("%s: %s", strings.Join(usable[settings], ", "), settings)
 	}
 	for _, reason := range slices.Sorted(maps.Keys(unusable)) {
 		r.Fail("unusable %s: %s", strings.Join(unusable[reason], ", "), reason)
@@ -96,7 +119,7 @@ func (r *Report) summary(usable int, unusable reasons) {
 	}
 }
 
-// reasons keeps entries with the same fault to one line.
+// reasons keeps entries with the same finding to one line.
 type reasons map[string][]string
 
 func (r reasons) add(reason, name string) { r[reason] = append(r[reason], strconv.Quote(name)) }

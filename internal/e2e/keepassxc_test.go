@@ -199,9 +199,11 @@ func TestOwnersCommandsSayWhatToEnter(t *testing.T) {
 	app := d.startKeePassXC(testrig.KeePassXCOptions{}, login("web", d.server, d.server.User))
 	for want, args := range map[string][]string{
 		`the title "db", the user name "root" and the URL ssh://db.example:22`: {"add", "db", "root@db.example"},
-		"set the attribute cofre.legacy to: yes":                               {"set", "web", "legacy", "yes"},
-		"set the attribute cofre.hostkey to: SHA256:":                          {"trust", "web"},
-		`delete "web"`: {"remove", "web"},
+		"leave Protect off and set the attribute cofre.legacy to: yes":         {"set", "web", "legacy", "yes"},
+		"leave Protect off and set the attribute cofre.hostkey to: SHA256:":    {"trust", "web"},
+		"cofre.auth (leave Protect off)":                                       {"add", "db", "root@db.example", "--agent"},
+		"with its title; leave Protect off":                                    {"set", "web", "sudo-password"},
+		`delete "web"`:                                                         {"remove", "web"},
 	} {
 		wantText(t, d.expect(1, d.command("cofre", args...)), want)
 	}
@@ -252,7 +254,8 @@ func TestDoctor(t *testing.T) {
 	}
 	doctor(1, nil, "FAIL  daemon: no daemon", "cofre setup systemd")
 	d.startDaemon()
-	doctor(0, nil, "held by KeePassXC", "2 usable servers", `weak passwords in bank, wrong:`, `skipped "bank": it is not a server`)
+	doctor(0, nil, "held by KeePassXC", "2 usable servers", `"web", "wrong": policy guarded, no pinned host key`,
+		`weak passwords in bank, wrong:`, `skipped "bank": it is not a server`)
 	doctor(0, []string{"web"}, "ok    server", "login: by password")
 	doctor(1, []string{"wrong"}, "ok    server", "FAIL  login: the server rejected the password")
 
@@ -277,8 +280,14 @@ func TestDoctorOnAFile(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	wantText(t, u.expect(1, u.command("cofre", "doctor")), "cofre add")
-	u.writeVault(kdbxtest.Entry{Title: "web", URL: "deploy@127.0.0.1"}, kdbxtest.Entry{Title: "note"})
+	const pin = "SHA256:47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU"
+	u.writeVault(kdbxtest.Entry{Title: "web", URL: "deploy@127.0.0.1", Attributes: map[string]string{"cofre.hostkey": pin}}, kdbxtest.Entry{Title: "note"},
+		kdbxtest.Entry{Title: "cofre", Attributes: map[string]string{"cofre.policy": "read-only", "cofre.deny": "cat *"}})
 	u.unlock()
-	wantText(t, u.expect(0, u.command("cofre", "doctor")), "1 usable server")
-	wantText(t, u.expect(0, u.command("cofre", "doctor", "--password-stdin"), master), `skipped "note"`)
+	listed := u.expect(0, u.command("cofre", "doctor"))
+	wantText(t, listed, "1 usable server")
+	wantText(t, listed, `"web": policy read-only`)
+	whole := u.expect(0, u.command("cofre", "doctor", "--password-stdin"), master)
+	wantText(t, whole, `skipped "note"`)
+	wantText(t, whole, `"web": policy read-only, 1 deny pattern, pinned to `+pin)
 }

@@ -100,6 +100,9 @@ func (p Paths) UserKnownHosts() string { return filepath.Join(p.Home, ".ssh", "k
 // KeyLogins remembers the entries that logged in by a key in ssh-agent.
 func (p Paths) KeyLogins() string { return filepath.Join(p.State, "key_logins") }
 
+// SettingNames remembers which settings each entry in KeePassXC has had.
+func (p Paths) SettingNames() string { return filepath.Join(p.State, "setting_names.json") }
+
 // UsualAgents are where distributions and desktops put ssh-agent's socket.
 func (p Paths) UsualAgents() []string {
 	if p.Runtime == "" {

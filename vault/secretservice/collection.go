@@ -130,9 +130,13 @@ func (v *Vault) readCollections(ctx context.Context, p *provider) error {
 		if err != nil {
 			return err
 		}
-		if state == unlocked {
-			v.fill(p, path, items)
+		if state != unlocked {
+			continue
 		}
+		if p.IsKeePassXC() {
+			markHidden(v.options.SettingNamesFile, items)
+		}
+		v.fill(p, path, items)
 	}
 	p.surveyed.Store(true)
 	return nil

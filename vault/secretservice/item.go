@@ -24,7 +24,7 @@ const callsInFlight = 32
 var binName = regexp.MustCompile(`(?i)^(recycle bin|lixeira|reciclagem|papelera( de reciclaje)?|corbeille|papierkorb|cestino|prullenbak|корзина|回收站|ゴミ箱)$`)
 
 // An item is what cofre keeps of one. The rest of its attributes, among which
-// KeePassXC puts protected ones and the OTP seed in clear, is dropped at once.
+// KeePassXC 2.7 puts protected ones and the OTP seed in clear, is dropped at once.
 type item struct {
 	vault.Record
 	path         dbus.ObjectPath

@@ -27,6 +27,8 @@ type Options struct {
 	ConsentPatience time.Duration
 	// HoldFile is where Lock leaves word for other processes.
 	HoldFile string
+	// SettingNamesFile remembers which settings each entry had, to catch one that KeePassXC starts to hide.
+	SettingNamesFile string
 	// OnLock, if set, is told why a database's Access ended.
 	OnLock func(cause error)
 }

@@ -35,6 +35,7 @@ func newDesk(t *testing.T, options Options) *desk {
 	bus := &sessionbus.Bus{Address: d.rig.Address}
 	t.Cleanup(bus.Close)
 	options.HoldFile = filepath.Join(d.home.Dir, "hold")
+	options.SettingNamesFile = filepath.Join(d.home.Dir, "setting_names.json")
 	d.Vault = New(bus, options)
 	return d
 }
