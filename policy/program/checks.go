@@ -55,28 +55,21 @@ func values(names list, expr string) func(*call) {
 	}
 }
 
+// when applies a check when one of the named flags is given.
+func when(names list, check func(*call)) func(*call) {
+	return func(c *call) {
+		if c.has(names) {
+			check(c)
+		}
+	}
+}
+
 // unless applies a check when none of the named flags is given.
 func unless(names list, check func(*call)) func(*call) {
 	return func(c *call) {
 		if !c.has(names) {
 			check(c)
 		}
-	}
-}
-
-// spelledOut is for programs that send their arguments over the network, where
-// a substitution would carry the server's data out.
-func spelledOut(c *call) {
-	check := func(w shell.Word) {
-		if w.Kind != shell.Known && !w.Files {
-			c.doubt(w.Text, "could send data out, as it is not known until it runs")
-		}
-	}
-	for _, o := range c.options {
-		check(o.value)
-	}
-	for _, w := range c.operands {
-		check(w)
 	}
 }
 

@@ -15,7 +15,8 @@ var (
 
 	compose = row{
 		names: "compose", flags: "-fp= --file= --project-name= --project-directory= --profile= --env-file=",
-		check: values("-f --file", `[\w./-]+\.ya?ml`), // not stdin, and not a repository to fetch
+		// Not stdin, and not a repository to fetch, which an env file can name too.
+		check: all(values("-f --file", `[\w./-]+\.ya?ml`), values("--env-file", `[\w./-]*\.env[\w.-]*`)),
 		verbs: []row{
 			{names: "ps ls images top port version", flags: "-aq --all --quiet --services --short --format= --status= --filter="},
 			{names: "stats", flags: "-a --all --no-stream --no-trunc --format="},

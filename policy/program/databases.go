@@ -11,21 +11,21 @@ const mysqlLogin flags = "-p? -hPSu= --password --host= --port= --socket= --user
 var databases = []row{
 	{
 		names: "mysql mariadb", flags: mysqlLogin + " -BENrst -D= --batch --table --vertical --silent --raw --skip-column-names --database=",
-		needs: "-V -e= --execute=", check: all(spelledOut, atMost(1), queries("-e --execute")),
+		needs: "-V -e= --execute=", sends: true, check: all(mysqlPassword, atMost(1), queries("-e --execute")),
 	},
-	{names: "mysqladmin mariadb-admin", flags: mysqlLogin, check: all(spelledOut, operands("status|ping|version|processlist|variables|extended-status"))},
+	{names: "mysqladmin mariadb-admin", flags: mysqlLogin, sends: true, check: all(mysqlPassword, operands("status|ping|version|processlist|variables|extended-status"))},
 	{
-		names: "psql", flags: "-AqtwxX -dFhpPU= --csv --no-align --tuples-only --dbname= --host= --port= --username= --pset=",
+		names: "psql", flags: "-AqtwxX -dFhpPU= --csv --no-password --no-align --tuples-only --dbname= --host= --port= --username= --pset=",
 		needs: "-lV -c= --list --command=",
-		check: all(spelledOut, atMost(2), pgDatabase, values("-P --pset", "pager=off"), queries("-c --command")),
+		sends: true, check: all(atMost(2), pgDatabase, psqlPassword, values("-P --pset", "pager=off"), queries("-c --command")),
 	},
-	{names: "pg_isready", flags: "-q -dhptU=", check: all(spelledOut, pgDatabase)},
+	{names: "pg_isready", flags: "-q -dhptU=", sends: true, check: pgDatabase},
 	{names: "pg_lsclusters", flags: "-h"},
 	{names: "rabbitmqctl", flags: "-q", verbs: []row{{
 		names: "status cluster_status list_queues list_exchanges list_bindings list_connections list_channels list_consumers list_users list_vhosts",
 		flags: "-q -p= --vhost=", check: operands(`\w+`),
 	}}},
-	{names: "redis-cli valkey-cli", ordered: true, flags: "-ahnps= --raw --no-auth-warning --scan --bigkeys --pattern=", check: all(spelledOut, redisCommand)},
+	{names: "redis-cli valkey-cli", ordered: true, flags: "-ahnps= --raw --no-auth-warning --scan --bigkeys --pattern=", sends: true, check: redisCommand},
 }
 
 // A database's name can be a connection string, in which sslkeylogfile names a file to write.

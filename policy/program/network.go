@@ -18,7 +18,7 @@ const (
 
 var network = []row{
 	{names: "netstat", free: true},
-	{names: "ss", flags: "-046aeHilmnOoprstuwx -Af= --all --listening --numeric --processes --tcp --udp --summary --no-header"},
+	{names: "ss", sends: true, flags: "-046aeHilmnOoprstuwx -Af= --all --listening --numeric --processes --tcp --udp --summary --no-header"},
 	{
 		names: "ip", whole: true, flags: "-4 -6 -br -brief -c -color -d -details -j -json -o -oneline -p -pretty -s -stats -h -human",
 		verbs: []row{
@@ -32,11 +32,11 @@ var network = []row{
 	{names: "conntrack", flags: "-p=", needs: "-LCS", check: none},
 	{names: "ipset", verbs: []row{{names: "list", whole: true, flags: "-n -t -name -terse", check: atMost(1)}}},
 	{names: "tailscale", verbs: []row{{names: "status ip version", flags: "-46 --json", check: none}}},
-	{names: "named-checkconf", flags: "-pxz", check: atMost(1)},
-	{names: "named-checkzone", flags: "-q", check: atMost(2)},
+	{names: "named-checkconf", flags: "-pxz", check: all(atMost(1), when("-z", ownZones))},
+	{names: "named-checkzone", flags: "-q -i=", check: all(atMost(2), values("-i", "local|none"), unless("-i", zoneFile))},
 	{names: "ifconfig", flags: "-as", ordered: true, check: atMost(1)},
 	{names: "route", flags: "-46ne", check: none},
-	{names: "arp", flags: "-aenv -i="},
+	{names: "arp", flags: "-aenv -i=", sends: true},
 	{names: "ethtool", flags: "-agikS", ordered: true, check: atMost(1)},
 	{names: "resolvectl networkctl", flags: "--no-pager", bare: true, verbs: []row{{names: "status list statistics", flags: "--no-pager"}}},
 	{names: "nmcli", flags: "-t -fg=", bare: true, verbs: []row{
@@ -52,19 +52,20 @@ var network = []row{
 		needs: "--state --list-all --list-all-zones --list-ports --list-services --list-rich-rules --get-active-zones --get-default-zone --get-zones",
 	},
 
-	{names: "dig", flags: "-46 -ptx=", check: spelledOut},
-	{names: "host", flags: "-46av -tW=", check: spelledOut},
-	{names: "nslookup", whole: true, flags: "-type -query", check: all(spelledOut, nslookup)},
-	{names: "ping ping6", flags: "-46nqD -ciIsWw=", check: spelledOut},
-	{names: "traceroute tracepath", flags: "-46n -m=", check: spelledOut},
-	{names: "nc ncat netcat", ordered: true, flags: "-46nv -w=", needs: "-z", check: all(atMost(2), operands(`[\w:][\w.:-]*`))},
-	{names: "mtr", flags: "-46nwb -c=", needs: "-r --report", check: spelledOut},
+	{names: "dig", flags: "-46 -ptx=", sends: true, check: digNames},
+	{names: "host", flags: "-46av -tW=", sends: true},
+	{names: "nslookup", whole: true, flags: "-type -query", sends: true, check: nslookup},
+	{names: "ping ping6", flags: "-46nqD -ciIsWw=", sends: true},
+	{names: "traceroute tracepath", flags: "-46n -m=", sends: true},
+	{names: "nc ncat netcat", ordered: true, flags: "-46nv -w=", needs: "-z", sends: true, check: all(atMost(2), operands(`[\w:][\w.:-]*`))},
+	{names: "mtr", flags: "-46nwb -c=", needs: "-r --report", sends: true},
 	{
 		names: "curl", unsafe: "-dFT= --data= --data-binary= --data-raw= --json= --form= --upload-file=", does: "sends data",
 		flags: "-46fGgiIkLNsSv -ADHXmouw= --silent --show-error --fail --head --include --insecure --location --verbose --compressed --http1.1 --http2 " +
 			"--max-time= --connect-timeout= --max-redirs= --retry= --resolve= --noproxy= --cacert= --user= --user-agent= --header= --request= " +
 			"--output= --dump-header= --write-out=",
-		check: all(spelledOut, curlURLs,
+		sends: true,
+		check: all(curlURLs, curlPassword,
 			values("-X --request", "GET|HEAD"),
 			values("-o --output -D --dump-header", "-|/dev/null"),
 			values("-H --header -A --user-agent", oneLine),
@@ -72,10 +73,19 @@ var network = []row{
 	},
 	{names: "openssl", verbs: []row{
 		{names: "version", flags: "-a"},
-		{names: "x509 req crl", whole: true, flags: x509, check: none},
-		{names: "verify", whole: true, flags: "-CAfile= -untrusted= -verbose"},
+		{names: "x509 req crl", whole: true, flags: x509, sends: true, local: localPaths, check: none}, // a file may be a URL
+		{names: "verify", whole: true, flags: "-CAfile= -untrusted= -verbose", sends: true, local: localPaths},
 		{names: "dgst sha256 sha1 md5", whole: true, flags: "-sha256 -sha1 -sha512 -md5"},
 	}},
+}
+
+// digNames refuses a flag after --, which dig does not take for the end of its flags.
+func digNames(c *call) {
+	for _, w := range c.operands {
+		if w.MayStart("-") {
+			c.reject(w)
+		}
+	}
 }
 
 // nslookup takes its queries from stdin when it has none.

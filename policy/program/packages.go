@@ -28,20 +28,20 @@ var packages = []row{
 		names: "rpm", flags: "-acdfilR --all --last --changelog --requires --provides --whatprovides --whatrequires", needs: "-qV --query --verify",
 		check: all(rpmQuery, operands(`[\w./*+@-]+`)),
 	},
-	{names: "dnf yum", flags: "-qC", verbs: []row{
+	{names: "dnf yum", flags: "-qC", sends: true, verbs: []row{
 		{names: "list info search provides repolist check-update", flags: "-qC --installed --available --all --security"},
 		{names: "history updateinfo", bare: true, verbs: []row{{names: "list info"}}},
 	}},
 	{names: "apk", verbs: []row{{names: "info list search policy version", flags: "-aeILuv --installed --upgradable"}}},
 	{names: "pacman", flags: "-eilmostu", needs: "-Q"},
-	{names: "snap", verbs: []row{{names: "list info services changes version", flags: "--all"}}},
+	{names: "snap", sends: true, verbs: []row{{names: "list info services changes version", flags: "--all"}}},
 	{names: "pip pip3", flags: "-V", bare: true, verbs: pip},
 	{names: "python python3", custom: true, check: python},
-	{names: "npm", flags: "-v", bare: true, verbs: []row{
+	{names: "npm", flags: "-v", sends: true, bare: true, verbs: []row{
 		{names: "ls list outdated root prefix", flags: "-g --global --json --all --depth= --omit="},
 		{names: "config", verbs: []row{{names: "get list"}}},
 	}},
-	{names: "composer", flags: "-V", bare: true, verbs: []row{
+	{names: "composer", flags: "-V", sends: true, bare: true, verbs: []row{
 		{names: "show outdated licenses validate why depends", flags: "-iDt --installed --direct --tree --no-dev --locked --format="},
 	}},
 	{names: "gem", flags: "-v", bare: true, verbs: []row{{names: "list environment env"}}},

@@ -37,6 +37,9 @@ type row struct {
 	ordered bool   // flags end at the first operand
 	custom  bool   // check gets the arguments unparsed, as operands
 
+	sends bool // an argument can leave the server, if only in a name lookup
+	local list // how the arguments start that cannot
+
 	verbs    []row       // chosen by the first operand
 	bare     bool        // reads with no verb too
 	check    func(*call) // judges operands and values; with none, any will do
@@ -130,6 +133,9 @@ type call struct {
 
 func (c *call) apply(r *row, args []shell.Word) {
 	c.Elevates = c.Elevates || r.elevates
+	if r.sends {
+		c.spelledOut(r, args)
+	}
 	if r.free {
 		return
 	}

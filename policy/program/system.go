@@ -9,9 +9,20 @@ const (
 )
 
 var system = []row{
-	{names: "uname arch nproc uptime whoami id groups who w users last lastb logname tty printenv locale getconf getent cal lsb_release", free: true},
-	{names: "ps pgrep pidof pstree pwdx free vmstat iostat mpstat lsof lscpu lsmem lsmod lsusb lsns lslocks ipcs modinfo", free: true},
+	{names: "uname arch nproc uptime whoami id groups w users logname tty printenv locale getconf cal lsb_release", free: true},
+	{names: "ps pgrep pidof pstree pwdx free vmstat iostat mpstat lscpu lsmem lsmod lsusb lsns lslocks ipcs modinfo", free: true},
 	{names: "getenforce getsebool sestatus systemd-detect-virt systemd-cgls runlevel atq", free: true},
+	{names: "getent", flags: "-i -s= --no-idn --service=", verbs: []row{
+		{names: "passwd group shadow gshadow initgroups services protocols rpc aliases netgroup", free: true},
+		{names: "hosts ahosts ahostsv4 ahostsv6 networks ethers", free: true, sends: true},
+	}},
+	{names: "lsof", free: true, sends: true, local: localPaths + " -p"}, // -i@host
+	// With who --lookup and last -d, the hosts in any file are looked up.
+	{names: "who", flags: "-abdHlmpqrsTtuw --all --boot --count --dead --heading --login --runlevel --short --users"},
+	{
+		names: "last lastb",
+		flags: "-0123456789aFiRwx -fnpst= --fullnames --fulltimes --hostlast --ip --nohostname --system --file= --limit= --present= --since= --until= --time-format=",
+	},
 	{names: "date", flags: "-uR -I? -dr= --utc --iso-8601 --rfc-email --rfc-3339= --date= --reference=", check: dateFormat},
 	{names: "hostname", flags: "-AdfiIs --fqdn --short --domain --ip-address --all-ip-addresses", check: none},
 	{names: "top", flags: "-cHiS1 -w? -dnopuUEe=", needs: "-b"},
@@ -22,7 +33,7 @@ var system = []row{
 	{names: "lshw", whole: true, flags: "-short -businfo -json -quiet -sanitize -class= -C= -c=", check: none},
 	{names: "sar", flags: "-AbBdqrRSuwW -efnPs="},
 	{names: "pidstat", flags: "-dhlrtuw -Cp="},
-	{names: "fuser", flags: "-amuv -n="},
+	{names: "fuser", flags: "-amuv -n=", sends: true, local: localPaths}, // port,host/tcp
 	{names: "lspci", flags: "-knvt -s="},
 	{names: "dmidecode", flags: "-q -st="},
 	{names: "sensors", flags: "-Afju"},
@@ -66,7 +77,7 @@ var system = []row{
 	{names: "chronyc", flags: "-n", verbs: []row{{names: "tracking sources sourcestats", flags: "-v", check: none}}},
 	{names: "ntpq", flags: "-n", needs: "-p", check: none},
 	{names: "supervisorctl", verbs: []row{{names: "status pid avail version", check: operands(`[\w.:*@-]+`)}}}, // to version 3, ; starts a command
-	{names: "fail2ban-client", verbs: []row{{names: "status ping banned version"}}},
+	{names: "fail2ban-client", verbs: []row{{names: "status ping version"}, {names: "banned", sends: true}}},
 	{names: "postqueue", needs: "-pj", check: none},
 	{names: "exim exim4", whole: true, needs: "-bp -bpc", check: none},
 	{names: "doveconf", flags: "-ahn", check: operands(`\w+`)},
