@@ -19,7 +19,8 @@ const maxBuffered = 2 << 20
 type Download struct {
 	Path      string
 	Recursive bool
-	// Admit, if set, may refuse each regular file, before it is opened.
+	// Admit, if set, may refuse each regular file, before it is opened: by its
+	// path as it was named, and then by an absolute one with no link in it.
 	Admit func(path string) error
 	// Inspect, if set, wraps each file's bytes on their way into the archive,
 	// one file at a time. The same bytes come out, or it fails. What it
@@ -33,7 +34,7 @@ type Download struct {
 // Download writes a file or a tree as an archive, which is complete only if it succeeds.
 func (s Server) Download(ctx context.Context, download Download, to io.Writer) error {
 	return s.visit(ctx, 0, download.Path, func(d disk, path string) error {
-		top, err := d.stat(path)
+		source, top, err := findSource(d, path)
 		switch {
 		case err != nil:
 			return err
@@ -42,7 +43,7 @@ func (s Server) Download(ctx context.Context, download Download, to io.Writer) e
 		case !top.mode.IsDir() && !top.mode.IsRegular():
 			return &PathError{path, errSpecial}
 		}
-		f := &fetcher{Download: download, disk: d, top: path, archive: archive.NewWriter(to, archive.Name(path))}
+		f := &fetcher{Download: download, disk: d, top: source, archive: archive.NewWriter(to, archive.Name(path))}
 		if err := withCrew(ctx, d.width(), func(c *crew) error { return f.start(c, archive.Top, top) }); err != nil {
 			return err
 		}
@@ -50,11 +51,25 @@ func (s Server) Download(ctx context.Context, download Download, to io.Writer) e
 	})
 }
 
+// findSource follows the links in path, and returns what they lead to.
+func findSource(d disk, path string) (place, entry, error) {
+	p, err := resolve(d, path, path, true)
+	switch {
+	case err != nil:
+		return p, entry{}, err
+	case p.old != nil:
+		return p, *p.old, nil
+	}
+	// Either nothing is there, or a link in /proc leads to a file that has no name any more.
+	found, err := d.stat(path)
+	return p, found, err
+}
+
 // A fetcher adds files to an archive in the order that they arrive.
 type fetcher struct {
 	Download
 	disk disk
-	top  string
+	top  place
 
 	mu      sync.Mutex
 	archive *archive.Writer
@@ -62,7 +77,7 @@ type fetcher struct {
 
 // start has the crew fetch what is called name in the archive.
 func (f *fetcher) start(c *crew, name string, e entry) error {
-	path, header := join(f.top, name), archive.Entry{Path: name, Mode: e.mode, Target: e.target}
+	path, header := join(f.top.named, name), archive.Entry{Path: name, Mode: e.mode, Target: e.target}
 	switch {
 	case e.mode.IsRegular():
 		return c.start(e.size, func() error { return f.file(c, path, header) })
@@ -97,10 +112,9 @@ func (f *fetcher) directory(c *crew, path string, header archive.Entry) error {
 }
 
 func (f *fetcher) file(c *crew, path string, header archive.Entry) error {
-	if f.Admit != nil {
-		if err := f.Admit(path); err != nil {
-			return err
-		}
+	// No link below the top is followed.
+	if err := (place{named: path, real: join(f.top.real, header.Path)}).admit(f.Admit); err != nil {
+		return err
 	}
 	file, size, err := f.disk.open(path)
 	if err != nil {

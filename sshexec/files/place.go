@@ -8,11 +8,11 @@ import (
 // maxLinks is Linux's own limit.
 const maxLinks = 40
 
-// A place is where an upload writes something.
+// A place is where a copy reads or writes something.
 type place struct {
 	named string // as the user would write it
 	real  string // absolute, with no link to follow
-	old   *entry // what was there before the upload; nil if nothing
+	old   *entry // what was there before the copy; nil if nothing
 }
 
 // resolve finds the place of a file. With follow, a link leads on to its
@@ -35,6 +35,17 @@ func resolve(d disk, named, file string, follow bool) (place, error) {
 		}
 	}
 	return place{}, &PathError{named, errLoop}
+}
+
+// admit asks judge, which may be nil, about the place by both of its paths.
+func (p place) admit(judge func(path string) error) error {
+	if judge == nil {
+		return nil
+	}
+	if err := judge(p.named); err != nil || p.real == p.named {
+		return err
+	}
+	return judge(p.real)
 }
 
 // child finds a place inside a directory.

@@ -201,13 +201,10 @@ func (s *storer) claim(find finder) (place, error) {
 }
 
 func (s *storer) admit(p place) error {
-	if err := context.Cause(s.crew.ctx); err != nil || s.Admit == nil {
+	if err := context.Cause(s.crew.ctx); err != nil {
 		return err
 	}
-	if err := s.Admit(p.named); err != nil || p.real == p.named {
-		return err
-	}
-	return s.Admit(p.real)
+	return p.admit(s.Admit)
 }
 
 // replace has write make a file beside the place, and renames it if all is still well.
