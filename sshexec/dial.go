@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -42,18 +43,35 @@ func (d *Dialer) Try(ctx context.Context, target Target) (Login, error) {
 	return login, nil
 }
 
-// HostKey returns the fingerprint that the server shows now. It sends no credential.
-func (d *Dialer) HostKey(ctx context.Context, target Target) (string, error) {
-	_, err := d.connect(ctx, target, &ssh.ClientConfig{
-		HostKeyAlgorithms: hostKeyAlgorithms(nil, target.Legacy),
+// A ShownKey is the host key that a server shows now.
+type ShownKey struct {
+	Fingerprint string
+	// Changed is set if the pins, or else known_hosts, expect another key.
+	Changed bool
+}
+
+// HostKey asks a server for its key, and fails if that is revoked. It sends no credential, and records nothing.
+func (d *Dialer) HostKey(ctx context.Context, target Target) (ShownKey, error) {
+	host, err := newHostCheck(&d.KnownHosts, target)
+	if err != nil {
+		return ShownKey{}, err
+	}
+	_, err = d.connect(ctx, target, &ssh.ClientConfig{
+		HostKeyAlgorithms: host.algorithms,
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
-			return &HostKeyError{Got: fingerprint(key)}
+			host.key = key
+			return cmp.Or[error](host.record.checkRevoked(key), &HostKeyError{Got: fingerprint(key)})
 		},
 	})
-	if shown, ok := errors.AsType[*HostKeyError](err); ok && !AtJump(err) {
-		return shown.Got, nil
+	shown, ok := errors.AsType[*HostKeyError](err)
+	if !ok || AtJump(err) {
+		return ShownKey{}, explain(err)
 	}
-	return "", explain(err)
+	if len(host.pins) > 0 {
+		return ShownKey{Fingerprint: shown.Got, Changed: !slices.Contains(host.pins, shown.Got)}, nil
+	}
+	_, err = host.record.check(host.key)
+	return ShownKey{Fingerprint: shown.Got, Changed: err != nil}, nil
 }
 
 // connect makes one connection, under a deadline that the library lacks.
@@ -113,6 +131,9 @@ func explain(err error) error {
 	}
 	if changed, ok := errors.AsType[*HostKeyError](err); ok {
 		return changed
+	}
+	if revoked, ok := errors.AsType[*RevokedError](err); ok {
+		return revoked
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return fmt.Errorf("%w (%s)", ErrNoAlgorithm, mismatch.What)

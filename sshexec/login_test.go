@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
 
 	"cofre/internal/secret"
 	"cofre/internal/testrig"
@@ -147,8 +147,8 @@ func TestPromise3ChangedHostKeyGetsNoCredential(t *testing.T) {
 			t.Errorf("pins %v: %v", pins, err)
 		}
 	}
-	if shown, err := dialer.HostKey(t.Context(), byPassword(server.Addr, server.User)); shown != now {
-		t.Errorf("HostKey: %s, %v", shown, err)
+	if shown, err := dialer.HostKey(t.Context(), byPassword(server.Addr, server.User)); shown != (ShownKey{now, true}) {
+		t.Errorf("HostKey: %v, %v", shown, err)
 	}
 	if server.Logins() != 1 || server.FailedPasswords() != 0 {
 		t.Errorf("a password reached the changed server:\n%s", server.Log())

@@ -2,7 +2,6 @@ package sshexec
 
 import (
 	"errors"
-	"net"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -17,10 +16,10 @@ func TestPromise6AStoredKnownHostsOpensWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if isNew, err := hosts.check(host, new(net.TCPAddr), key); isNew || err != nil {
+	if isNew, err := hosts.check(host, key); isNew || err != nil {
 		t.Errorf("its key is new: %v, %v", isNew, err)
 	}
-	_, err = hosts.check(host, new(net.TCPAddr), testrig.NewKey(t, "").Public)
+	_, err = hosts.check(host, testrig.NewKey(t, "").Public)
 	if _, changed := errors.AsType[*HostKeyError](err); !changed {
 		t.Errorf("another key got %v", err)
 	}

@@ -28,10 +28,13 @@ func Advice(entry *vault.Entry, err error) string {
 	}
 	name := printable.ShellWord(entry.Name)
 	_, changed := errors.AsType[*sshexec.HostKeyError](err)
+	_, revoked := errors.AsType[*sshexec.RevokedError](err)
 	_, badLine := errors.AsType[*sshexec.LineError](err)
 	switch {
 	case changed:
 		return "if the server was reinstalled, the owner can accept the new key with `cofre trust " + name + "` in another terminal"
+	case revoked:
+		return "tell the owner: someone else may hold that key, so the server needs a new one"
 	case badLine:
 		return "send a long script on stdin, to sh -s"
 	case errors.Is(err, vault.ErrUnanswered) && wire.Cause(err.Error()) == err.Error():

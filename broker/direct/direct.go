@@ -48,7 +48,7 @@ func (c Client) Login(ctx context.Context, entry *vault.Entry) (sshexec.Login, e
 }
 
 // HostKey returns the fingerprint that an entry's server shows now.
-func (c Client) HostKey(ctx context.Context, entry *vault.Entry) (string, error) {
+func (c Client) HostKey(ctx context.Context, entry *vault.Entry) (sshexec.ShownKey, error) {
 	return c.logins.HostKey(ctx, c.target(entry))
 }
 

@@ -26,7 +26,7 @@ import (
 // An importing is one run of cofre import.
 type importing struct {
 	*owner
-	yes, dryRun bool
+	dryRun bool
 
 	file   *kdbx.File // nil in a dry run with no vault
 	before *vault.Catalog
@@ -52,7 +52,7 @@ yes. It never changes an existing entry, and tries no login.`,
   cofre import servers.csv --dry-run`,
 	}
 	m := &importing{owner: a.newOwner(command), added: make(map[string]importer.Server), passphrases: make(map[string]secret.Value)}
-	command.Flags().BoolVarP(&m.yes, "yes", "y", false, "save without asking")
+	m.registerYes(command, "save without asking")
 	command.Flags().BoolVar(&m.dryRun, "dry-run", false, "show what would be added, and save nothing")
 	command.RunE = func(command *cobra.Command, args []string) error { return m.run(command.Context(), args) }
 	return command
@@ -81,7 +81,9 @@ func (m *importing) run(ctx context.Context, sources []string) error {
 	case m.dryRun:
 		cli.Say("would add %s; nothing was saved", count)
 		return nil
-	case !m.yes && !m.confirm("Add "+count+", for the agent to use?"):
+	}
+	m.yes = m.yes || m.fromStdin // an import replaces nothing
+	if m.confirm("Add "+count+", for the agent to use?") != nil {
 		return errors.New("nothing was saved")
 	}
 	if err := m.save(m.file); err != nil {

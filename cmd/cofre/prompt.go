@@ -25,12 +25,17 @@ const maxTries = 3
 // A prompter asks the owner for secrets: at a hidden prompt, or one a line on stdin.
 type prompter struct {
 	fromStdin bool
+	yes       bool
 	lines     *bufio.Scanner
 	terminal  *term.Terminal
 }
 
 func (p *prompter) register(command *cobra.Command) {
 	command.Flags().BoolVar(&p.fromStdin, "password-stdin", false, "read secrets from stdin, one a line, the master password or PIN first")
+}
+
+func (p *prompter) registerYes(command *cobra.Command, usage string) {
+	command.Flags().BoolVarP(&p.yes, "yes", "y", false, usage)
 }
 
 func (p *prompter) canAsk() bool { return p.fromStdin || term.IsTerminal(syscall.Stdin) }
@@ -85,13 +90,23 @@ func (p *prompter) newSecret(what string) (secret.Value, error) {
 	return first, err
 }
 
-// confirm takes --password-stdin for a yes: there is nobody to ask.
-func (p *prompter) confirm(question string) bool {
-	if p.fromStdin {
-		return true
+// canConfirm fails if there is neither --yes nor anybody to ask. A password on stdin is no consent.
+func (p *prompter) canConfirm() error {
+	if !p.yes && (p.fromStdin || !p.canAsk()) {
+		return wire.Failf(wire.StatusUsage, "there is no terminal to ask at, so nothing was changed; add --yes to make this change")
 	}
-	answer, _ := p.ask(question + " [y/N] ")
-	return answer == "y" || answer == "yes"
+	return nil
+}
+
+// confirm fails unless the owner agrees, at a terminal or with --yes.
+func (p *prompter) confirm(question string) error {
+	if err := p.canConfirm(); err != nil || p.yes {
+		return err
+	}
+	if answer, _ := p.ask(question + " [y/N] "); answer != "y" && answer != "yes" {
+		return errors.New("nothing was changed")
+	}
+	return nil
 }
 
 // ask returns a short answer, in lower case.

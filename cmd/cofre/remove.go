@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +16,7 @@ func (a *app) removeCommand() *cobra.Command {
 		Args:    operands(1, 1),
 	}
 	o := a.newOwner(command)
+	o.registerYes(command, "do not ask, even if the vault has no recycle bin")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		if o.settings.IsService() {
 			return inKeePassXC("delete %q, or move it out of the exposed group", args[0])
@@ -30,8 +31,8 @@ func (a *app) removeCommand() *cobra.Command {
 		}
 		if !file.HasRecycleBin() {
 			cli.Say("this vault's recycle bin is turned off, so %q will be deleted for good", entry.Name)
-			if !o.confirm("Delete it?") {
-				return errors.New("not removed; nothing was changed")
+			if err := o.confirm("Delete it?"); err != nil {
+				return fmt.Errorf("not removed; %w", err)
 			}
 		}
 		return o.saveIfWhole(file, func() error { return file.Remove(entry.ID) })

@@ -32,14 +32,14 @@ it has logged in. If it is cut short, run it again.`,
 		Args:    operands(1, 1),
 	}
 	o := a.newOwner(command)
-	yes := command.Flags().BoolP("yes", "y", false, "do not ask first")
-	command.RunE = func(command *cobra.Command, args []string) error { return o.rotate(command.Context(), args[0], *yes) }
+	o.registerYes(command, "do not ask first")
+	command.RunE = func(command *cobra.Command, args []string) error { return o.rotate(command.Context(), args[0]) }
 	return command
 }
 
-func (o *owner) rotate(ctx context.Context, name string, yes bool) error {
-	if o.fromStdin && !yes {
-		return cli.Usagef("cofre rotate", "it asks first, at a terminal; with --password-stdin, add --yes")
+func (o *owner) rotate(ctx context.Context, name string) error {
+	if o.fromStdin && !o.yes {
+		return o.canConfirm() // before the vault is opened
 	}
 	entry, file, err := o.find(ctx, name)
 	if err != nil {
@@ -61,8 +61,8 @@ func (o *owner) rotate(ctx context.Context, name string, yes bool) error {
 	if rotation.Resumed {
 		cli.Say("an earlier rotation of this %s was cut short; this finishes it", what)
 	}
-	if !yes && !o.confirm(fmt.Sprintf("Replace the %s of %s? The old one stops working there, for every program and person.", what, entry.Address)) {
-		return errors.New("nothing was changed")
+	if err := o.confirm(fmt.Sprintf("Replace the %s of %s? The old one stops working there, for every program and person.", what, entry.Address)); err != nil {
+		return err
 	}
 	rotation.OnUnknownHost = func(fingerprint string) {
 		cli.Say("nothing vouches for its host key %s; `cofre trust %s` would pin it", fingerprint, printable.ShellWord(entry.Name))

@@ -30,7 +30,7 @@ const (
 // A scan is one run of the command.
 type scan struct {
 	*owner
-	prompt, scrub, yes, asJSON bool
+	prompt, scrub, asJSON bool
 	// leftOut names the entries with a value that is not looked for.
 	leftOut []string
 	// catalog tells which entries can be rotated.
@@ -64,13 +64,13 @@ Exit statuses:
 	s.allSecrets = true
 	command.Flags().BoolVar(&s.prompt, "prompt", false, "also look for a value typed at a hidden prompt")
 	command.Flags().BoolVar(&s.scrub, "scrub", false, "replace the copies in transcripts, histories and named files")
-	command.Flags().BoolVarP(&s.yes, "yes", "y", false, "scrub without asking")
+	s.registerYes(command, "scrub without asking")
 	command.Flags().BoolVar(&s.asJSON, "json", false, "print the report as JSON")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		switch {
 		case s.yes && !s.scrub:
 			return cli.Usagef(command.CommandPath(), "--yes is for --scrub")
-		case s.scrub && !s.yes && (s.fromStdin || !s.canAsk()):
+		case s.scrub && s.canConfirm() != nil:
 			return cli.Usagef(command.CommandPath(), "--scrub asks first, at a terminal; without one, add --yes")
 		case slices.Contains(args, ""):
 			return cli.Usagef(command.CommandPath(), "a PATH is empty")
@@ -200,5 +200,5 @@ func (s *scan) mayScrub(files []string) bool {
 		cli.Say("would rewrite %s", file)
 	}
 	s.dropTypedAhead()
-	return s.confirm("Scrub " + cli.Count(len(files), "file") + ", with no backup?")
+	return s.confirm("Scrub "+cli.Count(len(files), "file")+", with no backup?") == nil
 }

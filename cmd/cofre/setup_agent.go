@@ -1,14 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"cofre/broker/wire"
 	"cofre/internal/agent/setup"
 	"cofre/internal/cli"
 	"cofre/internal/printable"
@@ -80,7 +78,7 @@ func (s agentSetup) run(machine setup.Machine, clients []setup.Client) error {
 		return nil
 	}
 	if len(changes) > 0 && !s.yes {
-		if err := confirmChanges(len(changes)); err != nil {
+		if err := new(prompter).confirm("Change " + cli.Count(len(changes), "file") + "?"); err != nil {
 			return err
 		}
 	}
@@ -130,17 +128,6 @@ func (s agentSetup) plan(machine setup.Machine, clients []setup.Client) (*setup.
 		}
 	}
 	return plan, concerned, nil
-}
-
-func confirmChanges(files int) error {
-	var p prompter
-	switch {
-	case !p.canAsk():
-		return wire.Failf(wire.StatusUsage, "there is no terminal to ask at, so nothing was changed; add --yes to make this change")
-	case !p.confirm("Change " + cli.Count(files, "file") + "?"):
-		return errors.New("nothing was changed")
-	}
-	return nil
 }
 
 func (s agentSetup) report(clients []setup.Client, changed, unasked bool) {

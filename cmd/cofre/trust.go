@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -28,6 +28,7 @@ you and it. Compare the fingerprint with the one on the server's own console:
 		Args:    operands(1, 1),
 	}
 	o := a.newOwner(command)
+	o.registerYes(command, "pin the key without asking, even if it has changed")
 	command.RunE = func(command *cobra.Command, args []string) error { return o.trust(command.Context(), args[0]) }
 	return command
 }
@@ -37,24 +38,27 @@ func (o *owner) trust(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	shown, err := o.direct().HostKey(ctx, entry)
+	key, err := o.direct().HostKey(ctx, entry)
 	if err != nil {
 		return wire.Failf(wire.StatusConnection, "%s: %w", entry.Address, dial.Advised(entry, err))
 	}
-	pinned := entry.Settings.HostKeys
+	shown, pinned := key.Fingerprint, entry.Settings.HostKeys
 	if slices.Contains(pinned, shown) {
 		cli.Say("%q already pins the host key that it shows, %s", entry.Name, shown)
 		return nil
 	}
 	if len(pinned) > 0 {
 		cli.Say("%q was pinned to %s", entry.Name, strings.Join(pinned, ", "))
+	} else if key.Changed {
+		cli.Say("known_hosts has another key for %q", entry.Name)
 	}
 	cli.Say("%s now shows %s", entry.Address.HostPort(), shown)
 	if file == nil {
 		return explainSet(entry.Name, vault.Attribute{Name: vault.AttrHostKey, Value: shown})
 	}
-	if !o.confirm("Trust it?") {
-		return errors.New("not trusted; nothing was changed")
+	o.yes = o.yes || o.fromStdin && !key.Changed // a login would accept this key too
+	if err := o.confirm("Trust it?"); err != nil {
+		return fmt.Errorf("not trusted; %w", err)
 	}
 	if err := pin(file, entry, shown); err != nil {
 		return err
