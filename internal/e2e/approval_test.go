@@ -118,6 +118,9 @@ func TestApprovalInPinentry(t *testing.T) {
 	refused := d.background("cofre-ssh", d.write("refused")...)
 	screen.Refuse()
 	refused(252)
+	closed := d.background("cofre-ssh", d.write("closed")...)
+	screen.Press("Escape")
+	wantText(t, closed(251), "cofre approve")
 
 	// A long command has to be seen to its end.
 	long := d.write("long")
@@ -137,7 +140,7 @@ func TestApprovalInPinentry(t *testing.T) {
 	d.expect(0, d.command("cofre", "lock"))
 	testrig.Eventually(t, "the dialog closes", func() bool { return screen.Dialogs() == 0 })
 
-	for name, runs := range map[string]int{"allowed": 1, "refused": 0, "long": 0, "late": 1, "never": 0} {
+	for name, runs := range map[string]int{"allowed": 1, "refused": 0, "closed": 0, "long": 0, "late": 1, "never": 0} {
 		d.wantRuns(name, runs)
 	}
 	wantText(t, d.expect(0, d.command("cofre", "log")), "dialog")
