@@ -23,6 +23,8 @@ type question struct {
 	Turn string `json:"turn_id"`
 }
 
+func (q question) fromClaude() bool { return q.Turn == "" }
+
 type answer struct {
 	Decision string       `json:"decision"`
 	Reason   string       `json:"reason"`
@@ -43,16 +45,33 @@ func Answer(from io.Reader, to io.Writer) error {
 	if q.Event != event || strings.Contains(strings.ToLower(q.Prompt), Override) {
 		return nil
 	}
-	at := find(q.Prompt)
+	typed := q.Prompt
+	if q.fromClaude() {
+		typed = afterReports(typed)
+	}
+	at := find(typed)
 	if at < 0 {
 		return nil
 	}
-	line := 1 + strings.Count(q.Prompt[:at], "\n")
+	line := 1 + strings.Count(q.Prompt[:len(q.Prompt)-len(typed)+at], "\n")
 	a := answer{Decision: "block", Reason: fmt.Sprintf("cofre did not send this prompt: line %d seems to hold a password, key or token. "+
 		"For a server, run `cofre add NAME USER@HOST` in your own terminal, and give the agent only the NAME. "+
 		"The client may have kept the prompt on this disk. To send it anyway, add %s to it.", line, Override)}
-	if q.Turn == "" {
+	if q.fromClaude() {
 		a.Claude = claudeAnswer{event, true}
 	}
 	return json.NewEncoder(to).Encode(a)
+}
+
+// afterReports skips the reports of background tasks that a prompt starts with.
+// Claude Code sends them as prompts, and no user could send a blocked one again.
+func afterReports(prompt string) string {
+	for {
+		report, opened := strings.CutPrefix(strings.TrimLeft(prompt, " \t\r\n"), "<task-notification>")
+		_, rest, closed := strings.Cut(report, "</task-notification>")
+		if !opened || !closed {
+			return prompt
+		}
+		prompt = rest
+	}
 }

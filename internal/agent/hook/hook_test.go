@@ -87,3 +87,27 @@ func TestEachClientGetsItsOwnAnswer(t *testing.T) {
 		t.Errorf("input that is no JSON: %v", err)
 	}
 }
+
+func TestAClientsOwnReportPasses(t *testing.T) {
+	const (
+		pasted = "the password is hunter22"
+		report = "<task-notification>\n<task-id>b1</task-id>\n<result>" + pasted + "</result>\n</task-notification>"
+	)
+	for prompt, blockedAt := range map[string]string{
+		report:                            "",
+		"\n" + report + "\n" + report:     "",
+		report + "\nRead the output file": "",
+		report + "\n" + pasted + "\n":     "line 5 ",
+		report + pasted + report:          "line 4 ",
+		pasted + "\n" + report:            "line 1 ",
+		"what is this?\n" + report:        "line 4 ",
+		"<task-notification> " + pasted:   "line 1 ",
+	} {
+		if got := ask(t, question{Event: event, Prompt: prompt}); (got == "") != (blockedAt == "") || !strings.Contains(got, blockedAt) {
+			t.Errorf("%q: got %q, want a block at %q", prompt, got, blockedAt)
+		}
+	}
+	if ask(t, question{Event: event, Prompt: report, Turn: "1"}) == "" {
+		t.Error("it passed in Codex, which sends no such report")
+	}
+}
