@@ -52,9 +52,10 @@ func recipes() map[string]recipe {
 	const userSkills, projectSkills = "~/.agents/skills", ".agents/skills"
 	type files = []string
 	return map[string]recipe{
+		// A new CLAUDE.md would hide a project's AGENTS.md. A file in rules/ is read beside it.
 		"claude": {
 			user:    layout{"@/skills", files{"@/CLAUDE.md"}, files{configFile}},
-			project: layout{".claude/skills", files{".claude/CLAUDE.md", "CLAUDE.md"}, files{".mcp.json"}},
+			project: layout{".claude/skills", files{".claude/CLAUDE.md", "CLAUDE.md", ".claude/rules/cofre.md"}, files{".mcp.json"}},
 			server:  jsonServer("mcpServers", `{"type": "stdio", "command": %s, "args": ["mcp"]}`),
 			rules:   claudeRules,
 		},

@@ -52,7 +52,9 @@ func (p *Plan) Installs() (installs []Install) {
 
 // Add plans an install, in place of an earlier one with other flags.
 func (p *Plan) Add(i Install) error {
-	pieces, err := p.machine.pieces(i, p.willExist)
+	pieces, err := p.machine.pieces(i, func(path string) bool {
+		return p.willExist(path) && (i.Project == "" || !p.isOwnClaudeFile(path))
+	})
 	if err != nil {
 		return err
 	}
@@ -210,8 +212,26 @@ func (p *Plan) opened(path string) *file {
 }
 
 func (p *Plan) willExist(path string) bool {
-	f := p.opened(paths.Resolve(path))
-	return paths.Exists(path) || f != nil && f.after != ""
+	if f := p.opened(paths.Resolve(path)); f != nil {
+		return f.after != "" || f.existed && !f.gone
+	}
+	return paths.Exists(path)
+}
+
+// isOwnClaudeFile reports whether path is a CLAUDE.md that cofre created and
+// that holds only the block. Such a file hides AGENTS.md, so the block moves out.
+func (p *Plan) isOwnClaudeFile(path string) bool {
+	path = paths.Resolve(path)
+	if filepath.Base(path) != "CLAUDE.md" || !slices.Contains(p.ledger.Files, path) {
+		return false
+	}
+	block := piece{File: path, Kind: markedBlock}
+	f, format, _, err := p.look(block)
+	if err != nil {
+		return false // put reports it
+	}
+	rest, err := format.take(f.after, block)
+	return err == nil && strings.TrimSpace(rest) == ""
 }
 
 // A Change is what happens to one file.
