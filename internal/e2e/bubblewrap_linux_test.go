@@ -242,3 +242,36 @@ func TestBubblewrapAsAContainerNeedsOnlyTheSocket(t *testing.T) {
 	wantText(t, u.outside(`bwrap --unshare-all --clearenv --ro-bind "$XDG_RUNTIME_DIR/cofre" /run/cofre --setenv COFRE_SOCKET /run/cofre/cofre.sock \
 		--ro-bind ~/bin/cofre-ssh /cofre-ssh /cofre-ssh web whoami`), "deploy")
 }
+
+// `make test-agents` shows what the real OpenCode does with these files.
+func TestBubblewrapHidesOpenCodesServer(t *testing.T) {
+	t.Parallel()
+	u := newSandboxUser(t)
+	const (
+		settings = "~/.config/opencode/service.json"
+		registry = "~/.local/state/opencode/service.json"
+		register = "echo password >" + registry + ".tmp; mv " + registry + ".tmp " + registry
+	)
+	u.expect(0, u.sandboxed("test ! -e ~/.config/opencode -a ! -e ~/.local/state/opencode"))
+
+	u.outside("mkdir -p ~/.config/opencode")
+	cmd, await := u.start(`echo started; until [ -e go ]; do sleep 0.05; done
+		cat ` + settings + `; test -e ` + registry + ` || echo no server
+		echo inside >` + registry + `; touch ~/.config/opencode/opencode.json`)
+	await("started")
+	u.outside(register + "; touch go")
+	await("{\"disabled\": true}\nno server\n")
+	must(t, cmd.Wait())
+	u.outside("test -e ~/.config/opencode/opencode.json")
+	wantText(t, u.expect(0, u.sandboxed("cat "+registry)), "inside")
+	u.wantOnlyOutside("grep password "+settings, "grep password "+registry, "mv "+settings+" moved; mv moved "+settings)
+
+	u.outside(`cd ~/.local/share/opencode; echo outside >opencode.db; echo login >auth.json; ln -s ~/.ssh/key mcp-auth.json; touch ~/.ssh/key`)
+	u.expect(0, u.sandboxed(`cd ~/.local/share/opencode; test ! -e opencode.db -a ! -e mcp-auth.json
+		echo inside >opencode.db; grep login auth.json; echo renewed >auth.json`))
+	u.outside("cd ~/.local/share; grep outside opencode/opencode.db; grep inside opencode-sandbox/opencode.db; grep renewed opencode/auth.json")
+
+	u.outside("cd; mkdir moved dotfiles; echo password >dotfiles/service; ln -s ../dotfiles/service moved/service.json")
+	u.env = append(u.env, "OPENCODE_CONFIG_DIR="+u.paths.Home+"/moved")
+	u.wantOnlyOutside("grep password ~/moved/service.json", "grep password ~/dotfiles/service")
+}

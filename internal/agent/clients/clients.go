@@ -16,6 +16,26 @@ type Client struct {
 	State []Place
 	// Transcripts are patterns, in which * stands for any part of one name.
 	Transcripts []Place
+	// Server is nil if the client runs its tools itself.
+	Server *Server
+}
+
+// SandboxSuffix ends the name of the folder that takes a Shared folder's place in the sandbox.
+const SandboxSuffix = "-sandbox"
+
+// A Server is a background process on loopback that runs the tools for all of a user's sessions.
+type Server struct {
+	// Shared are the folders that lead to it: one has its address and password,
+	// and one the sessions, which it resumes at its start if they are unfinished.
+	Shared []Place
+	// Logins are the files in those folders that hold the user's logins to models and MCP servers.
+	Logins []Place
+	// Settings are the JSON files that may hold the password too.
+	Settings []Place
+	// Off is a settings file that makes each session run its own tools.
+	Off string
+	// Initial is a settings file with nothing but a password, for which it has a %q.
+	Initial string
 }
 
 // All lists the clients in the order in which cofre names them.
@@ -42,11 +62,20 @@ func All() []Client {
 		Transcripts: codex.Places("sessions", "archived_sessions", "history.jsonl", "log", "shell_snapshots", "*.sqlite"),
 	}, {
 		Name: "copilot", Title: "Copilot CLI", Program: "copilot", Folder: Place{copilot, ""},
+		State:       cache.Places("copilot"), // it unpacks itself there
 		Transcripts: copilot.Places("session-state", "session-store.db", "command-history-state.json", "logs"),
 	}, {
 		Name: "opencode", Title: "OpenCode", Program: "opencode", Folder: Place{config, "opencode"},
-		State:       []Place{{data, "opencode"}, {state, "opencode"}, {cache, "opencode"}},
-		Transcripts: data.Places("opencode/opencode.db", "opencode/storage", "opencode/tool-output"),
+		State: []Place{{data, "opencode"}, {state, "opencode"}, {cache, "opencode"}},
+		Transcripts: data.Places("opencode/opencode.db", "opencode/storage", "opencode/tool-output",
+			"opencode"+SandboxSuffix+"/opencode.db", "opencode"+SandboxSuffix+"/tool-output"),
+		Server: &Server{
+			Shared:   []Place{{state, "opencode"}, {data, "opencode"}},
+			Logins:   data.Places("opencode/auth.json", "opencode/mcp-auth.json"),
+			Settings: []Place{{config, "opencode/service.json"}, {Root{"OPENCODE_CONFIG_DIR", ".config/opencode"}, "service.json"}},
+			Off:      `{"disabled": true}`,
+			Initial:  `{"password": %q}`,
+		},
 	}, {
 		Name: "gemini", Title: "Gemini CLI", Program: "gemini", Folder: Place{gemini, ".gemini"},
 		Transcripts: gemini.Places(".gemini/tmp/*/chats", ".gemini/tmp/*/logs.json", ".gemini/tmp/*/shell_history"),

@@ -38,17 +38,35 @@ func foldersOf(p paths.Paths) folders {
 	return folders{p.Home, p.XDG.Config, p.XDG.Data, p.XDG.State, p.XDG.Cache}
 }
 
-// agentState is where each client keeps its own files, by the name of its program.
-// A client's own variable is not followed: only --write opens the folder that it names.
-func (f folders) agentState() map[string][]string {
+// locate does not follow a client's own variable: only --write opens the folder that it names.
+func (f folders) locate(places ...clients.Place) (located []string) {
 	xdg := map[string]string{"XDG_CONFIG_HOME": f.config, "XDG_DATA_HOME": f.data, "XDG_STATE_HOME": f.state, "XDG_CACHE_HOME": f.cache}
+	for _, place := range places {
+		located = append(located, place.Locate(f.home, func(name string) string { return xdg[name] }))
+	}
+	return located
+}
+
+// agentState is where each client keeps its own files, by the name of its program.
+func (f folders) agentState() map[string][]string {
 	states := map[string][]string{}
 	for _, c := range clients.All() {
-		for _, place := range c.Writes() {
-			states[c.Program] = append(states[c.Program], place.Locate(f.home, func(name string) string { return xdg[name] }))
-		}
+		states[c.Program] = f.locate(c.Writes()...)
 	}
 	return states
+}
+
+// neededState is what must exist before program starts. A shell or a wrapper
+// may start any client that has been set up.
+func (f folders) neededState(program string) (needed []string) {
+	for _, c := range clients.All() {
+		if c.Program == program {
+			needed = append(needed, f.locate(c.Writes()...)...)
+		} else if paths.Exists(f.locate(c.Folder)[0]) {
+			needed = append(needed, f.locate(c.State...)...)
+		}
+	}
+	return needed
 }
 
 // createState makes what a client could not make in a read-only home.

@@ -40,6 +40,9 @@ func (s Sandbox) plan(programs []string) ([]string, error) {
 	for _, path := range open {
 		v[path] = mount{writable, path}
 	}
+	if err := v.hideServers(f); err != nil {
+		return nil, err
+	}
 	if err := v.hide(hidden(vaults, secrets)); err != nil {
 		return nil, err
 	}
@@ -82,12 +85,12 @@ func (s Sandbox) writable(f folders) ([]string, error) {
 		}
 		open = append(open, paths.Resolve(path))
 	}
-	states := f.agentState()
-	for _, path := range states[filepath.Base(s.Command[0])] {
+	for _, path := range f.neededState(filepath.Base(s.Command[0])) {
 		if err := createState(path); err != nil {
 			return nil, err
 		}
 	}
+	states := f.agentState()
 	for _, client := range slices.Sorted(maps.Keys(states)) {
 		for _, path := range states[client] {
 			// A link that an earlier run could have changed opens nothing more.

@@ -28,8 +28,8 @@ func TestAClientsVariableOpensNothing(t *testing.T) {
 		}
 	}
 	want := []string{
-		top + "/project", f.home + "/.claude", f.home + "/.claude.json", f.home + "/.codex", f.home + "/.copilot", f.home + "/.cursor",
-		f.home + "/.gemini", f.config + "/opencode", f.data + "/opencode", f.state + "/opencode", f.cache + "/opencode",
+		top + "/project", f.home + "/.claude", f.home + "/.claude.json", f.home + "/.codex", f.home + "/.copilot", f.cache + "/copilot",
+		f.home + "/.cursor", f.home + "/.gemini", f.config + "/opencode", f.data + "/opencode", f.state + "/opencode", f.cache + "/opencode",
 	}
 	if !slices.Equal(open, want) {
 		t.Errorf("writable: %q", open)

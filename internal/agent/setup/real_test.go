@@ -52,6 +52,12 @@ func TestRealClients(t *testing.T) {
 			`-c "model_providers.scripted={name='scripted', base_url='$MODEL'}" `
 		policy    = "codex execpolicy check --rules ~/.codex/rules/cofre.rules -- "
 		inspector = `mcp-inspector --cli "$(command -v cofre)" mcp -e XDG_RUNTIME_DIR="$XDG_RUNTIME_DIR" --method `
+		// The sandbox refuses root, and has its own /tmp, where the clients may be.
+		sandbox   = `unshare --map-user=65534 --map-group=65534 cofre sandbox --write "$CLIENTS/../.." -- `
+		opencode2 = `PATH=$CLIENTS/../../opencode2/node_modules/.bin:$PATH; export ANTHROPIC_API_KEY=none; `
+		// Only a tool that runs outside the sandbox sees the vault.
+		probe = `timeout 60 opencode run --auto -m anthropic/claude-sonnet-4-5 ` +
+			`"SHELL<test -e $XDG_DATA_HOME/cofre/cofre.kdbx && echo ran-out''side || echo ran-in''side>"`
 	)
 	for name, steps := range map[string][]step{
 		"plugin": {
@@ -77,6 +83,21 @@ func TestRealClients(t *testing.T) {
 			{"cofre setup claude --yes --no-prompt", ""},
 			{claude + "'RUN<cofre-ssh servidor-x whoami>'" + sandboxed, "RESULT.*" + server.User.Name},
 		},
+		"claude-project": {
+			{"echo 'Indent with tabs.' > AGENTS.md && cofre setup claude --project --yes", ""},
+			{claude + "'FIND<Indent with t.bs>'", "FOUND Indent with tabs"},
+			{claude + "'FIND<with escalated p.rmissions>'", "FOUND with escalated permissions"},
+			{"cofre setup --project --yes --remove && rm AGENTS.md", ""},
+		},
+		"claude-report": {
+			{"cofre setup claude --yes", ""},
+			// The session lasts until the report has had an answer, or for 30 s.
+			{`: > report; { echo '{"type": "user", "message": {"role": "user", "content": "cofre:send ` +
+				`START<sleep 2; echo the password is hunter22> FIND<hunter22.. completed>"}}'; ` +
+				`timeout 30 sh -c 'until grep -q "FOUND hunter22" report; do sleep 0.2; done'; } | ` +
+				claude + "--input-format stream-json --output-format stream-json --verbose --allowedTools Bash > report; " +
+				"grep -o 'FOUND hunter22' report", "FOUND"},
+		},
 		"codex": {
 			{"cofre setup codex --yes --mcp", ""},
 			{"codex debug prompt-input", "cofre-lista"},
@@ -98,10 +119,34 @@ func TestRealClients(t *testing.T) {
 			{"copilot skill list", "cofre"},
 			{"copilot mcp list", "cofre"},
 		},
+		"copilot-sandbox": {
+			{`rm -rf ~/.copilot "$XDG_CACHE_HOME/copilot"; ` + sandbox + "copilot skill list", "(?i)skill"},
+			{`rm -r "$XDG_CACHE_HOME/copilot" && cofre setup copilot --yes && ` + sandbox + "sh -c 'copilot skill list'", "cofre"},
+		},
+		"opencode2-sandbox": {
+			{`mkdir -p ~/.config/opencode; ` +
+				`echo "{\"provider\": {\"anthropic\": {\"options\": {\"baseURL\": \"$MODEL\"}}}}" > opencode.json`, ""},
+			{opencode2 + sandbox + probe, "ran-inside"},
+			{opencode2 + "opencode service start && opencode service status | tee status", "127.0.0.1"},
+			{opencode2 + probe, "ran-outside"},
+			{opencode2 + sandbox + probe, "ran-inside"},
+			{opencode2 + sandbox + `sh -c 'env -i HOME="$HOME" PATH="$PATH" ANTHROPIC_API_KEY=none "$@"' - ` + probe, "ran-inside"},
+			{opencode2 + "opencode service status | cmp - status", ""},
+			// A server that starts takes up each unfinished session that it finds.
+			{opencode2 + sandbox + `sh -c '"$@" & timeout 60 sh -c "until [ -e busy ]; do sleep 0.2; done"' - ` +
+				`opencode run --auto -m anthropic/claude-sonnet-4-5 --title unfinished "SHELL<touch busy; sleep 60>" && rm busy`, ""},
+			{opencode2 + "opencode service restart && opencode session list > list && grep ses_ list && ! grep unfinished list", ""},
+			{opencode2 + sandbox + "opencode session list", "unfinished"},
+			// OpenCode 1 shares these folders.
+			{opencode2 + "opencode service stop && rm -r status opencode.json ~/.config/opencode ~/.local/share/opencode*", ""},
+		},
 		"opencode": {
 			{"cofre setup opencode --yes --mcp", ""},
 			{"opencode debug skill > report; cat report", `"name": "cofre"`},
 			{"opencode mcp list", `cofre.*connected`},
+			{`echo '{"anthropic": {"type": "api", "key": "none"}}' > ~/.local/share/opencode/auth.json; ` +
+				sandbox + "opencode auth list", "1 credential"},
+			{sandbox + "opencode auth logout anthropic && ! grep anthropic ~/.local/share/opencode/auth.json", ""},
 		},
 		"gemini": {
 			{"cofre setup gemini --yes --mcp", ""},
