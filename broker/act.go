@@ -147,6 +147,9 @@ func (w *work) command(ctx context.Context, line string) (sshexec.Exit, error) {
 
 func (w *work) run(ctx context.Context, command sshexec.Command) (sshexec.Exit, error) {
 	command.OnNewHost = func(name, fingerprint string) { w.x.notify(dial.NewHostNotice(name, fingerprint)) }
+	if !command.Subsystem {
+		command.IfNotUnix = func() error { return w.decideNonUnix(ctx) }
+	}
 	return w.broker.pools.of(w.entry).Run(ctx, command)
 }
 

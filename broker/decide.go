@@ -18,11 +18,20 @@ func Rules(settings vault.Settings) (policy.Rules, error) {
 }
 
 func judge(entry *vault.Entry, t task) (policy.Decision, error) {
+	return judgeBy(entry, t, func(rules policy.Rules, line string) policy.Decision {
+		if t.forms == nil {
+			return rules.DecideScript(line)
+		}
+		return rules.Decide(line, t.forms...)
+	})
+}
+
+func judgeBy(entry *vault.Entry, t task, decide func(policy.Rules, string) policy.Decision) (policy.Decision, error) {
 	rules, err := Rules(entry.Settings)
 	if err != nil {
 		return policy.Decision{}, vault.Unusable(entry, err)
 	}
-	decision := rules.Decide(t.judged)
+	decision := decide(rules, t.judged)
 	// Even a line that the policy cannot parse gets the password only by the rule for sudo.
 	decision.Elevates = decision.Elevates || t.needsSudo
 	return decision.WithSudo(policy.SudoMode(entry.Settings.Sudo)), nil
@@ -53,6 +62,23 @@ func (w *work) decide(ctx context.Context) error {
 		return cmp.Or(err, wire.Failf(wire.StatusWaiting, "nothing ran: the entry changed while the command waited; run it again"))
 	}
 	return nil
+}
+
+// decideNonUnix judges the task again, for a server that turns out not to be known as Unix.
+func (w *work) decideNonUnix(ctx context.Context) error {
+	decision, err := judgeBy(w.entry, w.task, policy.Rules.DecideNonUnix)
+	w.reads = false
+	switch {
+	case err != nil, decision.Verdict == policy.Allow, decision.Verdict == policy.Ask && w.approved:
+		return err
+	case decision.Verdict != policy.Ask:
+		return wire.Failf(wire.StatusRefused, "%s; only the owner can change the policy", decision.Reason)
+	}
+	if w.record.Request, w.record.By, err = w.await(ctx, w.broker.approvals.Await, w.target(decision)); err != nil {
+		return err
+	}
+	w.approved = true
+	return w.broker.audit.Write(w.record) // again, now with the approval
 }
 
 // target is the task's entry as the owner is asked about it.

@@ -20,6 +20,8 @@ import (
 type task struct {
 	// shown is what the owner and the audit log see, and judged the shell line that the policy does.
 	shown, judged string
+	// forms are the ways in which a login shell may get a command. Other tasks have none.
+	forms []string
 	// needsSudo is set if sudo is to be given its password, and exact if the output is not masked.
 	needsSudo, exact bool
 	do               func(context.Context, *work) (sshexec.Exit, error)
@@ -74,12 +76,13 @@ func (t task) as(request wire.Request) task {
 
 func planCommand(request wire.Request) (task, error) {
 	line := string(request.Command)
-	t := task{shown: line, judged: line, exact: request.Exact}
+	t := task{shown: line, judged: line, forms: []string{line}, exact: request.Exact}
 	if request.Exact {
 		t.shown = "(exact output) " + t.shown
 	}
 	if request.Detach {
 		t.shown = "(detached) " + t.shown
+		t.forms = append(t.forms, "sh -c "+printable.ShellWord(line))
 		// A job outlives the ticket that sudo would give its shell, so all of it is root's.
 		request.Sudo = request.Sudo || sshexec.StartsWithSudo(line)
 		return t.as(request).runningOwn(job.Start(job.NewID(), line)), admitLine(request.Command)

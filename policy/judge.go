@@ -37,6 +37,8 @@ type scope struct {
 	allowed  bool // an allow pattern matched one of them, and so all its words
 	assigns  bool
 	place    shell.Place
+	// cshReading is set while a line is judged a second time, as csh reads it.
+	cshReading bool
 }
 
 func (j *judge) script(text string, in scope) error {
@@ -48,11 +50,11 @@ func (j *judge) script(text string, in scope) error {
 		return errTooDeep
 	}
 	for _, h := range script.Hazards {
-		j.Reads = false
 		if damage := program.Overwriting(h.File, h.Appends); damage != "" {
+			j.Reads = false
 			j.destroys(h.Source, damage, in)
-		} else if !in.allowed && j.outweighed(j.profile.other, byProfile) {
-			j.blame(shell.Quote(h.Source) + " " + h.Why)
+		} else {
+			j.unproved(shell.Quote(h.Source)+" "+h.Why, in)
 		}
 	}
 	for _, call := range script.Calls {
@@ -82,6 +84,9 @@ func (j *judge) call(c shell.Call, in scope) error {
 	}
 
 	effect := program.Examine(c)
+	if in.cshReading && effect.Doubt != "" && readsDespiteNumber(c) {
+		effect.Doubt, effect.Damage = "", ""
+	}
 	j.Reads = j.Reads && effect.Doubt == ""
 	j.Elevates = j.Elevates || effect.Elevates
 	if effect.Damage != "" {
@@ -102,7 +107,11 @@ func (j *judge) call(c shell.Call, in scope) error {
 		}
 	}
 	for _, inner := range effect.Scripts {
-		if err := j.script(inner, in); err != nil {
+		err := j.script(inner, in)
+		if err == nil && !startsSh(c.Words[0]) {
+			err = j.login(inner, in)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -125,6 +134,14 @@ func (j *judge) permit(c shell.Call) bool {
 		j.cite(Allow, j.allow[i], c)
 	}
 	return i >= 0
+}
+
+// unproved notes a part that may do more than read.
+func (j *judge) unproved(finding string, in scope) {
+	j.Reads = false
+	if !in.allowed && j.outweighed(j.profile.other, byProfile) {
+		j.blame(finding)
+	}
 }
 
 func (j *judge) destroys(source, damage string, in scope) {

@@ -98,8 +98,18 @@ func NewRules(name string, allow, ask, deny []string) (Rules, error) {
 // Profile is the name of the profile.
 func (r Rules) Profile() string { return r.profile.name }
 
-// Decide judges a command line.
-func (r Rules) Decide(command string) Decision {
+// Decide judges a command line for a Unix server, whatever its login shell is.
+// If that shell may get the line in other forms too, such as inside quotes,
+// each of those forms must also mean the same to every shell.
+func (r Rules) Decide(command string, forms ...string) Decision {
+	return r.decide(command, append([]string{command}, forms...))
+}
+
+// DecideScript judges a line that no login shell gets, such as the `cat PATH`
+// that stands for a download.
+func (r Rules) DecideScript(command string) Decision { return r.decide(command, nil) }
+
+func (r Rules) decide(command string, sent []string) Decision {
 	if r.profile.name == "" {
 		return Decision{Verdict: Deny, Reason: "no policy is set"}
 	}
@@ -107,7 +117,14 @@ func (r Rules) Decide(command string) Decision {
 		return Decision{Verdict: Deny, Reason: fmt.Sprintf("the command is longer than the limit of %d bytes", MaxCommand)}
 	}
 	j := judge{Rules: r, Decision: Decision{Verdict: Allow, Reason: "the command only reads", Reads: true}}
-	if err := j.script(command, scope{place: shell.Start()}); err != nil {
+	top := scope{place: shell.Start()}
+	err := j.script(command, top)
+	for _, line := range sent {
+		if err == nil {
+			err = j.login(line, top)
+		}
+	}
+	if err != nil {
 		return Decision{Verdict: Deny, Reason: err.Error(), Destructive: j.Destructive, Elevates: j.Elevates}
 	}
 	return j.Decision

@@ -21,16 +21,15 @@ import (
 	"testing/fstest"
 	"time"
 
+	"cofre/internal/testrig"
 	"cofre/policy"
 )
 
 func TestAllowedCommandsChangeNothing(t *testing.T) {
 	s, rules := newScratch(t), profile(t, "read-only")
 	before := s.snapshot()
-	for _, shell := range []string{"sh", "bash", "zsh"} {
-		if _, err := exec.LookPath(shell); err != nil {
-			continue
-		}
+	for _, shell := range []string{"sh", "bash", "zsh", "fish", "tcsh"} {
+		testrig.Need(t, shell)
 		ran, succeeded := 0, 0
 		for _, command := range corpus(t, "reads") {
 			if rules.Decide(command).Verdict != policy.Allow {
@@ -55,13 +54,15 @@ func TestAllowedCommandsChangeNothing(t *testing.T) {
 
 // scratch is a tree, with a home folder, that an unprivileged user may write to.
 type scratch struct {
-	t    *testing.T
-	root string
-	user *syscall.Credential
+	t     *testing.T
+	root  string
+	state string // for the files that fish makes when it starts
+	user  *syscall.Credential
 }
 
 func newScratch(t *testing.T) *scratch {
-	s := &scratch{t: t, root: t.TempDir()}
+	s := &scratch{t: t, root: t.TempDir(), state: t.TempDir()}
+	s.must(os.Chmod(s.state, 0o777))
 	s.must(os.CopyFS(s.root, s.files()))
 	s.must(os.Symlink("notes.txt", filepath.Join(s.root, "link")))
 	if os.Getuid() == 0 {
@@ -126,6 +127,7 @@ func (s *scratch) run(shell, command string) error {
 	cmd := exec.CommandContext(ctx, shell, "-c", command)
 	cmd.Dir = s.root
 	cmd.Env = []string{"PATH=/usr/bin:/bin:/usr/sbin:/sbin", "HOME=" + s.root + "/home", "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Env = append(cmd.Env, "XDG_CONFIG_HOME="+s.state, "XDG_DATA_HOME="+s.state, "XDG_CACHE_HOME="+s.state)
 	cmd.Stdin, cmd.Stdout = strings.NewReader("touch x\n"), io.Discard
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.user, Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

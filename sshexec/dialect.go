@@ -2,6 +2,7 @@ package sshexec
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -43,6 +44,17 @@ func dialectOf(version, user string) dialect {
 	}
 	// A router, Windows or the like: no more than RFC 4253 and RFC 4254 require.
 	return dialect{maxCommand: 32000, signals: true, sweep: sweepNever}
+}
+
+var (
+	unixServer = regexp.MustCompile(`^SSH-(2\.0|1\.99)-(OpenSSH_\d|dropbear|tinyssh|Tailscale)`)
+	// Ports of those servers to Windows and to Cisco's devices say so in the version line.
+	portedServer = regexp.MustCompile(`(?i)windows|win32|microsoft|cygwin|cisco|pkix`)
+)
+
+// isUnix reports whether a version line is that of a server known to run on Unix.
+func isUnix(version string) bool {
+	return unixServer.MatchString(version) && !portedServer.MatchString(version)
 }
 
 func (d dialect) check(command Command) error {

@@ -32,6 +32,10 @@ type Command struct {
 	Elevates bool
 	// OnNewHost is told, before the command starts, of each host key that was just recorded.
 	OnNewHost func(name, fingerprint string)
+	// IfNotUnix is called after the login, before anything is sent, unless the
+	// server's version line shows it to be Unix. If it returns an error, Run
+	// returns that error and the command does not run. It may block.
+	IfNotUnix func() error
 	// OnStart is called once the server has accepted the command.
 	OnStart func()
 }
@@ -114,6 +118,14 @@ func (p *Pool) reserve(ctx context.Context, command Command) (*slot, *channel, e
 			if command.OnNewHost != nil {
 				command.OnNewHost(host.name, host.fingerprint)
 			}
+		}
+		if veto := command.IfNotUnix; veto != nil && !isUnix(string(s.client.ServerVersion())) {
+			p.release(s, true) // the answer may take long
+			if err := veto(); err != nil {
+				return nil, nil, err
+			}
+			command.IfNotUnix = nil
+			continue
 		}
 		if err := cmp.Or(s.dialect.check(command), p.account.sudoRejection(command.Sudo)); err != nil {
 			p.release(s, true)

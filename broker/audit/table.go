@@ -48,6 +48,10 @@ func (t *Table) Add(record Record) {
 		}
 		if record.Outcome == nil {
 			r[colStatus] = "no end"
+			if first := t.running[record.ID]; first != nil && first[colStatus] != "" { // approved after the login
+				*first = *r
+				return
+			}
 			if t.running == nil {
 				t.running = make(map[string]*row)
 			}

@@ -109,3 +109,13 @@ func (s *Server) Authorize(a Account, key ssh.PublicKey, options ...string) {
 func (a Account) AuthorizedKeys() string {
 	return filepath.Join(a.Home, ".ssh", "authorized_keys")
 }
+
+// SetShell makes a program, such as fish, a's login shell from the next login on.
+func (s *Server) SetShell(a Account, shell string) {
+	s.t.Helper()
+	Need(s.t, shell)
+	passwd, err := os.ReadFile(s.path("etc/passwd"))
+	check(s.t, err)
+	field := regexp.MustCompile(`(?m)^(` + a.Name + `:.*:).*$`)
+	check(s.t, os.WriteFile(s.path("etc/passwd"), field.ReplaceAll(passwd, []byte("${1}"+find(s.t, shell))), 0o644))
+}

@@ -8,7 +8,8 @@ import (
 )
 
 var builtins = []row{
-	{names: ": true false echo pwd cd pushd popd dirs type which whereis sleep", free: true},
+	{names: ": true false echo pwd cd pushd popd type which whereis sleep", free: true},
+	{names: "dirs", flags: "-lpv", check: none},                              // in csh, -S writes a file
 	{names: "exit return break continue shift wait", check: operands(`\d+`)}, // zsh evaluates the operand
 	{names: "set", flags: "-eux -o=", check: all(none, values("-o", "pipefail|errexit|nounset|xtrace"))},
 	{names: "ulimit", flags: "-aHScdflmnstuv", check: none},

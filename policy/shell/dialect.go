@@ -24,9 +24,9 @@ func (w *walker) lexical() {
 func (w *walker) portable(n syntax.Node) bool {
 	switch n := n.(type) {
 	case *syntax.Lit:
-		// zsh has $~x, $=x, $^x and $+x.
+		// zsh has $~x, $=x, $^x and $+x, and csh has $< and $%x.
 		rest := w.after(n)
-		return n.Value != "$" || rest == "" || !strings.ContainsAny(rest[:1], "~=^+")
+		return n.Value != "$" || rest == "" || !strings.ContainsAny(rest[:1], "~=^+<%")
 	case *syntax.SglQuoted:
 		return !n.Dollar || !strings.Contains(n.Value, `\'`)
 	case *syntax.CmdSubst:

@@ -4,6 +4,7 @@
 // The line is parsed as bash, but the login shell may be dash, ash or zsh.
 // Whatever one of them could read differently is reported as a hazard, so a
 // script without hazards does nothing but its calls in any of them.
+// [CheckLogin] adds the hazards of fish and csh.
 package shell
 
 import (

@@ -27,9 +27,12 @@ var (
 	// A script's own variables are in lower case by convention, or have these names.
 	ownName = regexp.MustCompile(`^([a-z][a-z0-9_]*|_|[A-Z]|APP|BASE|CONF|COUNT|DATE|DIR|DOMAIN|FILES?|LOGS?|LOG_?(DIR|FILE)|NAME|NS|OUT|PID|POD|SERVICE|SINCE|SITE|SVC|TODAY|UNIT|URL)$`)
 
-	// These are in lower case too, but zsh or a program obeys them.
+	// These are in lower case too, but zsh, fish or a program obeys them.
 	obeyedName = regexp.MustCompile(`^((cd|f|man|mail|module_)?path|argv|commands|(dis_)?([gs]?aliases|functions.*|builtins)|options|nameddirs|userdirs|` +
-		`histchars|prompt|psvar|watch|status|signals|.*_functions|.*_proxy|p?npm_.*|yarn_.*|zsh_.*)$`)
+		`histchars|prompt|psvar|watch|status|signals|.*_functions|.*_proxy|p?npm_.*|yarn_.*|zsh_.*|fish_.*)$`)
+
+	// csh has values of its own for these, and keeps them where a line assigns others.
+	cshName = regexp.MustCompile(`^(_|command|cwd|owd|dirstack|home|shell|shlvl|term|tty|user|group|e?[ug]id|euser|version|tcsh|history|echo_style|killring|prompt[23]|promptchars)$`)
 )
 
 // Harmless reports whether setting a variable leaves unchanged what programs do.
@@ -52,7 +55,7 @@ func (w *walker) assign(at syntax.Node, name string, value Word) {
 // bind records a value that the variable has for sure. If it is assigned again
 // while bound, the whole line is walked anew without bindings.
 func (w *walker) bind(name string, value Word) {
-	if w.values != nil && name != "_" && len(value.Text) <= longestValue {
+	if w.values != nil && !cshName.MatchString(name) && len(value.Text) <= longestValue {
 		value.Kind = min(value.Kind, One)
 		w.values[name] = value
 	}
