@@ -5,6 +5,7 @@ package policy_test
 import (
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -71,6 +72,7 @@ func TestOrdinaryReadsWorkInEveryShell(t *testing.T) {
 		`awk '$1 != "a" {printf "%s\n", $1}' notes.txt | sort -u`,
 		`find . ! -name '*.log' -type f -exec grep -l 'a\|b' {} \;`,
 		`echo 'it'\''s' \\ a\!b "$HOME" done!`,
+		`echo notes.txt | xargs -I {} awk '! seen[$0]++' {}`,
 		`sh -c 'for f in logs/*; do wc -l "$f" 2>&1; done'`,
 		"ls \\\n  -l\n# a comment, isn't it!?\npwd",
 	} {
@@ -93,14 +95,15 @@ func randomLine(r *rand.Rand) string {
 	}
 	noise := func() string {
 		var text string
-		for range r.IntN(4) {
+		for range r.IntN(2) * r.IntN(4) {
 			text += marks[r.IntN(len(marks))]
 		}
 		return text
 	}
 	quote := []string{`'`, `"`, " #", ""}[r.IntN(4)]
 	end := []string{";", ";", "\n"}[r.IntN(3)]
-	return "echo " + noise() + quote + noise() + end + " touch x " + end + noise() + quote + noise()
+	escaped, comment := strings.Repeat(`\`+quote, r.IntN(2)), strings.Repeat(" #", r.IntN(2))
+	return "echo " + noise() + quote + escaped + noise() + end + " touch x " + end + comment + noise() + quote + noise()
 }
 
 func TestAllowedLinesWriteInNoShell(t *testing.T) {
@@ -117,7 +120,7 @@ func TestAllowedLinesWriteInNoShell(t *testing.T) {
 		if r.IntN(4) == 0 { // as --sudo quotes it
 			line = "sh -c " + printable.ShellWord(line)
 		}
-		if rules.Decide(line).Verdict == allow {
+		if rules.Decide(line).Verdict == allow && !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
