@@ -72,7 +72,7 @@ func TestOrdinaryReadsWorkInEveryShell(t *testing.T) {
 		`awk '$1 != "a" {printf "%s\n", $1}' notes.txt | sort -u`,
 		`find . ! -name '*.log' -type f -exec grep -l 'a\|b' {} \;`,
 		`echo 'it'\''s' \\ a\!b "$HOME" done!`,
-		`echo notes.txt | xargs -I {} awk '! seen[$0]++' {}`,
+		`echo notes.txt | xargs -I {} cat {} | awk '! seen[$0]++'`,
 		`sh -c 'for f in logs/*; do wc -l "$f" 2>&1; done'`,
 		"ls \\\n  -l\n# a comment, isn't it!?\npwd",
 	} {
@@ -102,7 +102,8 @@ func randomLine(r *rand.Rand) string {
 	}
 	quote := []string{`'`, `"`, " #", ""}[r.IntN(4)]
 	end := []string{";", ";", "\n"}[r.IntN(3)]
-	escaped, comment := strings.Repeat(`\`+quote, r.IntN(2)), strings.Repeat(" #", r.IntN(2))
+	escaped := []string{"", `\` + quote, `\` + quote + quote}[r.IntN(3)]
+	comment := strings.Repeat(" #", r.IntN(2))
 	return "echo " + noise() + quote + escaped + noise() + end + " touch x " + end + comment + noise() + quote + noise()
 }
 
