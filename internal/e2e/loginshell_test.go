@@ -45,6 +45,10 @@ func TestReadOnlyHoldsUnderFishAndTcsh(t *testing.T) {
 			}
 			wantText(t, u.expect(0, u.command("cofre-ssh", "app", `grep '^deploy:' /etc/passwd | cut -d: -f7`)), shell)
 
+			id := strings.TrimSpace(u.expect(0, u.command("cofre-ssh", "--detach", "free", "echo 'a; b'")))
+			u.expect(0, u.command("cofre", "job", "wait", "app", id))
+			wantText(t, u.expect(0, u.command("cofre", "job", "logs", "app", id)), "a; b")
+
 			for _, name := range []string{`a\\b\`, "a!b", "a\nb"} {
 				must(t, os.WriteFile(filepath.Join(server.User.Home, name), []byte("content"), 0o644))
 				u.expect(0, u.command("cofre", "cp", "app:"+name, "copy"))

@@ -21,6 +21,9 @@ var script string
 var (
 	validID = regexp.MustCompile(`^[a-z2-7]{8}$`)
 	comment = regexp.MustCompile(`(?m)^\s*(#.*\n)?`)
+	// portable encodes, for printf %b, what fish or csh would not pass on inside quotes.
+	// csh would run each row of the script as a command of its own.
+	portable = strings.NewReplacer("\n", `\n`, `\`, `\0134`, "'", `\0047`, "!", `\0041`)
 )
 
 // An ID names a job.
@@ -61,7 +64,8 @@ func Kill(id ID) string { return line("kill", string(id)) }
 
 // line names the home outside the script, so that it is the user's under sudo too.
 func line(args ...string) string {
-	words := []string{"sh -c", printable.ShellWord(comment.ReplaceAllString(script, "")), `cofre "$HOME"`}
+	encoded := portable.Replace(comment.ReplaceAllString(script, ""))
+	words := []string{`sh -c 'script=$(printf %b "$1"); shift; eval "$script"' cofre`, printable.ShellWord(encoded), `"$HOME"`}
 	for _, arg := range args {
 		words = append(words, printable.ShellWord(arg))
 	}
