@@ -3,7 +3,7 @@ ARCHS   ?= amd64 arm64
 
 # A checkout that lies inside another repository must not take that one's commit.
 GIT     := git --git-dir=.git
-VERSION ?= $(shell scripts/version)
+VERSION ?= $(shell dev/scripts/version)
 COMMIT  ?= $(shell $(GIT) rev-parse --verify --quiet HEAD 2>/dev/null)
 export SOURCE_DATE_EPOCH ?= $(shell $(GIT) show --no-patch --no-show-signature --format=%ct 2>/dev/null || date +%s)
 # A .deb must name one.
@@ -16,9 +16,9 @@ SHARED    = $$(cd bin/share && find * -type f)
 GO_BUILD  = CGO_ENABLED=0 go build -trimpath -buildvcs=false \
 	-ldflags "-s -w -X cofre/internal/version.release=$(VERSION) -X cofre/internal/version.commit=$(COMMIT)"
 
-GOLANGCI_LINT := scripts/tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-GOTESTSUM     := scripts/tool gotest.tools/gotestsum@v1.13.0
-NFPM          := scripts/tool github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+GOLANGCI_LINT := dev/scripts/tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GOTESTSUM     := dev/scripts/tool gotest.tools/gotestsum@v1.13.0
+NFPM          := dev/scripts/tool github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 
 .PHONY: build share install uninstall dist demo bench lint test soak test-agents peers clean
 .NOTPARALLEL:
@@ -30,7 +30,7 @@ build:
 share: build
 	rm -rf bin/share
 	mkdir -p $(addprefix bin/share/,man/man1 bash-completion/completions fish/vendor_completions.d zsh/site-functions)
-	go run ./internal/manual bin/share/man/man1 $(addprefix bin/,$(PROGRAMS))
+	go run ./dev/manual bin/share/man/man1 $(addprefix bin/,$(PROGRAMS))
 	set -e; for p in $(PROGRAMS); do \
 		cp internal/completion/cofre.bash bin/share/bash-completion/completions/$$p; \
 		cp internal/completion/cofre.fish bin/share/fish/vendor_completions.d/$$p.fish; \
@@ -62,11 +62,11 @@ dist: share
 	cd dist && sha256sum $$(LC_ALL=C ls) >SHA256SUMS
 
 demo:
-	@go run ./internal/demo
+	@go run ./dev/demo
 
 # To pick groups of measurements: make bench ONLY="latency memory"
 bench: peers build
-	go run -exec scripts/as-root ./internal/bench $(ONLY)
+	go run -exec dev/scripts/as-root ./dev/bench $(ONLY)
 
 # With the settings of the build, the checks share what it compiles, which is most of a first run.
 lint: export CGO_ENABLED = 0
@@ -86,14 +86,14 @@ test: peers lint build
 	go mod download
 	$(NFPM) --version >/dev/null
 	COFRE_TEST_ALL=1 $(GOTESTSUM) --format standard-quiet --jsonfile bin/tests.json -- \
-		-race -vet=off -count=1 -exec "'$(CURDIR)/scripts/as-root'" ./...
-	@scripts/forbid-skips bin/tests.json
+		-race -vet=off -count=1 -exec "'$(CURDIR)/dev/scripts/as-root'" ./...
+	@dev/scripts/forbid-skips bin/tests.json
 
 # For a shorter run: COFRE_SOAK_COMMANDS=2000 make soak
 soak: peers
 	go mod download
 	COFRE_TEST_ALL=1 go test -tags soak -run Soak -v -count=1 -p 1 -timeout 30m \
-		-exec "'$(CURDIR)/scripts/as-root'" ./broker ./internal/e2e
+		-exec "'$(CURDIR)/dev/scripts/as-root'" ./broker ./dev/e2e
 	go test -run - -fuzz FuzzReceive -fuzztime 20s ./broker/wire
 	go test -run - -fuzz FuzzParseAddress -fuzztime 20s ./vault
 
@@ -102,7 +102,7 @@ test-agents: peers
 	scripts/test-agents $(ONLY)
 
 peers:
-	@scripts/install-peers
+	@dev/scripts/install-peers
 
 clean:
 	rm -rf bin dist

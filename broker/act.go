@@ -14,8 +14,8 @@ import (
 	"cofre/broker/dial"
 	"cofre/broker/wire"
 	"cofre/internal/printable"
-	"cofre/policy/mask"
-	"cofre/policy/mask/mark"
+	"cofre/mask"
+	"cofre/mask/mark"
 	"cofre/sshexec"
 	"cofre/vault"
 )

@@ -13,9 +13,9 @@ import (
 	"cofre/broker/wire"
 	"cofre/internal/archive"
 	"cofre/internal/printable"
+	"cofre/mask"
+	"cofre/mask/mark"
 	"cofre/policy"
-	"cofre/policy/mask"
-	"cofre/policy/mask/mark"
 	"cofre/sshexec"
 	"cofre/sshexec/files"
 )

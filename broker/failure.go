@@ -7,7 +7,7 @@ import (
 	"cofre/broker/dial"
 	"cofre/broker/guess"
 	"cofre/broker/wire"
-	"cofre/policy/mask/mark"
+	"cofre/mask/mark"
 	"cofre/sshexec"
 	"cofre/vault"
 	"cofre/vault/secretservice"

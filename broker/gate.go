@@ -8,7 +8,7 @@ import (
 
 	"cofre/broker/audit"
 	"cofre/broker/wire"
-	"cofre/policy/mask"
+	"cofre/mask"
 	"cofre/sshexec"
 	"cofre/vault"
 )

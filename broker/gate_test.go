@@ -16,7 +16,7 @@ import (
 	"cofre/broker/audit"
 	"cofre/broker/client"
 	"cofre/broker/wire"
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 	"cofre/vault/kdbx/kdbxtest"
 )
 

@@ -16,10 +16,10 @@ import (
 	"cofre/broker/audit"
 	"cofre/broker/client"
 	"cofre/broker/wire"
+	"cofre/dev/testrig"
 	"cofre/internal/instance"
 	"cofre/internal/paths"
 	"cofre/internal/secret"
-	"cofre/internal/testrig"
 	"cofre/vault/kdbx/kdbxtest"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"cofre/broker/wire"
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 	"cofre/vault/kdbx/kdbxtest"
 )
 

@@ -14,10 +14,10 @@ import (
 	"cofre/broker/client"
 	"cofre/broker/guess"
 	"cofre/broker/wire"
+	"cofre/dev/testrig"
 	"cofre/internal/config"
 	"cofre/internal/paths"
 	"cofre/internal/secret"
-	"cofre/internal/testrig"
 	"cofre/vault/kdbx"
 	"cofre/vault/kdbx/kdbxtest"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"cofre/broker/wire"
-	"cofre/policy/mask"
+	"cofre/mask"
 	"cofre/vault"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"cofre/policy/mask"
+	"cofre/mask"
 )
 
 // settled is how long a stream must have been quiet for its unfinished line to

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"cofre/policy/mask"
+	"cofre/mask"
 	"cofre/vault"
 )
 

@@ -13,8 +13,8 @@ import (
 	"cofre/broker/audit"
 	"cofre/broker/client"
 	"cofre/broker/wire"
-	"cofre/internal/testrig"
-	"cofre/policy/mask"
+	"cofre/dev/testrig"
+	"cofre/mask"
 	"cofre/vault/kdbx/kdbxtest"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"cofre/broker/wire"
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 )
 
 func (d *daemon) dial() (*wire.Conn, *net.UnixConn) {

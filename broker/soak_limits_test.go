@@ -18,8 +18,8 @@ import (
 	"cofre/broker/client"
 	"cofre/broker/guess"
 	"cofre/broker/wire"
+	"cofre/dev/testrig"
 	"cofre/internal/secret"
-	"cofre/internal/testrig"
 )
 
 // loadSlack is added to a stated limit, for a loaded machine.

@@ -12,7 +12,7 @@ import (
 
 	"cofre/broker/client"
 	"cofre/broker/wire"
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 )
 
 const (

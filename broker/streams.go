@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"cofre/broker/wire"
-	"cofre/policy/mask"
+	"cofre/mask"
 )
 
 // streams carries a task's bytes between the socket and SSH, and counts them.

@@ -7,7 +7,7 @@ import (
 
 	"cofre/broker/client"
 	"cofre/broker/wire"
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 	"cofre/vault/kdbx/kdbxtest"
 )
 

@@ -12,7 +12,7 @@ import (
 	"cofre/internal/archive"
 	"cofre/internal/job"
 	"cofre/internal/printable"
-	"cofre/policy/mask/mark"
+	"cofre/mask/mark"
 	"cofre/sshexec"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"cofre/dev/testrig"
 	"cofre/internal/printable"
-	"cofre/internal/testrig"
 	"cofre/policy"
 )
 

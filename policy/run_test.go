@@ -21,7 +21,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 	"cofre/policy"
 )
 

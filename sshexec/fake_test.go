@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 )
 
 // These servers have faults that OpenSSH and dropbear cannot be given.

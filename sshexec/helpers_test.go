@@ -11,8 +11,8 @@ import (
 
 	"go.uber.org/goleak"
 
+	"cofre/dev/testrig"
 	"cofre/internal/secret"
-	"cofre/internal/testrig"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -9,8 +9,8 @@ import (
 	"github.com/youmark/pkcs8"
 	"golang.org/x/crypto/ssh"
 
+	"cofre/dev/testrig"
 	"cofre/internal/secret"
-	"cofre/internal/testrig"
 )
 
 func TestKeyFilesAsPeopleSaveThem(t *testing.T) {

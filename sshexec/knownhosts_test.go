@@ -13,7 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 )
 
 func keyText(key ssh.PublicKey) string {

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"cofre/dev/testrig"
 	"cofre/internal/secret"
-	"cofre/internal/testrig"
 )
 
 func keyboardInteractive(t *testing.T) *testrig.Server {

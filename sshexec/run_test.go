@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 )
 
 func TestStreamsAndStatus(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"cofre/dev/testrig"
 	"cofre/internal/secret"
-	"cofre/internal/testrig"
 )
 
 func TestCutEndsTheWholeCommand(t *testing.T) {

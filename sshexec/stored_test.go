@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 )
 
 func TestPromise6AStoredKnownHostsOpensWhole(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"reflect"
 	"testing"
 
+	"cofre/dev/testrig"
 	"cofre/internal/secret"
 	"cofre/internal/sessionbus"
-	"cofre/internal/testrig"
 	"cofre/vault"
 	"cofre/vault/kdbx"
 	"cofre/vault/kdbx/kdbxtest"

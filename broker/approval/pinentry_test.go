@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 )
 
 const (

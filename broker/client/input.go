@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cofre/broker/wire"
-	"cofre/policy/mask/mark"
+	"cofre/mask/mark"
 )
 
 // A pipe is read ahead to its end, or as far as these allow.

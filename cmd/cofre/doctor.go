@@ -10,7 +10,7 @@ import (
 
 	"cofre/internal/cli"
 	"cofre/internal/config"
-	"cofre/internal/doctor"
+	"cofre/owner/doctor"
 	"cofre/vault"
 	"cofre/vault/secretservice"
 )

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cofre/internal/agent/hook"
+	"cofre/agent/hook"
 )
 
 func (*app) hookCommand() *cobra.Command {

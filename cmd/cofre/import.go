@@ -15,9 +15,9 @@ import (
 
 	"cofre/broker/wire"
 	"cofre/internal/cli"
-	"cofre/internal/importer"
 	"cofre/internal/printable"
 	"cofre/internal/secret"
+	"cofre/owner/importer"
 	"cofre/sshexec"
 	"cofre/vault"
 	"cofre/vault/kdbx"

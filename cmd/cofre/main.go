@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cofre/agent/sandbox"
 	"cofre/broker"
 	"cofre/broker/client"
 	"cofre/broker/wire"
-	"cofre/internal/agent/sandbox"
 	"cofre/internal/cli"
 	"cofre/internal/harden"
 	"cofre/internal/paths"

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"cofre/internal/agent/mcp"
+	"cofre/agent/mcp"
 )
 
 func (a *app) mcpCommand() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cofre/broker/direct"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
 	"cofre/internal/printable"
+	"cofre/owner/direct"
 	"cofre/vault"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cofre/agent/sandbox"
 	"cofre/broker/wire"
-	"cofre/internal/agent/sandbox"
 	"cofre/internal/cli"
 	"cofre/internal/config"
 	"cofre/internal/paths"

@@ -15,8 +15,8 @@ import (
 
 	"cofre/broker/wire"
 	"cofre/internal/cli"
-	"cofre/internal/leak"
 	"cofre/internal/printable"
+	"cofre/owner/leak"
 	"cofre/vault"
 )
 

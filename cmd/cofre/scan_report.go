@@ -5,8 +5,8 @@ import (
 
 	"cofre/broker/wire"
 	"cofre/internal/cli"
-	"cofre/internal/leak"
 	"cofre/internal/printable"
+	"cofre/owner/leak"
 )
 
 func describeFinding(f leak.Finding) string {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cofre/internal/agent/setup"
+	"cofre/agent/setup"
 )
 
 func (a *app) setupCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cofre/internal/agent/setup"
+	"cofre/agent/setup"
 	"cofre/internal/cli"
 	"cofre/internal/printable"
 )

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"cofre/broker"
-	"cofre/broker/direct"
 	"cofre/broker/guess"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
@@ -18,6 +17,7 @@ import (
 	"cofre/internal/paths"
 	"cofre/internal/printable"
 	"cofre/internal/secret"
+	"cofre/owner/direct"
 	"cofre/vault"
 	"cofre/vault/kdbx"
 	"cofre/vault/secretservice"

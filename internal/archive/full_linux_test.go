@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 )
 
 func TestAFullDiskReplacesNothing(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"cofre/dev/testrig"
 	"cofre/internal/archive"
-	"cofre/internal/testrig"
 	"cofre/sshexec"
 )
 

@@ -18,9 +18,9 @@ import (
 
 	"go.uber.org/goleak"
 
+	"cofre/dev/testrig"
 	"cofre/internal/archive"
 	"cofre/internal/secret"
-	"cofre/internal/testrig"
 	"cofre/sshexec"
 )
 

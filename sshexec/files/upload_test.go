@@ -14,8 +14,8 @@ import (
 	"testing/iotest"
 	"time"
 
+	"cofre/dev/testrig"
 	"cofre/internal/archive"
-	"cofre/internal/testrig"
 	"cofre/sshexec"
 )
 

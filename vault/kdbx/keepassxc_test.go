@@ -10,8 +10,8 @@ import (
 
 	kp "github.com/tobischo/gokeepasslib/v3"
 
+	"cofre/dev/testrig"
 	"cofre/internal/secret"
-	"cofre/internal/testrig"
 	"cofre/vault"
 )
 

@@ -17,7 +17,7 @@ import (
 	kp "github.com/tobischo/gokeepasslib/v3"
 	"golang.org/x/sys/unix"
 
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 )
 
 // With these set, the test binary is a process that saves a vault again and again.

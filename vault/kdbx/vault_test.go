@@ -12,7 +12,7 @@ import (
 
 	kp "github.com/tobischo/gokeepasslib/v3"
 
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 	"cofre/vault"
 	"cofre/vault/kdbx/kdbxtest"
 )

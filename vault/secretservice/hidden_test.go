@@ -8,7 +8,7 @@ import (
 
 	kp "github.com/tobischo/gokeepasslib/v3"
 
-	"cofre/internal/testrig"
+	"cofre/dev/testrig"
 	"cofre/vault/kdbx/kdbxtest"
 )
 

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"cofre/dev/testrig"
 	"cofre/internal/sessionbus"
-	"cofre/internal/testrig"
 	"cofre/vault"
 	"cofre/vault/kdbx/kdbxtest"
 )

@@ -1,0 +1,67 @@
+// Command bench measures cofre's real programs beside OpenSSH's client, against
+// a real sshd, and prints a Markdown table. It needs root, as the server does.
+//
+// Arguments pick groups of measurements; with none, all are taken.
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"cofre/dev/testrig"
+)
+
+// group is a set of measurements. Each has a file of the same name.
+type group struct {
+	name    string
+	measure func(*bench) []row
+}
+
+func main() {
+	os.Exit(testrig.Main("bench", func(ctx context.Context, t testrig.TB) {
+		groups := pick(t, os.Args[1:], []group{
+			{"latency", latency},
+			{"cold", cold},
+			{"throughput", throughput},
+			{"work", serverWork},
+			{"copy", copies},
+			{"each", each},
+			{"hook", promptGuard},
+			{"mcp", mcpRun},
+			{"scale", scale},
+			{"memory", memory},
+			{"masking", masking},
+			{"policy", verdicts},
+			{"keepassxc", keepassxc},
+			{"scan", scan},
+			{"accuracy", accuracy},
+		})
+		b := newBench(ctx, t)
+		var rows []row
+		for _, g := range groups {
+			t.Logf("measuring %s", g.name)
+			rows = append(rows, g.measure(b)...)
+		}
+		os.Stdout.WriteString(table(rows))
+	}))
+}
+
+func pick(t testrig.TB, names []string, all []group) []group {
+	if len(names) == 0 {
+		return all
+	}
+	var known []string
+	for _, g := range all {
+		known = append(known, g.name)
+	}
+	var picked []group
+	for _, name := range names {
+		i := slices.Index(known, name)
+		if i < 0 {
+			t.Fatalf("no group is called %q: there are %v", name, known)
+		}
+		picked = append(picked, all[i])
+	}
+	return picked
+}

@@ -1,0 +1,397 @@
+package e2e
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+
+	"cofre/dev/testrig"
+	"cofre/internal/paths"
+	"cofre/internal/secret"
+	"cofre/sshexec"
+	"cofre/vault"
+	"cofre/vault/kdbx"
+	"cofre/vault/kdbx/kdbxtest"
+)
+
+var serverKinds = map[string]func(testrig.TB, ...string) *testrig.Server{"OpenSSH": testrig.StartSSHD, "dropbear": testrig.StartDropbear}
+
+func (u *user) rotateCommand(name string) *exec.Cmd {
+	cmd := u.command("cofre", "rotate", name, "--yes", "--password-stdin")
+	cmd.Stdin = strings.NewReader(master + "\n")
+	return cmd
+}
+
+func (u *user) rotate(status int, name string) string {
+	u.t.Helper()
+	return u.expect(status, u.rotateCommand(name))
+}
+
+func (u *user) stored(name string) vault.Credential {
+	u.t.Helper()
+	file, err := kdbx.Edit(kdbx.Source{Path: u.paths.DefaultVault, Group: "/"}, secret.New(master))
+	must(u.t, err)
+	entry, err := file.Catalog().Lookup(name)
+	must(u.t, err)
+	credential, err := entry.Credential(u.t.Context())
+	must(u.t, err)
+	return credential
+}
+
+func (u *user) wantLogins(names ...string) {
+	u.t.Helper()
+	for _, name := range names {
+		u.expect(0, u.command("cofre-ssh", name, "true"))
+	}
+}
+
+func (u *user) read(path string) string {
+	u.t.Helper()
+	content, err := os.ReadFile(path)
+	must(u.t, err)
+	return string(content)
+}
+
+func keyLogin(title, addr string, account testrig.Account, key testrig.Key, passphrase string) kdbxtest.Entry {
+	return kdbxtest.Entry{Title: title, URL: addr, UserName: account.Name, Password: passphrase, Attachments: map[string][]byte{"id": key.File}}
+}
+
+func publicLine(t testing.TB, c vault.Credential) string {
+	public, err := sshexec.PublicKey(c.Key, c.Password)
+	must(t, err)
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(public)))
+}
+
+func TestRotatePassword(t *testing.T) {
+	t.Parallel()
+	for kind, start := range serverKinds {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			u, server, elsewhere := newUser(t), start(t), testrig.StartSSHD(t)
+			old := server.User.Password
+			elsewhere.SetPassword(&elsewhere.User, old)
+			web := login("web", server, server.User)
+			twin, alias, other := login("twin", server, server.User), login("alias", server, server.User), login("other", elsewhere, elsewhere.User)
+			twin.Password, other.Password = "{REF:P@I:"+web.ID()+"}", "{REF:P@I:"+web.ID()+"}"
+			alias.URL = testrig.StartRelay(t, server.Addr, 0).Addr
+			key := testrig.NewKey(t, "")
+			server.Authorize(server.User, key.Public)
+			byKey := keyLogin("by-key", server.Addr, server.User, key, "")
+			byKey.Attributes = map[string]string{"cofre.sudo-from": "for-sudo"}
+			u.writeVault(web, twin, alias, other, byKey, login("root", server, server.Root),
+				kdbxtest.Entry{Title: "for-sudo", Password: old}, kdbxtest.Entry{Group: "private", Title: "bank", Password: old})
+			u.unlock()
+			u.wantLogins("web")
+			connection := func() string { return u.expect(0, u.command("cofre-ssh", "web", "echo $SSH_CONNECTION")) }
+			before := connection()
+
+			said := u.rotate(0, "web")
+			wantText(t, said, `saved in "web", "twin", "alias", "for-sudo"`)
+			wantText(t, said, `still in "cofre/other", "private/bank":`)
+			fresh := u.stored("web")
+			if fresh.Password.Reveal() == old || !fresh.Rotation.NewPassword.Empty() || u.stored("other").Password.Reveal() != old {
+				t.Error("the vault holds the wrong passwords")
+			}
+			if all := said + u.read(u.paths.Audit()); strings.Contains(all, old) || strings.Contains(all, fresh.Password.Reveal()) {
+				t.Error("a password was shown or logged")
+			}
+			if connection() == before {
+				t.Error("an old connection is still in use")
+			}
+			u.rotate(0, "root") // whose passwd asks for no present password
+			u.wantLogins("twin", "alias", "other", "by-key", "root")
+			if failed := server.FailedPasswords() + elsewhere.FailedPasswords(); failed > 0 {
+				t.Errorf("%d logins failed", failed)
+			}
+
+			chat := filepath.Join(t.TempDir(), "chat")
+			must(t, os.WriteFile(chat, []byte(old), 0o600))
+			wantText(t, u.expect(1, u.command("cofre", "scan", "--password-stdin", chat), master), "web")
+			wantText(t, u.expect(0, u.command("cofre", "log", "web")), "rotation of the password")
+		})
+	}
+}
+
+func TestRotateKey(t *testing.T) {
+	t.Parallel()
+	for kind, start := range serverKinds {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			u, server, elsewhere := newUser(t), start(t), testrig.StartSSHD(t)
+			key, colleague := testrig.NewKey(t, "the passphrase"), testrig.NewKey(t, "")
+			server.Authorize(server.User, colleague.Public)
+			server.Authorize(server.User, key.Public, "no-agent-forwarding")
+			elsewhere.Authorize(elsewhere.User, key.Public)
+			entry := func(title, addr string) kdbxtest.Entry {
+				return keyLogin(title, addr, server.User, key, "the passphrase")
+			}
+			u.writeVault(entry("web", server.Addr), entry("twin", server.Addr), entry("alias", testrig.StartRelay(t, server.Addr, 0).Addr),
+				entry("other", elsewhere.Addr), keyLogin("colleague", server.Addr, server.User, colleague, ""))
+			before, old := u.read(server.User.AuthorizedKeys()), publicLine(t, u.stored("web"))
+
+			said := u.rotate(0, "web")
+			wantText(t, said, `saved in "web", "twin", "alias"`)
+			wantText(t, said, `still in "cofre/other":`)
+			if got, want := u.read(server.User.AuthorizedKeys()), strings.Replace(before, old, publicLine(t, u.stored("web")), 1); got != want || got == before {
+				t.Errorf("authorized_keys is\n%swant\n%s", got, want)
+			}
+			u.unlock()
+			u.wantLogins("web", "twin", "alias", "other", "colleague")
+
+			leak := filepath.Join(t.TempDir(), "chat")
+			must(t, os.WriteFile(leak, key.File, 0o600))
+			wantText(t, u.expect(1, u.command("cofre", "scan", "--password-stdin", leak), master), "web")
+		})
+	}
+}
+
+func TestRotateChangesNothingWhereItCannot(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		config, pam, cause string
+		byKey              bool
+		// saves is set where the new secret is saved, and then taken back.
+		saves bool
+	}{
+		"no terminal":      {config: "PermitTTY no", cause: "no terminal"},
+		"forced command":   {config: "ForceCommand echo hello", cause: "forced command"},
+		"passwd forbidden": {pam: "password required pam_deny.so", cause: "may not change it"},
+		"stricter rules":   {pam: "password required pam_unix.so sha512 minlen=40", cause: "refused the new password", saves: true},
+		"keys elsewhere":   {config: "AuthorizedKeysFile .ssh/kept", byKey: true, cause: "not in ~/.ssh/authorized_keys"},
+		"a copy is read":   {config: "AuthorizedKeysFile .ssh/kept", byKey: true, cause: "new Ed25519 key failed", saves: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u, server := newUser(t), testrig.StartSSHD(t, c.config)
+			entry, keys := login("web", server, server.User), server.User.AuthorizedKeys()
+			if c.pam != "" {
+				server.PasswordRules(c.pam)
+			}
+			if key := testrig.NewKey(t, ""); c.byKey {
+				entry = keyLogin("web", server.Addr, server.User, key, "")
+				must(t, os.WriteFile(filepath.Join(filepath.Dir(keys), "kept"), ssh.MarshalAuthorizedKey(key.Public), 0o644))
+				if c.saves {
+					server.Authorize(server.User, key.Public)
+				}
+			}
+			u.writeVault(entry)
+			vaultBefore, keysBefore := u.read(u.paths.DefaultVault), u.read(keys)
+
+			said := u.rotate(255, "web")
+			wantText(t, said, c.cause)
+			wantText(t, said, "nothing was changed")
+			if u.read(keys) != keysBefore || u.stored("web").Rotation.Unfinished() || !c.saves && u.read(u.paths.DefaultVault) != vaultBefore {
+				t.Error("something was changed")
+			}
+			u.unlock()
+			u.wantLogins("web")
+		})
+	}
+}
+
+func TestRotateTellsOfAnOldKeyThatStillLogsIn(t *testing.T) {
+	t.Parallel()
+	u, key := newUser(t), testrig.NewKey(t, "")
+	server := testrig.StartSSHD(t, "AuthorizedKeysFile .ssh/authorized_keys .ssh/kept")
+	server.Authorize(server.User, key.Public)
+	kept := filepath.Join(server.User.Home, ".ssh", "kept")
+	must(t, os.WriteFile(kept, ssh.MarshalAuthorizedKey(key.Public), 0o644))
+	u.writeVault(keyLogin("web", server.Addr, server.User, key, ""))
+	wantText(t, u.rotate(255, "web"), "still logs in")
+	wantText(t, u.expect(1, u.command("cofre", "doctor", "--password-stdin"), master), "`cofre rotate web` to finish")
+	must(t, os.Remove(kept))
+	wantText(t, u.rotate(0, "web"), "this finishes it")
+}
+
+func TestRotateSurvivesAnotherWriter(t *testing.T) {
+	t.Parallel()
+	for name, linkFails := range map[string]bool{"alone": false, "and a failed link": true} {
+		t.Run(name, func(t *testing.T) {
+			u, server := newUser(t), testrig.StartSSHD(t)
+			script := filepath.Join(server.Dir, "wait")
+			must(t, os.WriteFile(script, []byte("#!/bin/sh\n: >$0.busy\nuntil [ -e $0.done ]; do /bin/sleep 0.05; done\n"), 0o755))
+			server.PasswordRules("password requisite pam_unix.so sha512", "password required pam_exec.so quiet "+script)
+			relay, web, root := testrig.StartRelay(t, server.Addr, 0), login("web", server, server.User), login("root", server, server.Root)
+			web.URL = relay.Addr
+			u.writeVault(web)
+
+			cmd := u.rotateCommand("web")
+			must(t, cmd.Start())
+			testrig.Eventually(t, "the password changes", func() bool { return paths.Exists(script + ".busy") })
+			wantText(t, u.rotate(1, "web"), "under way")
+			u.writeVault(web, root) // as a sync from elsewhere would
+			if linkFails {
+				relay.After(1, relay.Drop)
+				relay.Drop()
+			}
+			must(t, os.WriteFile(script+".done", nil, 0o644))
+			err := cmd.Wait()
+			rescued, _ := filepath.Glob(u.paths.DefaultVault + ".rescue-*")
+			if (err != nil) != linkFails || (len(rescued) == 1) != linkFails {
+				t.Fatalf("got %v, and the copies %q", err, rescued)
+			}
+			works := []string{"web", "root"}
+			if linkFails {
+				must(t, os.Rename(rescued[0], u.paths.DefaultVault))
+				u.rotate(0, "web")
+				works = works[:1]
+			}
+			u.unlock()
+			u.wantLogins(works...)
+		})
+	}
+}
+
+func TestRotateKeySurvivesAnOlderVaultComingBack(t *testing.T) {
+	t.Parallel()
+	u, server, key := newUser(t), testrig.StartSSHD(t), testrig.NewKey(t, "")
+	server.Authorize(server.User, key.Public)
+	relay := testrig.StartRelay(t, server.Addr, 0)
+	u.writeVault(keyLogin("web", relay.Addr, server.User, key, ""))
+	older, oldKey := u.read(u.paths.DefaultVault), publicLine(t, u.stored("web"))
+	var struck atomic.Bool
+	var watch func()
+	watch = func() {
+		if keys, _ := os.ReadFile(server.User.AuthorizedKeys()); bytes.Contains(keys, []byte(oldKey)) {
+			relay.After(1, watch)
+		} else {
+			struck.Store(os.WriteFile(u.paths.DefaultVault, []byte(older), 0o600) == nil)
+		}
+	}
+	relay.After(1, watch)
+	u.rotate(0, "web")
+	if !struck.Load() {
+		t.Fatal("the older vault never came back")
+	}
+	u.unlock()
+	u.wantLogins("web")
+}
+
+func TestRotateAgainReachesAnAliasThatWasAway(t *testing.T) {
+	t.Parallel()
+	u, server, key := newUser(t), testrig.StartSSHD(t), testrig.NewKey(t, "")
+	server.Authorize(server.User, key.Public)
+	relay := testrig.StartRelay(t, server.Addr, 0)
+	alias := login("password-alias", server, server.User)
+	alias.URL = relay.Addr
+	u.writeVault(login("password", server, server.User), alias,
+		keyLogin("key", server.Addr, server.User, key, ""), keyLogin("key-alias", relay.Addr, server.User, key, ""))
+	for _, name := range []string{"password", "key"} {
+		relay.After(1, relay.Drop)
+		wantText(t, u.rotate(0, name), `could not reach "`+name+`-alias"`)
+		u.rotate(0, name)
+	}
+	u.unlock()
+	u.wantLogins("password", "password-alias", "key", "key-alias")
+}
+
+func TestRotateSparesWhatElseThePasswordServes(t *testing.T) {
+	t.Parallel()
+	u, bastion, inner := newUser(t), testrig.StartSSHD(t), testrig.StartSSHD(t)
+	inner.SetPassword(&inner.User, bastion.User.Password)
+	behind, byAgent, sudoer := login("behind", inner, inner.User), login("by-agent", bastion, bastion.User), login("sudoer", inner, inner.Root)
+	behind.Attributes = map[string]string{"cofre.jump": "bastion"}
+	byAgent.Attributes = map[string]string{"cofre.auth": "key"}
+	sudoer.Attributes = map[string]string{"cofre.sudo-from": "bastion"}
+	u.writeVault(login("bastion", bastion, bastion.User), sudoer)
+	wantText(t, u.rotate(1, "bastion"), `"sudoer", at another address, takes its sudo password`)
+
+	u.writeVault(login("bastion", bastion, bastion.User), behind, byAgent)
+	wantText(t, u.expect(2, u.command("cofre", "rotate", "bastion", "--password-stdin"), master), "--yes")
+	wantText(t, u.rotate(1, "by-agent"), "ssh-keygen")
+	wantText(t, u.rotate(0, "bastion"), `still in "cofre/behind", "cofre/by-agent"`)
+	u.unlock()
+	if u.wantLogins("behind"); bastion.FailedPasswords()+inner.FailedPasswords() > 0 {
+		t.Error("a login failed")
+	}
+}
+
+func TestRotateOverTheSecretServiceSaysWhatToDo(t *testing.T) {
+	d := newDesktop(t)
+	d.startKeePassXC(testrig.KeePassXCOptions{}, login("web", d.server, d.server.User))
+	wantText(t, d.rotate(1, "web"), "cofre use FILE")
+	if d.server.Logins() > 0 {
+		t.Error("the server was reached")
+	}
+}
+
+// Each save of the vault lies between two things that are sent to the server,
+// so a fault at each of those is a fault at every step.
+func TestPromise6NoLoginIsLostInARotation(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		byKey, kill bool
+		stride      int
+	}{
+		"password, killed":       {kill: true, stride: 1},
+		"password, link dropped": {stride: 1},
+		// Each step of a key's rotation takes a dozen messages or more.
+		"key, killed":       {byKey: true, kill: true, stride: 3},
+		"key, link dropped": {byKey: true, stride: 5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u, server, key := newUser(t), testrig.StartSSHD(t, "MaxStartups 100"), testrig.NewKey(t, "")
+			relay := testrig.StartRelay(t, server.Addr, 0)
+			entry := login("web", server, server.User)
+			if c.byKey {
+				server.Authorize(server.User, key.Public)
+				entry = keyLogin("web", server.Addr, server.User, key, "")
+			}
+			alias := entry
+			entry.URL, alias.Title = relay.Addr, "alias"
+			u.writeVault(entry, alias)
+			u.unlock()
+
+			var resumed int
+			for step := 1; ; step += c.stride {
+				before := u.stored("web")
+				var struck atomic.Bool
+				var said bytes.Buffer
+				cmd, started := u.rotateCommand("web"), make(chan struct{})
+				cmd.Stderr = &said
+				relay.After(step, func() {
+					<-started
+					if struck.Store(true); c.kill {
+						_ = cmd.Process.Kill() // it may have ended
+					} else {
+						relay.Drop()
+					}
+				})
+				must(t, cmd.Start())
+				close(started)
+				err := cmd.Wait()
+				relay.After(0, nil)
+				if !struck.Load() {
+					must(t, err)
+					t.Logf("%d steps, of which %d left a rotation to finish", step, resumed)
+					break
+				}
+
+				testrig.Eventually(t, "passwd ends", func() bool { return !server.Running("passwd") })
+				relay.Drop()
+				u.wantLogins("web", "alias")
+				if u.stored("web").Rotation.Unfinished() {
+					resumed++
+					wantText(t, u.rotate(0, "web"), "this finishes it")
+					err = nil
+				}
+				relay.Drop()
+				now := u.stored("web")
+				changed := now.Password.Reveal() != before.Password.Reveal() || now.Key.Reveal() != before.Key.Reveal()
+				if now.Rotation.Unfinished() || err == nil && !changed || c.byKey && u.read(server.User.AuthorizedKeys()) != publicLine(t, now)+"\n" {
+					t.Fatalf("after a fault at step %d, the job is not done: %s", step, &said)
+				}
+			}
+			if u.wantLogins("web", "alias"); resumed < 3 {
+				t.Errorf("only %d faults fell inside a rotation", resumed)
+			}
+		})
+	}
+}

@@ -1,0 +1,87 @@
+package mask
+
+import (
+	"bytes"
+	"strings"
+
+	"cofre/internal/secret"
+	"cofre/mask/match"
+)
+
+// A Finder needs this much text before and after the start of a copy to be sure of it.
+const (
+	FindBehind = 2 * maxLine
+	FindAhead  = 3 * maxForm
+)
+
+// A Finder tells where values are in stored text, and which. It knows the forms
+// that a Set does, and each as a transcript or a shell's history would hold it.
+// It is safe for concurrent use.
+type Finder struct {
+	set    Set
+	values []int // of each form
+}
+
+// NewFinder looks for values wherever they stand, so none should be weak.
+func NewFinder(values []secret.Value) *Finder {
+	f := new(Finder)
+	s := speller{escapes: escapes(), escaped: make(map[string][]string), seen: make(map[form]bool)}
+	stores := []escape{json(false), json(true), json(false, "<", `\u003c`, ">", `\u003e`, "&", `\u0026`), json(false, "/", `\/`)}
+	stores = append(stores, twice(stores[0]), twice(stores[2]), replace(`\`, `\\`), metafy)
+	stored := speller{escapes: stores, escaped: make(map[string][]string)}
+	for i, value := range values {
+		clear(s.seen) // entries may share a value
+		first := len(s.forms)
+		s.spell(value.Reveal())
+		s.spell(strings.TrimSpace(value.Reveal()))
+		for _, plain := range s.forms[first:] {
+			for _, text := range stored.escape(plain.text) {
+				s.add(form{text, plain.before, plain.after})
+			}
+		}
+		for range s.forms[first:] {
+			f.values = append(f.values, i)
+		}
+	}
+	f.set.forms = s.forms
+	f.set.patterns = match.New(f.Forms())
+	return f
+}
+
+// metafy is how zsh writes the bytes that it has a use for.
+func metafy(char string) string {
+	var written []byte
+	for _, b := range []byte(char) {
+		if b >= 0x83 && b <= 0xa2 {
+			written, b = append(written, 0x83), b^0x20
+		}
+		written = append(written, b)
+	}
+	return string(written)
+}
+
+// Forms reveals all that is looked for, so that another program can be given the same job.
+func (f *Finder) Forms() []string {
+	texts := make([]string, len(f.set.forms))
+	for i, form := range f.set.forms {
+		texts[i] = form.text
+	}
+	return texts
+}
+
+// Find reports every copy, overlapping ones too, with the value's place in the
+// list. The order is not defined.
+func (f *Finder) Find(text []byte, found func(start, end, value int)) {
+	f.set.patterns.Find(text, func(start, id int) {
+		s := f.set.forms[id].span(text, start)
+		if s.start > 0 && text[s.start-1] == '\\' {
+			s.start = start // the letter of an escape is no part of the base64
+		}
+		found(s.start, s.end, f.values[id])
+	})
+	new(unwrapper).scan(&f.set, text, 0, true, true, func(s span, id int) {
+		if bytes.IndexByte(text[s.start:s.end], '\n') >= 0 {
+			found(s.start, s.end, f.values[id])
+		}
+	})
+}

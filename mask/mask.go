@@ -1,0 +1,107 @@
+// Package mask keeps secrets out of a stream: the vault's values in every
+// common encoding, and what looks like the server's own. All else comes out
+// byte for byte, however the stream is cut into writes.
+//
+// What is masked or held back never depends on a partial match. If it did, a
+// caller could print a guess one character at a time and read the whole vault.
+package mask
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+
+	"cofre/internal/secret"
+	"cofre/mask/mark"
+	"cofre/mask/match"
+	"cofre/mask/recognize"
+)
+
+// tagged is how much of a masked text its tag depends on, so that one without end needs no memory.
+const tagged = 4 << 10
+
+// A Set is what to hide. It is costly to make, and safe for concurrent use.
+type Set struct {
+	patterns *match.Set
+	forms    []form
+	weak     map[string]bool
+	table    *recognize.Table
+}
+
+// NewSet hides the strong values wherever they stand, and the weak ones only
+// where a credential does.
+func NewSet(strong, weak []secret.Value) *Set {
+	s := &Set{forms: formsOf(strong), weak: make(map[string]bool, len(weak)), table: recognize.NewTable()}
+	texts := make([]string, len(s.forms))
+	for i, f := range s.forms {
+		texts[i] = f.text
+	}
+	s.patterns = match.New(texts)
+	for _, value := range weak {
+		s.weak[value.Reveal()] = true
+	}
+	return s
+}
+
+// A Key makes tags, which then tell nothing of what they stand for.
+type Key [16]byte
+
+// NewKey returns a random key.
+func NewKey() (k Key) {
+	_, _ = rand.Read(k[:])
+	return k
+}
+
+// For derives a key whose tags cannot be compared with those for another name.
+func (k Key) For(name string) Key {
+	sum := k.sum([]byte(name))
+	return Key(sum[len(sum)-len(k):])
+}
+
+// sum is only ever shown in part, which is what makes a keyed prefix as good as an HMAC.
+func (k Key) sum(text []byte) [sha256.Size]byte {
+	var room [128]byte
+	return sha256.Sum256(append(append(room[:0], k[:]...), text...))
+}
+
+func (k Key) appendMask(to, hidden []byte) []byte {
+	sum := k.sum(hidden[:min(len(hidden), tagged)])
+	return mark.Append(to, [mark.TagSize]byte(sum[:]))
+}
+
+// A Masker hides a Set under a Key.
+type Masker struct {
+	Set *Set
+	Key Key
+	// VaultOnly leaves the server's own secrets as they are.
+	VaultOnly bool
+	// Exact, if set, is told of each secret before it goes out as it is, and may forbid that.
+	Exact func(secret []byte) error
+	// OnUnmasked, if set, is called before the first secret that VaultOnly lets out, and may forbid that.
+	OnUnmasked func() error
+}
+
+// Copy masks a whole file, and counts the masks. An error comes from one of the Masker's hooks.
+func (m Masker) Copy(text []byte) ([]byte, int, error) {
+	var masked bytes.Buffer
+	w := m.NewWriter(&masked)
+	w.copying = true
+	_, err := w.Write(text)
+	if err == nil {
+		err = w.Close()
+	}
+	return masked.Bytes(), w.masks, err
+}
+
+// Bytes is Copy without the hooks.
+func (m Masker) Bytes(text []byte) ([]byte, int) {
+	m.Exact, m.OnUnmasked = nil, nil
+	masked, count, _ := m.Copy(text)
+	return masked, count
+}
+
+// String masks a whole text.
+func (m Masker) String(text string) string {
+	masked, _ := m.Bytes([]byte(text))
+	return string(masked)
+}

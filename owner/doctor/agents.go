@@ -1,0 +1,65 @@
+package doctor
+
+import (
+	"os"
+	"slices"
+
+	"cofre/agent/setup"
+	"cofre/internal/paths"
+)
+
+// Agents checks that each coding client still has what cofre setup gave it.
+func (r *Report) Agents(p paths.Paths) {
+	machine, err := setup.ThisMachine(p)
+	if err != nil {
+		r.Note("coding clients: %v", err)
+		return
+	}
+	plan, err := setup.NewPlan(machine)
+	if err != nil {
+		r.Fail("coding clients: %v", err)
+		return
+	}
+	installs := plan.Installs()
+	for _, install := range installs {
+		r.agent(machine, install)
+	}
+	for _, client := range machine.Found() {
+		if !slices.ContainsFunc(installs, func(i setup.Install) bool { return i.Client == client.Name }) {
+			r.Note("%s: %s is here, and has not been taught about cofre", client.Name, client.Title)
+			r.Fix("run `cofre setup %s`", client.Name)
+		}
+	}
+}
+
+// agent plans the install again: whatever that would change is missing or stale.
+func (r *Report) agent(machine setup.Machine, install setup.Install) {
+	name, place := install.Client, ""
+	if install.Project != "" {
+		if _, err := os.Stat(install.Project); err != nil {
+			return // a deleted project needs no mending
+		}
+		place = " in " + install.Project
+	}
+	plan, err := setup.NewPlan(machine)
+	if err == nil {
+		err = plan.Add(install)
+	}
+	if err != nil {
+		r.Fail("%s%s: %v", name, place, err)
+		r.Fix("correct that, then run `%s`%s", install.Command(), place)
+		return
+	}
+	changes := plan.Changes()
+	for _, change := range changes {
+		r.Fail("%s: %s is not as cofre set it up", name, change.Path)
+	}
+	if len(changes) > 0 {
+		r.Fix("run `%s`%s, which shows what is missing or out of date", install.Command(), place)
+	} else if !plan.Unasked {
+		r.OK("%s: as `%s` left it%s", name, install.Command(), place)
+	}
+	for _, note := range plan.Notes {
+		r.Note("%s: %s", name, note)
+	}
+}

@@ -1,0 +1,153 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/user"
+	"slices"
+	"strings"
+
+	"cofre/internal/printable"
+	"cofre/owner/importer/sshconfig"
+)
+
+// A route is a ProxyJump value that ends with the server itself.
+type route string
+
+// An sshReader turns routes into servers, each once.
+type sshReader struct {
+	file, home string
+	aliases    []string
+	// known holds nil for a route that is being followed.
+	known   map[route]*Server
+	servers []Server
+}
+
+func readSSHConfig(ctx context.Context, file, home string) (List, error) {
+	aliases, err := sshconfig.Aliases(file, home)
+	if err != nil {
+		return List{}, err
+	}
+	if _, err := sshconfig.Resolve(ctx, file, "localhost", "-o", "ProxyJump=none"); errors.Is(err, exec.ErrNotFound) {
+		return List{}, errors.New("it takes ssh to read an ssh config; install OpenSSH's client")
+	} else if err != nil {
+		return List{}, fmt.Errorf("%w; a table's name must end in .csv, and FileZilla's list's in .xml", refusedBySSH(file, "localhost"))
+	}
+	r := sshReader{file: file, home: home, aliases: aliases, known: make(map[route]*Server)}
+	for _, alias := range aliases {
+		r.follow(ctx, route(alias))
+	}
+	return List{Servers: r.servers}, nil
+}
+
+// refusedBySSH leaves out ssh's own words, which quote the file.
+func refusedBySSH(file, host string) error {
+	return fmt.Errorf("ssh refuses it, and `ssh -G -F %s %s` says why", printable.ShellWord(file), printable.ShellWord(host))
+}
+
+// follow returns nil for a route that leads back to itself.
+func (r *sshReader) follow(ctx context.Context, to route) *Server {
+	if server, ok := r.known[to]; ok {
+		return server
+	}
+	r.known[to] = nil
+	server := r.resolve(ctx, to)
+	if alias := r.sameAsAlias(ctx, to, server); alias != nil {
+		server = alias
+	} else {
+		r.servers = append(r.servers, *server)
+	}
+	r.known[to] = server
+	return server
+}
+
+// sameAsAlias spares a second entry for a hop that only spells out what its alias says.
+func (r *sshReader) sameAsAlias(ctx context.Context, to route, server *Server) *Server {
+	host, _ := r.split(to)
+	if host == string(to) || !slices.Contains(r.aliases, host) {
+		return nil
+	}
+	if alias := r.follow(ctx, route(host)); alias != nil && alias.Address == server.Address && alias.Jump == server.Jump {
+		return alias
+	}
+	return nil
+}
+
+func (r *sshReader) resolve(ctx context.Context, to route) *Server {
+	server := &Server{Title: r.title(to), OrAgent: true}
+	host, flags := r.split(to)
+	options, err := sshconfig.Resolve(ctx, r.file, host, flags...)
+	if err != nil {
+		server.Problem = refusedBySSH(r.file, host)
+		return server
+	}
+	server.Address, server.Problem = options.Address()
+	for _, file := range options.IdentityFiles {
+		server.KeyFiles = append(server.KeyFiles, keyPath(r.expand(file, host, options), r.home, "."))
+	}
+	switch {
+	case options.ProxyCommand != "":
+		server.Problem = errors.New("it has a ProxyCommand, and cofre runs no program to connect; " +
+			"if that is an ssh -W, write it as ProxyJump")
+	case options.ProxyJump != "":
+		if server.Jump = r.follow(ctx, route(r.expand(options.ProxyJump, host, options))); server.Jump == nil {
+			server.Problem = errors.New("its ProxyJump leads back to it")
+		}
+	}
+	return server
+}
+
+// split returns the arguments with which ssh would reach the last hop.
+func (r *sshReader) split(to route) (host string, flags []string) {
+	if slices.Contains(r.aliases, string(to)) {
+		return string(to), nil
+	}
+	comma := strings.LastIndexByte(string(to), ',')
+	host = string(to[comma+1:])
+	if comma >= 0 {
+		flags = []string{"-J", string(to[:comma])}
+	}
+	if strings.Count(strings.TrimPrefix(host, "ssh://"), ":") < 2 {
+		host = strings.NewReplacer("[", "", "]", "").Replace(host) // ssh puts an IPv4 address in brackets too
+	}
+	hop, err := url.Parse("ssh://" + strings.TrimPrefix(host, "ssh://"))
+	if err != nil {
+		return host, flags
+	}
+	if hop.User != nil {
+		flags = append(flags, "-l", hop.User.Username())
+	}
+	if hop.Port() != "" {
+		flags = append(flags, "-p", hop.Port())
+	}
+	return hop.Hostname(), flags
+}
+
+// title has no colon, which would end the name in NAME:PATH.
+func (r *sshReader) title(to route) string {
+	hops := strings.Split(string(to), ",")
+	slices.Reverse(hops)
+	return strings.NewReplacer("ssh://", "", "[", "", "]", "", ":", "-").Replace(strings.Join(hops, "-via-"))
+}
+
+// expand fills in the tokens and variables that ssh -G leaves as they are.
+func (r *sshReader) expand(text, alias string, o sshconfig.Options) string {
+	me, _ := user.Current()
+	machine, _ := os.Hostname()
+	short, _, _ := strings.Cut(machine, ".")
+	me = cmp.Or(me, new(user.User))
+	tokens := []string{
+		"%%", "%", "%d", r.home, "%h", o.HostName, "%n", alias, "%p", o.Port, "%r", o.User,
+		"%u", me.Username, "%i", me.Uid, "%l", machine, "%L", short,
+	}
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		tokens = append(tokens, "${"+name+"}", value)
+	}
+	return strings.NewReplacer(tokens...).Replace(text)
+}

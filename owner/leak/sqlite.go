@@ -1,0 +1,250 @@
+package leak
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"slices"
+
+	"cofre/mask"
+)
+
+// The layout of SQLite's files: https://sqlite.org/fileformat2.html
+const (
+	databaseHeader = 100
+	logHeader      = 32
+	frameHeader    = 24
+	pointerSize    = 4
+
+	indexInterior = 0x02
+	indexLeaf     = 0x0a
+	tableLeaf     = 0x0d
+)
+
+// A database is the pages of an SQLite file and of its write-ahead log. They
+// are read as bytes, with no lock, so deleted rows and old versions count too.
+type database struct {
+	file, log        *os.File
+	pageSize, usable int
+	pages            uint32
+	frames           map[uint32][]int64 // where the log has each page, oldest first
+}
+
+// An image is one version of a page.
+type image struct {
+	file   *os.File
+	offset int64
+}
+
+// seams adds the copies that run from one page into an overflow page, which a straight read misses.
+func (r *run) seams(file *os.File, t *tally) error {
+	db, err := readHeader(file)
+	if err != nil {
+		return err
+	}
+	if db.log, _, err = open(file.Name() + "-wal"); err == nil {
+		defer db.log.Close()
+		err = db.readLog()
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	numbers := func(yield func(uint32) bool) {
+		for number := range db.pages {
+			if !yield(number + 1) {
+				return
+			}
+		}
+		for number := range db.frames {
+			if number > db.pages && !yield(number) {
+				return
+			}
+		}
+	}
+	page, room := make([]byte, db.usable), make([]byte, 0, mask.FindAhead+2*db.usable)
+	for number := range numbers {
+		versions := db.versions(number, 0, math.MaxInt64)
+		for i, version := range versions {
+			from, until := version.logged(db), int64(math.MaxInt64)
+			if i+1 < len(versions) {
+				until = versions[i+1].offset
+			}
+			if err := errors.Join(r.ctx.Err(), version.read(page)); err != nil {
+				return err
+			}
+			for _, s := range db.spills(page, number) {
+				if err := r.seam(db, s.payload, db.versions(s.next, from, until), room, t); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// seam tries several versions of the next page, since the log does not say which belong together.
+func (r *run) seam(db *database, payload []byte, versions []image, text []byte, t *tally) error {
+	tail := payload[max(0, len(payload)-mask.FindAhead):]
+	var crossing []hit
+	for _, next := range versions {
+		text = append(text[:0], tail...)
+		for len(text) < len(tail)+mask.FindAhead/2 {
+			at := len(text)
+			text = slices.Grow(text, db.usable)[:at+db.usable]
+			if err := next.read(text[at:]); err != nil {
+				return err
+			}
+			later := db.versions(binary.BigEndian.Uint32(text[at:]), next.logged(db), next.logged(db))
+			text = slices.Delete(text, at, at+pointerSize)
+			if len(later) == 0 {
+				break
+			}
+			if next.file == db.file {
+				next = later[0]
+			} else {
+				next = later[len(later)-1]
+			}
+		}
+		hits := r.find(text)
+		for _, h := range hits {
+			same := func(other hit) bool { return other.value == h.value && other.start < len(tail) && other.end > h.start }
+			whole := func(other hit) bool { return same(other) && other.end < len(tail) }
+			if h.start < len(tail) && h.end > len(tail) && !slices.ContainsFunc(crossing, same) && !slices.ContainsFunc(hits, whole) {
+				crossing = append(crossing, h)
+				t.add(r.origins[h.value], count{copies: 1})
+			}
+		}
+	}
+	return nil
+}
+
+func readHeader(file *os.File) (*database, error) {
+	var header [databaseHeader]byte
+	info, err := file.Stat()
+	if err == nil {
+		_, err = file.ReadAt(header[:], 0)
+	}
+	size := int(binary.BigEndian.Uint16(header[16:]))
+	if size == 1 {
+		size = 1 << 16
+	}
+	switch {
+	case errors.Is(err, io.EOF), err == nil && (size < 512 || size&(size-1) != 0):
+		return nil, errors.New("the database's header is damaged")
+	case err != nil:
+		return nil, err
+	case binary.BigEndian.Uint32(header[56:]) > 1:
+		return nil, errors.New("the database's text is UTF-16; scan the output of sqlite3's .dump")
+	}
+	return &database{file: file, pageSize: size, usable: size - int(header[20]), pages: uint32(info.Size() / int64(size))}, nil
+}
+
+func (db *database) readLog() error {
+	info, err := db.log.Stat()
+	if err != nil {
+		return err
+	}
+	db.frames = make(map[uint32][]int64)
+	var number [pointerSize]byte
+	for at, step := int64(logHeader), int64(frameHeader+db.pageSize); at+step <= info.Size(); at += step {
+		if _, err := db.log.ReadAt(number[:], at); err != nil {
+			return err
+		}
+		if page := binary.BigEndian.Uint32(number[:]); page > 0 {
+			db.frames[page] = append(db.frames[page], at+frameHeader)
+		}
+	}
+	return nil
+}
+
+// versions returns a page as the file has it, and as the log has it between two offsets and just beyond each.
+func (db *database) versions(number uint32, from, until int64) (images []image) {
+	if number > 0 && number <= db.pages {
+		images = append(images, image{db.file, int64(number-1) * int64(db.pageSize)})
+	}
+	frames := db.frames[number]
+	first, _ := slices.BinarySearch(frames, from)
+	last, _ := slices.BinarySearch(frames, until)
+	for _, offset := range frames[max(0, first-1):min(len(frames), last+1)] {
+		images = append(images, image{db.log, offset})
+	}
+	return images
+}
+
+// logged is where in the log it was written, or 0 if before that.
+func (i image) logged(db *database) int64 {
+	if i.file == db.file {
+		return 0
+	}
+	return i.offset
+}
+
+func (i image) read(page []byte) error {
+	_, err := i.file.ReadAt(page, i.offset)
+	if errors.Is(err, io.EOF) {
+		return errors.New("the database shrank while it was read; scan it again")
+	}
+	return err
+}
+
+// A spill is a part of a row that goes on in another page.
+type spill struct {
+	payload []byte
+	next    uint32
+}
+
+// spills takes any page that is not a b-tree's for an overflow page: a wrong guess only costs a look.
+func (db *database) spills(page []byte, number uint32) (spills []spill) {
+	header := page
+	if number == 1 {
+		header = page[databaseHeader:]
+	}
+	kind, pointers, most := header[0], header[8:], (db.usable-12)*64/255-23
+	switch kind {
+	case tableLeaf:
+		most = db.usable - 35
+	case indexInterior:
+		pointers = header[12:]
+	case indexLeaf:
+	default:
+		return []spill{{page[pointerSize:], binary.BigEndian.Uint32(page)}}
+	}
+	least := (db.usable-12)*32/255 - 23
+	for i := range min(int(binary.BigEndian.Uint16(header[3:])), len(pointers)/2) {
+		at := int(binary.BigEndian.Uint16(pointers[2*i:]))
+		if kind == indexInterior {
+			at += pointerSize
+		}
+		size, cell := varint(page[min(at, len(page)):])
+		if kind == tableLeaf {
+			_, cell = varint(cell) // the row's id
+		}
+		if size <= uint64(most) {
+			continue
+		}
+		local := least + int((size-uint64(least))%uint64(db.usable-pointerSize))
+		if local > most {
+			local = least
+		}
+		if local+pointerSize <= len(cell) {
+			spills = append(spills, spill{cell[:local], binary.BigEndian.Uint32(cell[local:])})
+		}
+	}
+	return spills
+}
+
+func varint(data []byte) (value uint64, rest []byte) {
+	for i, b := range data {
+		if i == 8 {
+			return value<<8 | uint64(b), data[i+1:]
+		}
+		value = value<<7 | uint64(b&0x7f)
+		if b < 0x80 {
+			return value, data[i+1:]
+		}
+	}
+	return 0, nil
+}
