@@ -32,6 +32,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # The interface has the comment, for all of these one-line methods.
+      - path: broker/wire/request.go
+        text: exported method \w+\.Op should have comment
 
 formatters:
   enable:

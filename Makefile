@@ -57,7 +57,7 @@ dist: share
 	rm -rf dist
 	set -e; for arch in $(ARCHS); do \
 		GOOS=linux GOARCH=$$arch GOAMD64=v1 GOARM64=v8.0 $(GO_BUILD) -o bin/linux-$$arch/ ./cmd/...; \
-		scripts/package $(VERSION) $$arch $(NFPM); \
+		dev/scripts/package $(VERSION) $$arch $(NFPM); \
 	done
 	cd dist && sha256sum $$(LC_ALL=C ls) >SHA256SUMS
 
@@ -99,7 +99,7 @@ soak: peers
 
 # Downloads the coding clients from npm. To pick one: make test-agents ONLY=codex
 test-agents: peers
-	scripts/test-agents $(ONLY)
+	dev/scripts/test-agents $(ONLY)
 
 peers:
 	@dev/scripts/install-peers

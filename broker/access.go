@@ -32,14 +32,24 @@ func (b *Broker) source(ctx context.Context) (vault.Vault, error) {
 	return b.keeper.current()
 }
 
-func (b *Broker) catalog(ctx context.Context) (*vault.Catalog, error) {
+// Secrets implements gate.Vault.
+func (b *Broker) Secrets(ctx context.Context) (*vault.Secrets, error) {
+	source, err := b.source(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return source.Secrets(ctx)
+}
+
+// Catalog implements gate.Vault.
+func (b *Broker) Catalog(ctx context.Context) (*vault.Catalog, error) {
 	source, err := b.source(ctx)
 	if err != nil {
 		return nil, err
 	}
 	catalog, err := source.Catalog(ctx)
 	if err == nil {
-		b.pools.prune(catalog)
+		b.pools.Prune(catalog)
 	} else if errors.Is(err, vault.ErrLocked) {
 		b.keeper.drop(ctx, source, err)
 	}
@@ -48,19 +58,19 @@ func (b *Broker) catalog(ctx context.Context) (*vault.Catalog, error) {
 
 // locked follows each lock, of either kind of vault.
 func (b *Broker) locked(cause error, caller audit.Caller) {
-	b.note(audit.Record{Event: audit.Locked, Caller: caller, Reason: cause.Error()})
-	b.masks.forget()
+	b.audit.Note(audit.Record{Event: audit.Locked, Caller: caller, Reason: cause.Error()})
+	b.gate.ForgetSecrets()
 	time.AfterFunc(afterLock, debug.FreeOSMemory)
 }
 
-func (b *Broker) lock(ctx context.Context, x *exchange) {
-	b.keeper.lock(ctx, x.caller)
+func (b *Broker) lock(ctx context.Context, client *clientConn) {
+	b.keeper.lock(ctx, client.process)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), providerPatience)
 	defer cancel()
 	if chosen, _ := b.chooser.choose(ctx); chosen.service != nil {
-		b.note(audit.Record{Event: audit.Locked, Caller: x.caller})
+		b.audit.Note(audit.Record{Event: audit.Locked, Caller: client.process})
 		if err := chosen.service.Lock(ctx); err != nil {
-			x.notify("access is cut, but the password manager is still unlocked: " + err.Error())
+			client.notify("access is cut, but the password manager is still unlocked: " + err.Error())
 		}
 	}
 }
@@ -77,20 +87,17 @@ func (b *Broker) unlock(ctx context.Context, caller audit.Caller, password secre
 		return err
 	}
 	b.chooser.settle(chosen)
-	b.pools.retire(func(poolKey) bool { return true }) // rejected passwords get another try
+	b.pools.Reset()
 	return nil
 }
 
-func (b *Broker) status(ctx context.Context) wire.Result {
-	var result wire.Result
-	catalog, err := b.catalog(ctx)
+func (b *Broker) status(ctx context.Context, client *clientConn) error {
+	catalog, err := b.Catalog(ctx)
 	chosen, _ := b.chooser.choose(ctx)
 	state := b.keeper.state()
 	state.PID, state.Choice, state.Locked = os.Getpid(), chosen.Digest(), err != nil
-	state.Systemd, state.Agent, state.AgentFound = b.Systemd, b.Paths.Agent, b.pools.logins.FindsAgent(ctx)
-	if err != nil {
-		result = refusal(err)
-	} else {
+	state.Systemd, state.Agent, state.AgentFound = b.Systemd, b.Paths.Agent, b.pools.FindsAgent(ctx)
+	if err == nil {
 		state.NoPIN = chosen.service != nil && !catalog.Taken(vault.DefaultsTitle)
 		for _, entry := range catalog.Servers() {
 			if entry.Problem() == nil {
@@ -98,6 +105,6 @@ func (b *Broker) status(ctx context.Context) wire.Result {
 			}
 		}
 	}
-	result.State = &state
-	return result
+	client.send(wire.Encode(wire.Item, state))
+	return err
 }

@@ -10,7 +10,7 @@ import (
 	"cofre/broker/audit"
 	"cofre/broker/guess"
 	"cofre/broker/wire"
-	"cofre/internal/secret"
+	"cofre/internal/fault"
 	"cofre/vault/kdbx"
 )
 
@@ -25,10 +25,7 @@ func (b *Broker) newQueue() *approval.Queue {
 			if answer.Allow {
 				record.Verdict, record.For = audit.Allow, answer.For.Seconds()
 			}
-			for _, target := range request.Targets {
-				record.Entry = target.Entry
-				b.note(record)
-			}
+			b.audit.Note(record.About(request.Entries()...))
 		},
 	}
 }
@@ -55,12 +52,12 @@ func (b *Broker) showDialog(ctx context.Context, request approval.Request) (appr
 }
 
 // authenticate checks the PIN of the database with that access or, given nil, of any.
-func (b *Broker) authenticate(ctx, access context.Context, x *exchange, typed secret.Value) error {
+func (b *Broker) authenticate(ctx, access context.Context, client *clientConn) error {
 	source, err := b.source(ctx)
 	if err != nil {
 		return err
 	}
-	catalog, err := b.catalog(ctx)
+	catalog, err := b.Catalog(ctx)
 	if err != nil {
 		return err
 	}
@@ -73,66 +70,63 @@ func (b *Broker) authenticate(ctx, access context.Context, x *exchange, typed se
 		return guess.ErrNoPIN
 	}
 	err = b.pinGuesses.Try(ctx, func() error {
-		if pins.Match(typed) || len(pins) == 0 && file.OpensWith(typed) {
+		if pins.Match(client.password) || len(pins) == 0 && file.OpensWith(client.password) {
 			return nil
 		}
 		return guess.ErrWrongPIN
 	})
 	if errors.Is(err, guess.ErrWrongPIN) {
-		b.note(audit.Record{Event: audit.Answered, Caller: x.caller, Reason: "wrong PIN"})
+		b.audit.Note(audit.Record{Event: audit.Answered, Caller: client.process, Reason: "wrong PIN"})
 	}
 	return err
 }
 
-func (b *Broker) answer(ctx context.Context, x *exchange, request wire.Request, pin secret.Value) wire.Result {
+func (b *Broker) answer(ctx context.Context, client *clientConn, answer wire.Answer) error {
 	pending, _ := b.approvals.Pending()
-	i := slices.IndexFunc(pending, func(r approval.Request) bool { return r.ID == request.ID })
-	err := approval.ErrUnknown
-	if i >= 0 {
-		for _, target := range pending[i].Targets { // each database has its own PIN
-			if err = b.authenticate(ctx, target.Access, x, pin); err != nil {
-				break
-			}
+	i := slices.IndexFunc(pending, func(r approval.Request) bool { return r.ID == answer.ID })
+	if i < 0 {
+		return approval.ErrUnknown
+	}
+	for _, target := range pending[i].Targets { // each database has its own PIN
+		if err := b.authenticate(ctx, target.Access, client); err != nil {
+			return fault.Failed.Default(err)
 		}
 	}
-	if err == nil {
-		err = b.approvals.Decide(request.ID, approval.Answer{Allow: request.Op == wire.OpApprove, For: request.For, By: "terminal"})
-	}
-	if err != nil {
-		return refusal(&wire.StatusError{Status: StatusOf(err, wire.StatusFailed), Err: err})
-	}
-	return wire.Result{}
+	return b.approvals.Decide(answer.ID, approval.Answer{Allow: answer.Allow, For: answer.For, By: "terminal"})
 }
 
-// pending sends the requests that wait. A watcher, who has to be the owner, then gets each new one.
-func (b *Broker) pending(ctx context.Context, x *exchange, watch bool, pin secret.Value) wire.Result {
-	_, err := b.catalog(ctx)
-	if err == nil && watch {
-		err = b.authenticate(ctx, nil, x, pin)
+func (b *Broker) listPending(ctx context.Context, client *clientConn) error {
+	if _, err := b.Catalog(ctx); err != nil {
+		return err
 	}
-	if err != nil {
-		return refusal(err)
+	requests, _ := b.approvals.Pending()
+	sendPending(client, requests)
+	return nil
+}
+
+// watchPending sends the owner each request that waits or comes to wait.
+func (b *Broker) watchPending(ctx context.Context, client *clientConn) error {
+	if err := b.authenticate(ctx, nil, client); err != nil {
+		return err
 	}
-	if watch {
-		defer b.approvals.Watch()()
-		x.notify("watching for requests; Ctrl-C ends")
-	}
+	defer b.approvals.Watch()()
+	client.notify("watching for requests; Ctrl-C ends")
 	for sent := []approval.Request(nil); ; {
 		requests, changed := b.approvals.Pending()
-		for _, r := range requests {
-			if !slices.ContainsFunc(sent, func(s approval.Request) bool { return s.ID == r.ID }) {
-				_ = x.conn.Send(wire.Encode(wire.Item, wire.Pending{
-					ID: r.ID, Entry: r.Entries(), Command: []byte(r.Command), Remarks: r.Remarks(),
-				}))
-			}
-		}
-		if sent = requests; !watch {
-			return wire.Result{}
-		}
+		sendPending(client, slices.DeleteFunc(slices.Clone(requests), func(r approval.Request) bool {
+			return slices.ContainsFunc(sent, func(s approval.Request) bool { return s.ID == r.ID })
+		}))
+		sent = requests
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return wire.Result{}
+			return nil
 		}
+	}
+}
+
+func sendPending(client *clientConn, requests []approval.Request) {
+	for _, r := range requests {
+		client.send(wire.Encode(wire.Item, wire.Pending{ID: r.ID, Entry: strings.Join(r.Entries(), ", "), Command: wire.Text(r.Command), Remarks: r.Remarks()}))
 	}
 }

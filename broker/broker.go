@@ -1,19 +1,18 @@
-// Package broker is the daemon: the one place that joins the vault to SSH.
-// Every command passes the gate in gate.go, and ends when the vault locks.
+// Package broker is the daemon: it serves the socket, keeps the state of the lock,
+// and joins the vault and the actions to the gate.
 package broker
 
 import (
 	"context"
 	"io"
-	"log/slog"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"cofre/broker/approval"
 	"cofre/broker/audit"
 	"cofre/broker/dial"
+	"cofre/broker/gate"
 	"cofre/broker/guess"
 	"cofre/internal/paths"
 	"cofre/internal/sessionbus"
@@ -26,27 +25,23 @@ type Options struct {
 	Environment []string
 	// Systemd is set if systemd started the daemon. Stderr is then the journal, and gets the audit records too.
 	Systemd bool
-	// Stderr gets the faults that no caller can be told.
-	Stderr io.Writer
+	Stderr  io.Writer
 }
 
 // A Broker serves one user's requests.
 type Broker struct {
 	Options
 
-	approvals         *approval.Queue
-	audit             *audit.Log
-	bus               *sessionbus.Bus
-	chooser           *chooser
-	keeper            *keeper
-	pools             *pools
-	masks             *masks
-	arriving, leaving lobby
-	bulky             *semaphore.Weighted // of the large requests that are on their way
+	approvals *approval.Queue
+	audit     *audit.Log
+	bus       *sessionbus.Bus
+	chooser   *chooser
+	keeper    *keeper
+	pools     *dial.Pools
+	gate      *gate.Gate
 	// pinGuesses is apart from the keeper's, so that an unlock does not end the wait.
-	pinGuesses guess.Throttle
-	nudges     rate.Sometimes
-	log        *slog.Logger
+	pinGuesses    guess.Throttle
+	lockedNotices rate.Sometimes
 
 	// tasks is all that Serve waits for before it returns.
 	tasks sync.WaitGroup
@@ -55,22 +50,16 @@ type Broker struct {
 // New returns a broker whose vault is locked.
 func New(ctx context.Context, options Options) *Broker {
 	p := options.Paths
-	b := &Broker{Options: options, audit: &audit.Log{Path: p.Audit()}, bus: &sessionbus.Bus{Address: p.Bus}, masks: newMasks()}
-	b.log, b.approvals = slog.New(slog.NewTextHandler(options.Stderr, nil)), b.newQueue()
+	b := &Broker{Options: options, audit: &audit.Log{Path: p.Audit()}, bus: &sessionbus.Bus{Address: p.Bus}}
+	b.approvals = b.newQueue()
+	b.gate = gate.New(b, b.approvals, b.audit)
 	if options.Systemd {
 		b.audit.Copy = options.Stderr
 	}
-	b.nudges.Interval, b.bulky = nudgeInterval, semaphore.NewWeighted(maxBulky)
-	b.pools = newPools(dial.New(p, b.bus))
-	b.keeper = &keeper{paths: p, note: b.note, onLock: b.locked}
+	b.lockedNotices.Interval = lockedNoticeInterval
+	b.pools = dial.NewPools(dial.New(p, b.bus))
+	b.keeper = &keeper{paths: p, note: b.audit.Note, onLock: b.locked}
 	b.chooser = &chooser{paths: p, bus: b.bus, onLock: func(cause error) { b.locked(cause, audit.Caller{}) }}
 	_, _ = b.chooser.choose(ctx) // what is amiss is for each request to tell
 	return b
-}
-
-// note records something that has happened anyway, so a failure stops nothing.
-func (b *Broker) note(record audit.Record) {
-	if err := b.audit.Write(record); err != nil {
-		b.log.Error("cannot write the audit log", "event", record.Event, "error", err)
-	}
 }

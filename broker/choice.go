@@ -30,8 +30,8 @@ type selection struct {
 	service *secretservice.Vault // nil for a file
 }
 
-var errNoVault = &secretservice.UnavailableError{Reason: "there is no vault yet; the owner must start KeePassXC " +
-	"with its Secret Service integration on, or run `cofre add` in another terminal"}
+var errNoVault = secretservice.Unavailable("there is no vault yet", "the owner must start KeePassXC "+
+	"with its Secret Service integration on, or run `cofre add` in another terminal")
 
 func (c *chooser) choose(ctx context.Context) (selection, error) {
 	c.mu.Lock()
@@ -41,7 +41,7 @@ func (c *chooser) choose(ctx context.Context) (selection, error) {
 	}
 	settings, err := config.Resolve(ctx, c.paths, c.bus)
 	if err != nil {
-		return selection{}, &secretservice.UnavailableError{Reason: err.Error() + "; the owner must mend that"}
+		return selection{}, secretservice.Unavailable(err.Error(), "the owner must mend that")
 	}
 	s := selection{Choice: settings.Choice}
 	if s.IsService() {
@@ -51,7 +51,7 @@ func (c *chooser) choose(ctx context.Context) (selection, error) {
 		c.settled = &s
 	} else if _, err := os.Stat(s.Vault); errors.Is(err, fs.ErrNotExist) {
 		if holder, err := secretservice.FindHolder(ctx, c.bus); err == nil {
-			return s, secretservice.Usurped(holder)
+			return s, secretservice.WrongProvider(holder)
 		}
 		return s, errNoVault
 	}

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"cofre/broker/audit"
-	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/dev/testrig"
+	"cofre/internal/fault"
 	"cofre/vault/kdbx/kdbxtest"
 )
 
@@ -25,8 +25,8 @@ func TestPromise5RecordComesFirst(t *testing.T) {
 	server := testrig.StartSSHD(t)
 	d := start(t, login("web", server.Addr, server.Root))
 	line := "cat >/dev/null; tail -n 1 " + d.Paths.Audit() + "; echo é >&2; exit 3"
-	got := d.runWith(t.Context(), client.Command{Name: " WEB ", Line: line, Stdin: strings.NewReader("12345")})
-	got.want(t, 3, wire.RanYes, "")
+	got := d.runWith(t.Context(), command{Name: " WEB ", Line: line, Stdin: strings.NewReader("12345")})
+	got.want(t, 3, fault.RanYes, "")
 	if !strings.Contains(got.stdout, line) {
 		t.Errorf("the running command found %q last in the log", got.stdout)
 	}
@@ -48,12 +48,12 @@ func TestPromise5NoRecordNoCommand(t *testing.T) {
 	d := start(t, login("web", server.Addr, server.User))
 	must(t, os.Remove(d.Paths.Audit()))
 	must(t, os.Symlink("/dev/full", d.Paths.Audit()))
-	d.run("web", "touch "+server.Dir+"/marker").want(t, wire.StatusConnection, wire.RanNo, "no space left")
+	d.run("web", "touch "+server.Dir+"/marker").want(t, 255, fault.RanNo, "no space left")
 	if server.Logins() != 0 {
 		t.Error("the server was dialled")
 	}
 	d.lock() // which no full disk may hold up
-	d.run("web", "true").want(t, wire.StatusLocked, wire.RanNo, "")
+	d.run("web", "true").want(t, 254, fault.RanNo, "")
 }
 
 func TestRefusalsDialNothingAndAreRecorded(t *testing.T) {
@@ -79,9 +79,9 @@ func TestRefusalsDialNothingAndAreRecorded(t *testing.T) {
 		"ping": "reference", "bank": "not a server", "typo": "cofre.polcy", "private": "no entry", "deleted": "no entry", "old": "expired",
 	}
 	for name, reason := range reasons {
-		d.run(name, "true").want(t, wire.StatusNoEntry, wire.RanNo, reason)
+		d.run(name, "true").want(t, 253, fault.RanNo, reason)
 	}
-	d.run("ping", " ").want(t, wire.StatusUsage, wire.RanNo, "empty")
+	d.run("ping", " ").want(t, 2, fault.RanNo, "empty")
 
 	entries, err := d.List(t.Context())
 	must(t, err)
@@ -93,7 +93,7 @@ func TestRefusalsDialNothingAndAreRecorded(t *testing.T) {
 		t.Errorf("listed %q, want %q", listed, want)
 	}
 	records := d.records(audit.Requested)
-	if len(records) != len(reasons)+1 || records[0].Verdict != audit.Deny || records[0].Status != int(wire.StatusNoEntry) {
+	if len(records) != len(reasons)+1 || records[0].Verdict != audit.Deny || records[0].Status != 253 {
 		t.Errorf("records: %+v", records)
 	}
 	if strings.Contains(server.Log(), "Connection from") {
@@ -130,8 +130,8 @@ func TestEditsApplyFromTheNextRequest(t *testing.T) {
 	}
 
 	must(t, os.WriteFile(d.Paths.DefaultVault, []byte("no longer a vault"), 0o600))
-	d.run("loja", "true").want(t, wire.StatusLocked, wire.RanNo, "not a KeePass vault")
-	(<-running).want(t, wire.StatusConnection, wire.RanPartly, "locked")
+	d.run("loja", "true").want(t, 254, fault.RanNo, "not a KeePass vault")
+	(<-running).want(t, 255, fault.RanPartly, "locked")
 }
 
 func TestRejectedPasswordWaitsForAnEditOrAnUnlock(t *testing.T) {
@@ -141,8 +141,8 @@ func TestRejectedPasswordWaitsForAnEditOrAnUnlock(t *testing.T) {
 	d := start(t, entry)
 	twice := func(failures int) {
 		t.Helper()
-		d.run("web", "true").want(t, wire.StatusConnection, wire.RanNo, "cofre set web password")
-		d.run("web", "true").want(t, wire.StatusConnection, wire.RanNo, "not sent again")
+		d.run("web", "true").want(t, 255, fault.RanNo, "cofre set web password")
+		d.run("web", "true").want(t, 255, fault.RanNo, "not sent again")
 		testrig.Eventually(t, fmt.Sprint(failures, " failures"), func() bool { return server.FailedPasswords() == failures })
 	}
 	twice(1)
@@ -163,7 +163,7 @@ func TestStdinRoundTrip(t *testing.T) {
 	var commands sync.WaitGroup
 	for _, size := range []int{0, 1, wire.MaxStdin, wire.MaxStdin*wire.StdinWindow + 1, len(input)} {
 		commands.Go(func() {
-			got := d.runWith(t.Context(), client.Command{Name: "web", Line: "cat", Stdin: bytes.NewReader(input[:size])})
+			got := d.runWith(t.Context(), command{Name: "web", Line: "cat", Stdin: bytes.NewReader(input[:size])})
 			if got.wantOK(t); got.stdout != string(input[:size]) {
 				t.Errorf("%d bytes came back as %d others", size, len(got.stdout))
 			}
@@ -179,15 +179,15 @@ func TestTimeoutAndCancel(t *testing.T) {
 	for _, name := range []string{"user", "root"} {
 		d.run(name, "true").wantOK(t)
 		// Its input is never read, so the socket is as full as it gets.
-		d.runWith(t.Context(), client.Command{
+		d.runWith(t.Context(), command{
 			Name: name, Line: "sleep 41''41; touch " + server.Dir + "/marker", Timeout: time.Second, Stdin: rand.NewChaCha8([32]byte{}),
-		}).want(t, wire.StatusTimeout, wire.RanPartly, "has ended")
+		}).want(t, 124, fault.RanPartly, "has ended")
 		sleeperEnds(t, server)
 
 		ctx, interrupt := context.WithCancel(t.Context())
 		running := d.sleeper(ctx, name, server)
 		interrupt()
-		(<-running).want(t, wire.StatusInterrupted, wire.RanPartly, "has ended")
+		(<-running).want(t, 130, fault.RanPartly, "has ended")
 		sleeperEnds(t, server)
 	}
 }
@@ -198,6 +198,6 @@ func TestOutputThatCannotBeWrittenIsNoSuccess(t *testing.T) {
 	d := start(t, login("web", server.Addr, server.User))
 	reader, writer := io.Pipe()
 	must(t, reader.Close())
-	d.runWith(t.Context(), client.Command{Name: "web", Line: "echo hi", Stdout: writer}).
-		want(t, wire.StatusConnection, wire.RanPartly, "cannot write the output")
+	d.runWith(t.Context(), command{Name: "web", Line: "echo hi", Stdout: writer}).
+		want(t, 255, fault.RanPartly, "cannot write the output")
 }

@@ -2,14 +2,16 @@ package broker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -17,6 +19,7 @@ import (
 	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/dev/testrig"
+	"cofre/internal/fault"
 	"cofre/internal/instance"
 	"cofre/internal/paths"
 	"cofre/internal/secret"
@@ -78,31 +81,44 @@ func (d *daemon) lock() {
 type outcome struct {
 	wire.Result
 	stdout, stderr string
+	notices        []string
 }
 
-func (d *daemon) runWith(ctx context.Context, command client.Command) outcome {
-	var stdout, stderr bytes.Buffer
-	if command.Stdout == nil {
-		command.Stdout = &stdout
-	}
-	command.Stderr, command.Notify = &stderr, func(string) {}
-	return outcome{d.Run(ctx, command), stdout.String(), stderr.String()}
+// A command is a line to run, and the caller's side of it.
+type command struct {
+	Name, Line string
+	Sudo       bool
+	Stdin      io.Reader
+	Stdout     io.Writer
+	Timeout    time.Duration
 }
+
+func (d *daemon) runWith(ctx context.Context, c command) (o outcome) {
+	var stdout, stderr bytes.Buffer
+	o.Result = d.Do(ctx, wire.Run{Entry: c.Name, Command: wire.Text(c.Line), Sudo: c.Sudo}, client.Options{
+		Stdin: c.Stdin, Stdout: cmp.Or[io.Writer](c.Stdout, &stdout), Stderr: &stderr, Timeout: c.Timeout,
+		Notify: func(line string) { o.notices = append(o.notices, line) },
+	})
+	o.stdout, o.stderr = stdout.String(), stderr.String()
+	return o
+}
+
+func (o outcome) message() string { return fault.Message(o.Err()) }
 
 func (d *daemon) run(name, line string) outcome {
-	return d.runWith(d.t.Context(), client.Command{Name: name, Line: line})
+	return d.runWith(d.t.Context(), command{Name: name, Line: line})
 }
 
-func (d *daemon) background(ctx context.Context, command client.Command) <-chan outcome {
+func (d *daemon) background(ctx context.Context, c command) <-chan outcome {
 	done := make(chan outcome, 1)
-	go func() { done <- d.runWith(ctx, command) }()
+	go func() { done <- d.runWith(ctx, c) }()
 	return done
 }
 
 // sleeper starts a command that would leave a marker, and waits until it runs.
 func (d *daemon) sleeper(ctx context.Context, name string, server *testrig.Server) <-chan outcome {
 	d.t.Helper()
-	done := d.background(ctx, client.Command{Name: name, Line: "sleep 41''41; touch " + server.Dir + "/marker"})
+	done := d.background(ctx, command{Name: name, Line: "sleep 41''41; touch " + server.Dir + "/marker"})
 	testrig.Eventually(d.t, "the command starts", func() bool { return server.Running("4141") })
 	return done
 }
@@ -115,21 +131,21 @@ func sleeperEnds(t *testing.T, server *testrig.Server) {
 	}
 }
 
-func (o outcome) want(t *testing.T, status wire.Status, ran wire.Ran, message string) {
+func (o outcome) want(t *testing.T, status int, ran fault.Ran, message string) {
 	t.Helper()
-	if o.Status != status || o.Ran != ran || !strings.Contains(o.Message, message) {
-		t.Errorf("got %+v, want status %d, ran %q and a message with %q", o, status, ran, message)
+	if o.Status() != status || o.Ran() != ran || !strings.Contains(o.message(), message) {
+		t.Errorf("got %+v (%s), want status %d, ran %q and a message with %q", o, o.message(), status, ran, message)
 	}
 }
 
 func (o outcome) wantOK(t *testing.T) {
 	t.Helper()
-	o.want(t, 0, wire.RanYes, "")
+	o.want(t, 0, fault.RanYes, "")
 }
 
 func wantLocked(t *testing.T, err error, message string) {
 	t.Helper()
-	if got, ok := errors.AsType[*wire.StatusError](err); !ok || got.Status != wire.StatusLocked || !strings.Contains(err.Error(), message) {
+	if fault.Status(err) != 254 || !strings.Contains(fault.Message(err), message) {
 		t.Errorf("got %v, want status 254 and a message with %q", err, message)
 	}
 }

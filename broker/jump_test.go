@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"cofre/broker/wire"
 	"cofre/dev/testrig"
+	"cofre/internal/fault"
 	"cofre/vault/kdbx/kdbxtest"
 )
 
@@ -23,13 +23,13 @@ func TestJumpHosts(t *testing.T) {
 
 	done := d.sleeper(t.Context(), "web", server)
 	d.lock()
-	(<-done).want(t, wire.StatusConnection, wire.RanPartly, "the vault is locked")
+	(<-done).want(t, 255, fault.RanPartly, "the vault is locked")
 	sleeperEnds(t, server)
 	d.unlock()
 
 	inner.ChangeHostKeys()
 	logins := inner.Logins()
-	if got := d.run("web", "true"); got.Status != wire.StatusConnection || !strings.Contains(got.Message, "cofre trust inner") || inner.Logins() != logins {
+	if got := d.run("web", "true"); got.Status() != 255 || !strings.Contains(got.message(), "cofre trust inner") || inner.Logins() != logins {
 		t.Errorf("through a jump host whose key has changed: %+v", got)
 	}
 }
@@ -43,10 +43,10 @@ func TestBadJumpHosts(t *testing.T) {
 	d := start(t, via("a", "b"), via("b", "a"), via("self", "self"), via("behind", "a"), via("lost", "nowhere"),
 		login("wrong", server.Addr, testrig.Account{Name: server.User.Name, Password: "not-the-password-1"}), via("after", "wrong"))
 	for _, name := range []string{"a", "self", "behind"} {
-		d.run(name, "true").want(t, wire.StatusNoEntry, wire.RanNo, "circle")
+		d.run(name, "true").want(t, 253, fault.RanNo, "circle")
 	}
-	d.run("lost", "true").want(t, wire.StatusNoEntry, wire.RanNo, "names no entry")
-	d.run("after", "true").want(t, wire.StatusConnection, wire.RanNo, "wrong")
+	d.run("lost", "true").want(t, 253, fault.RanNo, "names no entry")
+	d.run("after", "true").want(t, 255, fault.RanNo, "wrong")
 	if server.Logins() > 0 {
 		t.Error("a server was reached without its jump host")
 	}

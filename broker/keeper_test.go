@@ -13,9 +13,9 @@ import (
 	"cofre/broker/audit"
 	"cofre/broker/client"
 	"cofre/broker/guess"
-	"cofre/broker/wire"
 	"cofre/dev/testrig"
 	"cofre/internal/config"
+	"cofre/internal/fault"
 	"cofre/internal/paths"
 	"cofre/internal/secret"
 	"cofre/vault/kdbx"
@@ -34,9 +34,9 @@ func TestPromise2LockCutsEverything(t *testing.T) {
 			for _, name := range []string{"user", "root"} {
 				running := d.sleeper(t.Context(), name, server)
 				d.lock()
-				(<-running).want(t, wire.StatusConnection, wire.RanPartly, "the vault is locked")
+				(<-running).want(t, 255, fault.RanPartly, "the vault is locked")
 				sleeperEnds(t, server)
-				d.run(name, "true").want(t, wire.StatusLocked, wire.RanNo, "cofre unlock")
+				d.run(name, "true").want(t, 254, fault.RanNo, "cofre unlock")
 				_, err := d.List(t.Context())
 				wantLocked(t, err, "cofre unlock")
 
@@ -56,7 +56,7 @@ func TestPromise2StuckClientDoesNotDelayTheLock(t *testing.T) {
 	server := testrig.StartSSHD(t)
 	d := start(t, login("web", server.Addr, server.User))
 	reader, writer := io.Pipe()
-	running := d.background(t.Context(), client.Command{Name: "web", Line: "yes 41''41", Stdout: writer})
+	running := d.background(t.Context(), command{Name: "web", Line: "yes 41''41", Stdout: writer})
 	_, err := reader.Read(make([]byte, 1))
 	must(t, err)
 	time.Sleep(200 * time.Millisecond) // for every buffer on the way to fill
@@ -65,7 +65,7 @@ func TestPromise2StuckClientDoesNotDelayTheLock(t *testing.T) {
 	sleeperEnds(t, server)
 	testrig.Eventually(t, "the end is recorded", func() bool { return len(d.records(audit.Ended)) == 1 })
 	go func() { _, _ = io.Copy(io.Discard, reader) }()
-	(<-running).want(t, wire.StatusConnection, wire.RanPartly, "the vault is locked")
+	(<-running).want(t, 255, fault.RanPartly, "the vault is locked")
 	must(t, writer.Close())
 }
 
@@ -77,17 +77,17 @@ func TestPromise2SilentServerDoesNotDelayTheAnswer(t *testing.T) {
 	running := d.sleeper(t.Context(), "web", server)
 	relay.Silence()
 	d.lock()
-	(<-running).want(t, wire.StatusConnection, wire.RanPartly, "not confirmed")
+	(<-running).want(t, 255, fault.RanPartly, "not confirmed")
 }
 
 func TestLateEndIsRecorded(t *testing.T) {
 	t.Parallel()
 	server := testrig.StartSSHD(t)
 	d := start(t, login("web", server.Addr, server.User))
-	running := d.background(t.Context(), client.Command{Name: "web", Line: "trap '' TERM; sleep 41''41"})
+	running := d.background(t.Context(), command{Name: "web", Line: "trap '' TERM; sleep 41''41"})
 	testrig.Eventually(t, "the command starts", func() bool { return server.Running("4141") })
 	d.lock()
-	(<-running).want(t, wire.StatusConnection, wire.RanPartly, "not confirmed")
+	(<-running).want(t, 255, fault.RanPartly, "not confirmed")
 	testrig.Eventually(t, "the stop is recorded", func() bool { return len(d.records(audit.Stopped)) == 1 })
 }
 
@@ -97,7 +97,7 @@ func TestStoppingTheDaemonEndsItsCommands(t *testing.T) {
 	d := start(t, login("web", server.Addr, server.Root))
 	running := d.sleeper(t.Context(), "web", server)
 	d.stop()
-	(<-running).want(t, wire.StatusConnection, wire.RanPartly, "cut off")
+	(<-running).want(t, 255, fault.RanPartly, "cut off")
 	sleeperEnds(t, server)
 	if _, err := d.List(t.Context()); !errors.Is(err, client.ErrNoDaemon) {
 		t.Errorf("after the stop: %v", err)
@@ -117,9 +117,9 @@ func TestIdleLockWaitsForCommands(t *testing.T) {
 		t.Fatalf("with a command running: %+v, %v", state, err)
 	}
 	interrupt()
-	(<-running).want(t, wire.StatusInterrupted, wire.RanPartly, "")
+	(<-running).want(t, 130, fault.RanPartly, "")
 	testrig.Eventually(t, "it locks with no request to prompt it", func() bool { return len(d.records(audit.Locked)) == 1 })
-	d.run("web", "true").want(t, wire.StatusLocked, wire.RanNo, "idle")
+	d.run("web", "true").want(t, 254, fault.RanNo, "idle")
 }
 
 func TestPromise4UnlockNeedsTheMasterPassword(t *testing.T) {

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -10,37 +9,37 @@ import (
 	"cofre/vault"
 )
 
-func (b *Broker) list(ctx context.Context, x *exchange, pattern string) wire.Result {
-	catalog, err := b.catalog(ctx)
+func (b *Broker) list(ctx context.Context, client *clientConn, pattern string) error {
+	catalog, err := b.Catalog(ctx)
 	if err != nil {
-		b.nudge(err)
-		return refusal(err)
+		return err
 	}
 	entries := catalog.Servers()
 	if pattern != "" {
 		if entries, err = catalog.Matching(pattern); err != nil {
-			return refusal(err)
+			return err
 		}
 	}
 	// An owner may have put a password in a description.
 	var masker mask.Masker
 	if slices.ContainsFunc(entries, func(e *vault.Entry) bool { return e.Settings.Description != "" }) {
-		if masker, err = b.maskerFor(ctx, nil); err != nil {
-			return refusal(err)
+		if masker, err = b.gate.Masker(ctx, nil); err != nil {
+			return err
 		}
 	}
-	for _, entry := range entries {
+	items := make([]wire.Frame, len(entries))
+	for i, entry := range entries {
 		item := wire.Entry{Name: entry.Name}
 		if description := entry.Settings.Description; description != "" {
 			item.Description = masker.String(description)
 		}
-		rules, err := Rules(entry.Settings)
-		if err = cmp.Or(entry.Problem(), err); err != nil {
+		if err := entry.Problem(); err != nil {
 			item.Problem = err.Error()
 		} else {
-			item.Policy = rules.Profile()
+			item.Policy = string(entry.Settings.Rules.Profile)
 		}
-		x.streams.rest = append(x.streams.rest, wire.Encode(wire.Item, item))
+		items[i] = wire.Encode(wire.Item, item)
 	}
-	return wire.Result{}
+	client.send(items...)
+	return nil
 }

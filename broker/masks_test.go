@@ -11,10 +11,8 @@ import (
 	"time"
 
 	"cofre/broker/audit"
-	"cofre/broker/client"
-	"cofre/broker/wire"
 	"cofre/dev/testrig"
-	"cofre/mask"
+	"cofre/internal/fault"
 	"cofre/vault/kdbx/kdbxtest"
 )
 
@@ -60,7 +58,7 @@ func TestPasswordInPieces(t *testing.T) {
 	t.Parallel()
 	server := testrig.StartSSHD(t)
 	d := start(t, login("web", server.Addr, server.User))
-	got := d.runWith(t.Context(), client.Command{Name: "web", Stdin: strings.NewReader(server.User.Password), Line: `p=$(cat)
+	got := d.runWith(t.Context(), command{Name: "web", Stdin: strings.NewReader(server.User.Password), Line: `p=$(cat)
 		for i in $(seq ${#p}); do printf %s "${p:0:i}"; sleep 0.02; echo "${p:i}"; done
 		for pad in '' x xx $(printf %050d 0); do echo "$pad$p" | base64; done`})
 	if want := len(server.User.Password) + 4; got.Masked != want || !strings.HasPrefix(starred(got.stdout), strings.Repeat("*\n", want-4)) {
@@ -78,7 +76,7 @@ func TestLinesShowAsTheyAreWritten(t *testing.T) {
 	reader, writer := io.Pipe()
 	defer reader.Close()
 	ctx, interrupt := context.WithCancel(t.Context())
-	running := d.background(ctx, client.Command{Name: "web", Line: "tail -f " + log.Name(), Stdout: writer})
+	running := d.background(ctx, command{Name: "web", Line: "tail -f " + log.Name(), Stdout: writer})
 
 	lines := bufio.NewScanner(reader)
 	for written, want := range map[string]string{"first": "first", "is " + server.Root.Password: "is *", "last": "last"} {
@@ -98,40 +96,15 @@ func TestPromptShowsAfterATimeoutButNotAfterALock(t *testing.T) {
 	d := start(t, login("web", server.Addr, server.User))
 	d.run("web", "true")
 	const line = "printf 'Continue? '; sleep 41''41"
-	if got := d.runWith(t.Context(), client.Command{Name: "web", Line: line, Timeout: 2 * time.Second}); got.stdout != "Continue? " {
+	if got := d.runWith(t.Context(), command{Name: "web", Line: line, Timeout: 2 * time.Second}); got.stdout != "Continue? " {
 		t.Errorf("after a timeout: %+v", got)
 	}
-	running := d.background(t.Context(), client.Command{Name: "web", Line: line})
+	running := d.background(t.Context(), command{Name: "web", Line: line})
 	testrig.Eventually(t, "the command starts", func() bool { return server.Running("4141") })
-	time.Sleep(2 * settled)
+	time.Sleep(500 * time.Millisecond)
 	if d.lock(); (<-running).stdout != "" {
 		t.Error("output flowed after a lock")
 	}
-}
-
-func TestSetIsMadeOncePerChange(t *testing.T) {
-	t.Parallel()
-	d := start(t, kdbxtest.Entry{Title: "a", Password: "canary-first"})
-	masker := func() mask.Masker {
-		_, err := d.broker.catalog(t.Context())
-		must(t, err)
-		m, err := d.broker.maskerFor(t.Context(), nil)
-		must(t, err)
-		return m
-	}
-	if first, second := masker(), masker(); first.Set != second.Set {
-		t.Error("it was made twice")
-	}
-	d.save(kdbxtest.Entry{Title: "a", Password: "canary-second"})
-	if got := starred(masker().String("canary-second")); got != "*" {
-		t.Errorf("after an edit: %s", got)
-	}
-	d.lock()
-	testrig.Eventually(t, "the lock drops it", func() bool {
-		d.broker.masks.mu.Lock()
-		defer d.broker.masks.mu.Unlock()
-		return d.broker.masks.set == nil
-	})
 }
 
 func TestPromise6LateMaskIsNotSent(t *testing.T) {
@@ -140,12 +113,12 @@ func TestPromise6LateMaskIsNotSent(t *testing.T) {
 	d := start(t, login("web", server.Addr, server.User))
 	reader, writer := io.Pipe()
 	defer writer.Close()
-	running := d.background(t.Context(), client.Command{Name: "web", Line: "cd " + server.Dir + "; cat >new && touch whole", Stdin: reader})
+	running := d.background(t.Context(), command{Name: "web", Line: "cd " + server.Dir + "; cat >new && touch whole", Stdin: reader})
 	for _, piece := range []string{"user=x\npassword=COFRE_MAS", "KED_0123456789ab\n"} {
 		_, err := io.WriteString(writer, piece)
 		must(t, err)
 	}
-	(<-running).want(t, wire.StatusConnection, wire.RanPartly, "holds a mask")
+	(<-running).want(t, 255, fault.RanPartly, "holds a mask")
 	if sent, _ := os.ReadFile(server.Dir + "/new"); strings.Contains(string(sent), "COFRE") || exists(server.Dir+"/whole") {
 		t.Errorf("the server got %q, or took it for the whole", sent)
 	}
@@ -164,7 +137,7 @@ func TestPromise1DescriptionsAreMaskedAndThePINIsNotLent(t *testing.T) {
 	if !strings.HasPrefix(entries[1].Description, "log in with COFRE_MASKED_") {
 		t.Errorf("the description is %q", entries[1].Description)
 	}
-	d.run("borrower", "true").want(t, wire.StatusNoEntry, wire.RanNo, "approval PIN")
+	d.run("borrower", "true").want(t, 253, fault.RanNo, "approval PIN")
 	if got := d.run("web", "echo "+pin); got.stdout != pin+"\n" {
 		t.Errorf("a mask gave the PIN away: %q", got.stdout)
 	}

@@ -3,35 +3,38 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"cofre/broker/approval"
+	"cofre/broker/gate"
 	"cofre/internal/printable"
 	"cofre/vault"
 	"cofre/vault/secretservice"
 )
 
 const (
-	nudgeInterval = time.Minute
+	lockedNoticeInterval = time.Minute
 	// maxNotified is the longest command that a notification shows, since desktops cut the rest.
 	maxNotified = 120
 )
 
-// nudge tells the owner that a request failed for want of the vault, which is
+// notifyIfLocked tells the owner that a request failed for want of the vault, which is
 // all that an agent can do about it.
-func (b *Broker) nudge(err error) {
+func (b *Broker) notifyIfLocked(result gate.Result) gate.Result {
 	var remedy string
-	switch {
+	switch err := result.Err; {
 	case errors.Is(err, vault.ErrUnanswered):
 		remedy = "Answer the password manager's dialog."
-	case secretservice.Unavailable(err):
+	case errors.Is(err, secretservice.ErrUnavailable):
 		remedy = "The vault is out of reach; to see why, run: cofre doctor"
 	case errors.Is(err, vault.ErrLocked):
 		remedy = "The vault is locked; to let it in, run: cofre unlock"
 	default:
-		return
+		return result
 	}
-	b.nudges.Do(func() { b.tasks.Go(func() { b.bus.Notify("A program asked cofre for your servers", remedy) }) })
+	b.lockedNotices.Do(func() { b.tasks.Go(func() { b.bus.Notify("A program asked cofre for your servers", remedy) }) })
+	return result
 }
 
 func (b *Broker) announce(request approval.Request) {
@@ -40,5 +43,5 @@ func (b *Broker) announce(request approval.Request) {
 		command = fmt.Sprintf("a command of %d bytes", len(request.Command))
 	}
 	b.bus.Notify("A command waits for your approval",
-		fmt.Sprintf("On %s: %s\nTo answer, run: cofre approve %s", printable.Line(request.Entries()), command, request.ID))
+		fmt.Sprintf("On %s: %s\nTo answer, run: cofre approve %s", printable.Line(strings.Join(request.Entries(), ", ")), command, request.ID))
 }

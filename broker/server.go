@@ -3,20 +3,25 @@ package broker
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"time"
 
+	"cofre/broker/action/files"
+	"cofre/broker/action/job"
+	"cofre/broker/action/run"
 	"cofre/broker/audit"
+	"cofre/broker/gate"
 	"cofre/broker/wire"
-	"cofre/internal/secret"
+	"cofre/internal/fault"
 )
 
 const (
-	// requestTimeout is how long a client may take to say what it wants.
+	// requestTimeout is how long a client may take to send its request.
 	requestTimeout = 5 * time.Second
-	// farewell is how long a daemon that is stopping waits for a client to take its answer.
-	farewell    = time.Second
-	acceptPause = 50 * time.Millisecond
+	// shutdownTimeout is how long a daemon that is stopping waits for a client to take its answer.
+	shutdownTimeout = time.Second
+	acceptRetry     = 50 * time.Millisecond
 )
 
 // Serve answers clients until ctx ends. It then cuts all access, and returns
@@ -24,6 +29,7 @@ const (
 func (b *Broker) Serve(ctx context.Context, listener *net.UnixListener) {
 	defer b.bus.Close()
 	defer b.approvals.Wait()
+	defer b.gate.Wait()
 	defer b.tasks.Wait()
 	defer b.chooser.close()
 	defer b.keeper.lock(context.WithoutCancel(ctx), audit.Caller{})
@@ -34,75 +40,103 @@ func (b *Broker) Serve(ctx context.Context, listener *net.UnixListener) {
 		case errors.Is(err, net.ErrClosed):
 			return
 		case err != nil: // out of descriptors, until some client goes
-			b.log.Error("cannot accept a client", "error", err)
-			time.Sleep(acceptPause)
+			slog.Error("cannot accept a client", "error", err)
+			time.Sleep(acceptRetry)
 		default:
-			b.pools.anticipate()
 			b.tasks.Go(func() { b.serve(ctx, conn) })
 		}
 	}
 }
 
-func (b *Broker) serve(daemon context.Context, conn *net.UnixConn) {
-	x := newExchange(conn)
-	defer conn.Close()
-	defer context.AfterFunc(daemon, func() { time.AfterFunc(farewell, func() { _ = conn.Close() }) })()
+// serve answers the one request of a connection.
+func (b *Broker) serve(daemon context.Context, socket *net.UnixConn) {
+	defer socket.Close()
+	defer context.AfterFunc(daemon, func() { time.AfterFunc(shutdownTimeout, func() { _ = socket.Close() }) })()
 
-	request, password, err := b.admit(x, conn)
-	if errors.Is(err, errMismatch) {
-		_ = x.conn.Send(wire.Frame{Kind: wire.Mismatch, Payload: []byte(wire.Version())})
-		return
+	client, err := accept(socket)
+	switch {
+	case errors.Is(err, errMismatch):
+		_ = client.conn.Send(wire.Frame{Kind: wire.Mismatch, Payload: []byte(wire.Version())})
+	case err != nil:
+		client.finish(gate.Result{Err: err})
+	default:
+		client.finish(b.dispatch(client.watch(), client))
 	}
-	var result wire.Result
-	if err != nil {
-		result = refusal(err)
-	} else {
-		result = b.dispatch(x.watch(), x, request, password)
-	}
-	if x.afterwards != nil {
-		b.tasks.Go(x.afterwards)
-	}
-	// There is no deadline, since the client may be waiting on a pager.
-	_, leave := b.leaving.enter(context.Background(), conn.SetWriteDeadline)
-	defer leave()
-	_ = x.conn.Send(append(x.streams.rest, result.Frame())...)
 }
 
-func (b *Broker) admit(x *exchange, conn *net.UnixConn) (wire.Request, secret.Value, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
-	defer cancel()
-	ctx, leave := b.arriving.enter(ctx, conn.SetReadDeadline)
-	request, password, err := x.open(ctx, conn, b.bulky)
-	if !leave() {
-		err = errLate
+func (b *Broker) dispatch(ctx context.Context, client *clientConn) gate.Result {
+	if action := b.actionFor(client.request); action != nil {
+		defer b.keeper.busy()()
+		return b.notifyIfLocked(b.gate.Do(ctx, client.caller(), action))
 	}
-	return request, password, err
-}
-
-func (b *Broker) dispatch(ctx context.Context, x *exchange, request wire.Request, password secret.Value) wire.Result {
-	switch request.Op {
-	case wire.OpRun, wire.OpLs, wire.OpDownload, wire.OpUpload, wire.OpJobList, wire.OpJobLogs, wire.OpJobWait, wire.OpJobKill:
-		return b.pass(ctx, x, request)
-	case wire.OpPrepare:
-		return b.prepare(ctx, x, request)
-	case wire.OpCheck:
-		return b.check(ctx, request)
-	case wire.OpPending, wire.OpWatch:
-		return b.pending(ctx, x, request.Op == wire.OpWatch, password)
-	case wire.OpApprove, wire.OpDeny:
-		return b.answer(ctx, x, request, password)
-	case wire.OpList:
-		return b.list(ctx, x, request.Name)
-	case wire.OpStatus:
-		return b.status(ctx)
-	case wire.OpLock:
-		b.lock(ctx, x)
-		return wire.Result{}
-	case wire.OpUnlock:
-		if err := b.unlock(ctx, x.caller, password, request.Group); err != nil {
-			return refusal(&wire.StatusError{Status: wire.StatusLocked, Err: err})
+	var err error
+	switch request := client.request.(type) {
+	case wire.Reserve:
+		return b.notifyIfLocked(b.reserve(ctx, client, request))
+	case wire.List:
+		return b.notifyIfLocked(gate.Result{Err: b.list(ctx, client, request.Pattern)})
+	case wire.Check:
+		err = b.check(ctx, client, request)
+	case wire.ListPending:
+		err = b.listPending(ctx, client)
+	case wire.Watch:
+		err = b.watchPending(ctx, client)
+	case wire.Answer:
+		err = b.answer(ctx, client, request)
+	case wire.Status:
+		err = b.status(ctx, client)
+	case wire.Lock:
+		b.lock(ctx, client)
+	case wire.Unlock:
+		if err = fault.Locked.Wrap(b.unlock(ctx, client.process, client.password, request.Group)); err == nil {
+			err = b.status(ctx, client)
 		}
-		return b.status(ctx)
 	}
-	return refusal(wire.Failf(wire.StatusUsage, "%w: an unknown operation", wire.ErrProtocol))
+	return gate.Result{Err: err}
+}
+
+// actionFor returns nil for a request that reaches no server.
+func (b *Broker) actionFor(request wire.Request) gate.Action {
+	switch request := request.(type) {
+	case wire.Run:
+		if request.Detach {
+			return job.Start(b.pools, request)
+		}
+		return run.Command{Request: request, Pools: b.pools}
+	case wire.ListFiles:
+		return files.List{Request: request, Pools: b.pools}
+	case wire.Download:
+		return files.Download{Request: request, Pools: b.pools}
+	case wire.Upload:
+		return files.Upload{Request: request, Pools: b.pools}
+	case wire.ListJobs:
+		return job.List(b.pools, request)
+	case wire.JobLogs:
+		return job.Logs(b.pools, request)
+	case wire.WaitJob:
+		return job.Wait(b.pools, request)
+	case wire.KillJob:
+		return job.Kill(b.pools, request)
+	}
+	return nil
+}
+
+func (b *Broker) reserve(ctx context.Context, client *clientConn, request wire.Reserve) gate.Result {
+	if len(request.Entries) == 0 {
+		return gate.Result{}
+	}
+	actions := make([]gate.Action, len(request.Entries))
+	for i, name := range request.Entries {
+		request.Run.Entry = name
+		actions[i] = b.actionFor(request.Run)
+	}
+	return b.gate.Reserve(ctx, client.caller(), actions)
+}
+
+func (b *Broker) check(ctx context.Context, client *clientConn, request wire.Check) error {
+	decision, err := b.gate.Check(ctx, b.actionFor(request.Run))
+	if err == nil {
+		client.send(wire.Encode(wire.Item, wire.Verdict{Verdict: decision.Verdict.String(), Reason: decision.Reason}))
+	}
+	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"cofre/broker/wire"
 	"cofre/dev/testrig"
+	"cofre/internal/fault"
 )
 
 func (d *daemon) dial() (*wire.Conn, *net.UnixConn) {
@@ -41,8 +42,8 @@ func TestGarbageOnTheSocket(t *testing.T) {
 		must(t, err)
 		must(t, socket.CloseWrite())
 		got := result(t, conn)
-		if got.want(t, wire.StatusUsage, wire.RanNo, "not cofre's protocol"); strings.Contains(got.Message, "garbage") {
-			t.Errorf("the request was echoed: %s", got.Message)
+		if got.want(t, 2, fault.RanNo, "not cofre's protocol"); strings.Contains(got.message(), "garbage") {
+			t.Errorf("the request was echoed: %s", got.message())
 		}
 	}
 	_, err := d.List(t.Context())
@@ -53,22 +54,23 @@ func TestPromise3RequestsNameNoHostPathOrVault(t *testing.T) {
 	t.Parallel()
 	d := start(t)
 	for _, request := range []string{
-		`{"op":"run","name":"web","command":"aWQ=","host":"127.0.0.1"}`,
-		`{"op":"unlock","vault":"/tmp/other.kdbx"}`,
-		`{"op":"get-password","name":"web"}`,
+		`{"op":"run","arguments":{"Entry":"web","Command":"aWQ=","Host":"127.0.0.1"}}`,
+		`{"op":"run","arguments":{"Entry":"web","Command":"aWQ="},"host":"127.0.0.1"}`,
+		`{"op":"unlock","arguments":{"Vault":"/tmp/other.kdbx"}}`,
+		`{"op":"get-password","arguments":{"Entry":"web"}}`,
 		`[`,
 	} {
 		conn, _ := d.dial()
 		must(t, conn.Send(hello(), wire.Frame{Kind: wire.Ask, Payload: []byte(request)}))
-		result(t, conn).want(t, wire.StatusUsage, wire.RanNo, "not cofre's protocol")
+		result(t, conn).want(t, 2, fault.RanNo, "not cofre's protocol")
 	}
-	d.run("deploy@127.0.0.1", "true").want(t, wire.StatusNoEntry, wire.RanNo, "no entry")
+	d.run("deploy@127.0.0.1", "true").want(t, 253, fault.RanNo, "no entry")
 }
 
 func TestOtherVersionGetsNoAnswerButTheVersion(t *testing.T) {
 	t.Parallel()
 	conn, _ := start(t).dial()
-	must(t, conn.Send(wire.Frame{Kind: wire.Hello, Payload: []byte("cofre/0 old")}, wire.Encode(wire.Ask, wire.Request{Op: wire.OpList})))
+	must(t, conn.Send(wire.Frame{Kind: wire.Hello, Payload: []byte("cofre/0 old")}, wire.Encode(wire.Ask, wire.NewCall(wire.List{}))))
 	if frame, err := conn.Receive(); err != nil || frame.Kind != wire.Mismatch || string(frame.Payload) != wire.Version() {
 		t.Errorf("got %+v, %v", frame, err)
 	}
@@ -81,7 +83,7 @@ func TestClientThatFloodsOrGoesEndsItsCommand(t *testing.T) {
 	sleeper := func() *wire.Conn {
 		conn, _ := d.dial()
 		line := "sleep 41''41; touch " + server.Dir + "/marker"
-		must(t, conn.Send(hello(), wire.Encode(wire.Ask, wire.Request{Op: wire.OpRun, Name: "web", Command: []byte(line)})))
+		must(t, conn.Send(hello(), wire.Encode(wire.Ask, wire.NewCall(wire.Run{Entry: "web", Command: wire.Text(line)}))))
 		testrig.Eventually(t, "the command starts", func() bool { return server.Running("4141") })
 		return conn
 	}
@@ -90,7 +92,7 @@ func TestClientThatFloodsOrGoesEndsItsCommand(t *testing.T) {
 	for range wire.StdinWindow + 1 {
 		must(t, flood.Send(wire.Frame{Kind: wire.Stdin, Payload: []byte("x")}))
 	}
-	result(t, flood).want(t, wire.StatusConnection, wire.RanPartly, "not cofre's protocol")
+	result(t, flood).want(t, 255, fault.RanPartly, "not cofre's protocol")
 	sleeperEnds(t, server)
 
 	must(t, sleeper().Close())

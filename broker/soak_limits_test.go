@@ -15,10 +15,10 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"cofre/broker/client"
 	"cofre/broker/guess"
 	"cofre/broker/wire"
 	"cofre/dev/testrig"
+	"cofre/internal/fault"
 	"cofre/internal/secret"
 )
 
@@ -75,21 +75,21 @@ func TestSoakServersWithNoEnd(t *testing.T) {
 	before := d.baseline()
 
 	var refused sync.WaitGroup
-	refuse := func(command client.Command, limit time.Duration, status wire.Status, ran wire.Ran) {
+	refuse := func(c command, limit time.Duration, status int, ran fault.Ran) {
 		refused.Go(func() {
 			began := time.Now()
-			got := d.runWith(t.Context(), command)
+			got := d.runWith(t.Context(), c)
 			took := time.Since(began)
-			t.Logf("%s, after %v: %s", command.Name, took, got.Message)
+			t.Logf("%s, after %v: %s", c.Name, took, got.message())
 			if got.want(t, status, ran, ""); took > limit+loadSlack {
-				t.Errorf("%s took %v, and the limit is %v", command.Name, took, limit)
+				t.Errorf("%s took %v, and the limit is %v", c.Name, took, limit)
 			}
 		})
 	}
 	for name, limit := range map[string]time.Duration{"line": 0, "lines": 0, "prompts": 0, "banners": 15 * time.Second} {
-		refuse(client.Command{Name: name, Line: "true"}, limit, wire.StatusConnection, wire.RanNo)
+		refuse(command{Name: name, Line: "true"}, limit, 255, fault.RanNo)
 	}
-	refuse(client.Command{Name: "web", Line: "yes", Stdout: io.Discard, Timeout: 5 * time.Second}, 7*time.Second, wire.StatusTimeout, wire.RanPartly)
+	refuse(command{Name: "web", Line: "yes", Stdout: io.Discard, Timeout: 5 * time.Second}, 7*time.Second, 124, fault.RanPartly)
 	for range 50 {
 		d.run("web", "true").wantOK(t)
 	}
@@ -104,7 +104,7 @@ func TestSoakSocketFlood(t *testing.T) {
 	before := d.baseline()
 
 	almostWhole := "H\x00\x08\x00\x00" + strings.Repeat("x", wire.MaxFrame-1)
-	flood := make([]net.Conn, 3*maxLingering)
+	flood := make([]net.Conn, 3000)
 	for n := range flood {
 		socket, err := net.Dial("unix", d.Paths.Socket)
 		must(t, err)
@@ -116,14 +116,14 @@ func TestSoakSocketFlood(t *testing.T) {
 			d.run("web", "true").wantOK(t)
 		}
 	}
-	const heapLimit = 32 << 20
-	if during := measure(t); during.goroutines > before.goroutines+maxLingering+100 || during.heap > before.heap+heapLimit {
+	// Each client that is still in time holds one goroutine, and no more than it has sent.
+	if during := measure(t); during.goroutines > before.goroutines+len(flood) || during.heap > before.heap+len(flood)/3*2*wire.MaxFrame {
 		t.Errorf("from %+v to %+v", before, during)
 	}
 	d.rest()
 	for _, socket := range flood {
 		must(t, socket.SetDeadline(time.Now().Add(requestTimeout+loadSlack)))
-		result(t, wire.NewConn(socket)).want(t, wire.StatusUsage, wire.RanNo, "not cofre's protocol")
+		result(t, wire.NewConn(socket)).want(t, 2, fault.RanNo, "not cofre's protocol")
 		must(t, socket.Close())
 	}
 	before.wantBack(t)

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/dev/testrig"
+	"cofre/internal/fault"
 )
 
 const (
@@ -65,19 +65,19 @@ func (d *daemon) baseline() usage {
 
 // judge holds each outcome against what the server did, and what was recorded.
 func (d *daemon) judge(soak *testrig.Soak, outcomes []outcome) (finished int) {
-	recorded, tally := soak.Recorded(d.Paths.Audit()), map[wire.Ran]int{}
+	recorded, tally := soak.Recorded(d.Paths.Audit()), map[fault.Ran]int{}
 	for n, runs := range soak.Runs() {
 		got := outcomes[n]
 		line, stdout, status := soak.Command(n)
-		truthful := got.Status != 0 && got.Message != "" && (got.Ran != wire.RanNo || runs == 0)
-		if got.Ran == wire.RanYes && got.Message == "" {
-			truthful = runs == 1 && int(got.Status) == status && got.stdout == stdout
+		truthful := got.Status() != 0 && got.message() != "" && (got.Ran() != fault.RanNo || runs == 0)
+		if got.Ran() == fault.RanYes && got.message() == "" {
+			truthful = runs == 1 && got.Status() == status && got.stdout == stdout
 			finished++
 		}
 		if !truthful || runs > 1 || got.stdout != "" && got.stdout != stdout || runs > 0 && !recorded[line] {
 			d.t.Fatalf("command %d ran %d times, recorded: %v, and gave %+v", n, runs, recorded[line], got)
 		}
-		tally[got.Ran]++
+		tally[got.Ran()]++
 	}
 	d.t.Logf("ran: %v", tally)
 	return finished
@@ -93,7 +93,7 @@ func TestSoakSteady(t *testing.T) {
 			before, outcomes := d.baseline(), make([]outcome, soak.Count)
 			<-soak.Start(func(n int) {
 				line, _, _ := soak.Command(n)
-				if outcomes[n] = d.run("web", line); outcomes[n].Message != "" {
+				if outcomes[n] = d.run("web", line); outcomes[n].message() != "" {
 					t.Errorf("command %d: %+v", n, outcomes[n])
 				}
 			})
@@ -108,7 +108,7 @@ func TestSoakSteady(t *testing.T) {
 // stuck starts a command with endless output, for a client that reads none of it.
 func (d *daemon) stuck(name string) io.Closer {
 	conn, socket := d.dial()
-	must(d.t, conn.Send(hello(), wire.Encode(wire.Ask, wire.Request{Op: wire.OpRun, Name: name, Command: []byte("yes")})))
+	must(d.t, conn.Send(hello(), wire.Encode(wire.Ask, wire.NewCall(wire.Run{Entry: name, Command: "yes"}))))
 	return socket
 }
 
@@ -125,7 +125,7 @@ func TestSoakFaults(t *testing.T) {
 			defer time.AfterFunc(time.Duration(n%7)*50*time.Millisecond, cancel).Stop()
 		}
 		line, _, _ := soak.Command(n)
-		if outcomes[n] = d.runWith(ctx, client.Command{Name: "web", Line: line}); outcomes[n].Ran != wire.RanYes {
+		if outcomes[n] = d.runWith(ctx, command{Name: "web", Line: line}); outcomes[n].Ran() != fault.RanYes {
 			time.Sleep(time.Second) // or refusals would use up the count
 		}
 	})
@@ -133,7 +133,7 @@ func TestSoakFaults(t *testing.T) {
 
 	var slowest time.Duration
 	lock := func() {
-		caller := d.background(t.Context(), client.Command{Name: "web", Line: "sleep 60"})
+		caller := d.background(t.Context(), command{Name: "web", Line: "sleep 60"})
 		time.Sleep(time.Second)
 		began := time.Now()
 		d.lock()

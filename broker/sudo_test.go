@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/dev/testrig"
+	"cofre/internal/fault"
 	"cofre/vault/kdbx/kdbxtest"
 )
 
@@ -27,7 +27,7 @@ func with(entry kdbxtest.Entry, pairs ...string) kdbxtest.Entry {
 
 func (o outcome) wantOutput(t *testing.T, stdout string) {
 	t.Helper()
-	if o.Status != 0 || o.stdout != stdout || o.stderr != "" || o.Masked > 0 {
+	if o.Status() != 0 || o.stdout != stdout || o.stderr != "" || o.Masked > 0 {
 		t.Errorf("got %+v, want only the output %q", o, stdout)
 	}
 }
@@ -45,12 +45,12 @@ func TestSudoKeepsThePasswordFromTheCommand(t *testing.T) {
 			server.Sudoers(rules...)
 			d := start(t, with(login("web", server.Addr, server.User), "cofre.sudo", "yes"))
 			asRoot := func(line, stdin string) outcome {
-				return d.runWith(t.Context(), client.Command{Name: "web", Line: line, Sudo: true, Stdin: strings.NewReader(stdin)})
+				return d.runWith(t.Context(), command{Name: "web", Line: line, Sudo: true, Stdin: strings.NewReader(stdin)})
 			}
 
 			d.run("web", "sudo id -un").wantOutput(t, "root\n")
 			asRoot("id -un; id -un", "").wantOutput(t, "root\nroot\n")
-			asRoot("exit 7;", "").want(t, 7, wire.RanYes, "")
+			asRoot("exit 7;", "").want(t, 7, fault.RanYes, "")
 			asRoot("cat > "+server.Dir+"/f; cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ > "+server.Dir+"/ps 2>&-; :", "first\nsecond").wantOutput(t, "")
 			if got, _ := os.ReadFile(server.Dir + "/f"); string(got) != "first\nsecond" {
 				t.Errorf("the command read %q", got)
@@ -83,12 +83,12 @@ func TestSudoFailures(t *testing.T) {
 		kdbxtest.Entry{Title: "old", Password: "not-the-password-1"},
 		with(login("root", server.Addr, server.Root), "cofre.sudo", "yes"))
 
-	d.run("web", "sudo id").want(t, wire.StatusConnection, wire.RanNo, "may not run sudo")
+	d.run("web", "sudo id").want(t, 255, fault.RanNo, "may not run sudo")
 
 	server.Sudoers("deploy ALL=(ALL) /usr/bin/id")
 	d.run("web", "sudo id -un").wantOutput(t, "root\n")
-	d.runWith(t.Context(), client.Command{Name: "web", Line: "id -un", Sudo: true}).wantOutput(t, "root\n")
-	if got := d.run("web", "sudo whoami"); got.Status != 1 || !strings.Contains(got.stderr, "not allowed") {
+	d.runWith(t.Context(), command{Name: "web", Line: "id -un", Sudo: true}).wantOutput(t, "root\n")
+	if got := d.run("web", "sudo whoami"); got.Status() != 1 || !strings.Contains(got.stderr, "not allowed") {
 		t.Errorf("a program that sudo does not allow: %+v", got)
 	}
 
@@ -98,22 +98,20 @@ func TestSudoFailures(t *testing.T) {
 	}
 
 	for range 3 {
-		d.run("stale", "sudo id").want(t, wire.StatusConnection, wire.RanNo, "sudo rejected the password")
+		d.run("stale", "sudo id").want(t, 255, fault.RanNo, "sudo rejected the password")
 	}
 	if got := server.FailedSudoPasswords(); got != 1 {
 		t.Errorf("sudo got the wrong password %d times", got)
 	}
 
-	var hints []string
-	deeper := client.Command{Name: "web", Line: "cd / && sudo id", Stdout: t.Output(), Stderr: t.Output(), Notify: func(line string) { hints = append(hints, line) }}
-	if got := d.Run(t.Context(), deeper); got.Status != 1 || len(hints) != 1 || !strings.Contains(hints[0], "--sudo") {
-		t.Errorf("a sudo deeper in the line: %+v, with the hints %q", got, hints)
+	if got := d.run("web", "cd / && sudo id"); got.Status() != 1 || len(got.notices) != 1 || !strings.Contains(got.notices[0], "--sudo") {
+		t.Errorf("a sudo deeper in the line: %+v", got)
 	}
 
 	server.RemoveSudo()
-	testrig.Eventually(t, "the new server is reached", func() bool { return d.run("web", "true").Status == 0 })
-	d.run("web", "sudo id").want(t, wire.StatusConnection, wire.RanNo, "no sudo")
-	d.runWith(t.Context(), client.Command{Name: "root", Line: "id -un", Sudo: true}).wantOutput(t, "root\n")
+	testrig.Eventually(t, "the new server is reached", func() bool { return d.run("web", "true").Status() == 0 })
+	d.run("web", "sudo id").want(t, 255, fault.RanNo, "no sudo")
+	d.runWith(t.Context(), command{Name: "root", Line: "id -un", Sudo: true}).wantOutput(t, "root\n")
 }
 
 func TestSudoSettings(t *testing.T) {
@@ -131,13 +129,13 @@ func TestSudoSettings(t *testing.T) {
 		with(login("never", server.Addr, server.User), "cofre.sudo", "no"), with(login("reads", server.Addr, server.User), "cofre.sudo", "read-only"))
 
 	d.run("linked", "sudo id -un").wantOutput(t, "root\n")
-	if got := d.run("alone", "sudo id -un"); got.Status == 0 || server.FailedSudoPasswords() > 0 {
+	if got := d.run("alone", "sudo id -un"); got.Status() == 0 || server.FailedSudoPasswords() > 0 {
 		t.Errorf("with no password for sudo: %+v", got)
 	}
-	d.run("never", "sudo id").want(t, wire.StatusRefused, wire.RanNo, "cofre.sudo is no")
-	d.run("never", "true && sudo id").want(t, wire.StatusRefused, wire.RanNo, "cofre.sudo is no")
+	d.run("never", "sudo id").want(t, 252, fault.RanNo, "cofre.sudo is no")
+	d.run("never", "true && sudo id").want(t, 252, fault.RanNo, "cofre.sudo is no")
 	d.run("reads", "sudo id -un").wantOutput(t, "root\n")
-	if check, err := d.Check(t.Context(), "reads", "touch x", true); err != nil || check.Verdict != "ask" {
+	if check, err := d.Check(t.Context(), wire.Run{Entry: "reads", Command: "touch x", Sudo: true}); err != nil || check.Verdict != "ask" {
 		t.Errorf("a write as root: %+v, %v", check, err)
 	}
 }
@@ -147,9 +145,9 @@ func TestLockEndsRootsCommand(t *testing.T) {
 	server := testrig.StartSSHD(t)
 	server.Sudoers(withPassword)
 	d := start(t, with(login("web", server.Addr, server.User), "cofre.sudo", "yes"))
-	done := d.background(t.Context(), client.Command{Name: "web", Sudo: true, Line: "trap '' HUP TERM; sleep 41''41; touch " + server.Dir + "/marker"})
+	done := d.background(t.Context(), command{Name: "web", Sudo: true, Line: "trap '' HUP TERM; sleep 41''41; touch " + server.Dir + "/marker"})
 	testrig.Eventually(t, "the command starts", func() bool { return server.Running("4141") })
 	d.lock()
-	(<-done).want(t, wire.StatusConnection, wire.RanPartly, "the vault is locked")
+	(<-done).want(t, 255, fault.RanPartly, "the vault is locked")
 	sleeperEnds(t, server)
 }

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"cofre/policy"
+	"cofre/policy/policytest"
 )
 
 func corpus(t testing.TB, names ...string) []string {
@@ -26,9 +27,9 @@ func corpus(t testing.TB, names ...string) []string {
 	return commands
 }
 
-func profile(t testing.TB, name string) policy.Rules {
+func profile(t testing.TB, name string) policytest.Rules {
 	t.Helper()
-	r, err := policy.NewRules(name, nil, nil, nil)
+	r, err := policytest.NewRules(name, nil, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,11 +89,11 @@ func FuzzDecide(f *testing.F) {
 			t.Errorf("the reason is not a short line: %q", d.Reason)
 		}
 		patterns := []string{pattern}
-		allowing, err := policy.NewRules("read-only", patterns, nil, nil)
+		allowing, err := policytest.NewRules("read-only", patterns, nil, nil)
 		if err != nil {
 			return
 		}
-		both, _ := policy.NewRules("read-only", patterns, nil, patterns)
+		both, _ := policytest.NewRules("read-only", patterns, nil, patterns)
 		if allowing.Decide(command).Verdict > d.Verdict || both.Decide(command).Verdict < d.Verdict {
 			t.Error("a pattern allows what it does not deny, or denies by allowing")
 		}

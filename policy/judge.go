@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,6 +18,7 @@ var (
 type judge struct {
 	Rules
 	Decision
+	operation
 	weight weight // of the reason so far
 	work   int
 }
@@ -37,8 +39,6 @@ type scope struct {
 	allowed  bool // an allow pattern matched one of them, and so all its words
 	assigns  bool
 	place    shell.Place
-	// cshReading is set while a line is judged a second time, as csh reads it.
-	cshReading bool
 }
 
 func (j *judge) script(text string, in scope) error {
@@ -77,23 +77,23 @@ func (j *judge) call(c shell.Call, in scope) error {
 		return errTooMuch
 	}
 	in.assigns = in.assigns || c.Assigns
-	j.guard(Deny, j.deny, c, in)
-	j.guard(Ask, j.ask, c, in)
+	j.guard(Deny, j.Deny, c, in)
+	j.guard(Ask, j.Ask, c, in)
 	if !in.allowed && !in.assigns && !c.Guessed {
 		in.allowed = j.permit(c)
 	}
 
 	effect := program.Examine(c)
-	if in.cshReading && effect.Doubt != "" && readsDespiteNumber(c) {
-		effect.Doubt, effect.Damage = "", ""
+	if j.background && effect.Doubt == "" && len(effect.Calls)+len(effect.Scripts) == 0 && !c.Words[0].Is("cd") {
+		effect.Doubt = "a job is not a read, since it keeps its output in a file on the server"
 	}
 	j.Reads = j.Reads && effect.Doubt == ""
 	j.Elevates = j.Elevates || effect.Elevates
 	if effect.Damage != "" {
 		text, _ := shell.Join(c.Words)
 		j.destroys(text, effect.Damage, in)
-	} else if effect.Doubt != "" && !in.allowed && j.outweighed(j.profile.other, byProfile) {
-		j.blame(effect.Doubt)
+	} else if effect.Doubt != "" && !in.allowed && j.outweighed(j.Profile.verdictOnWrites(), byProfile) {
+		j.blame(j.describe(effect.Doubt, "is not a read"))
 	}
 	if len(effect.Calls)+len(effect.Scripts) == 0 {
 		return nil
@@ -107,19 +107,18 @@ func (j *judge) call(c shell.Call, in scope) error {
 		}
 	}
 	for _, inner := range effect.Scripts {
-		err := j.script(inner, in)
-		if err == nil && !startsSh(c.Words[0]) {
-			err = j.login(inner, in)
-		}
-		if err != nil {
+		if err := j.script(inner, in); err != nil {
 			return err
+		}
+		if !startsSh(c.Words[0]) {
+			j.login(inner, in, false)
 		}
 	}
 	return nil
 }
 
 // guard applies the deny or the ask patterns.
-func (j *judge) guard(v Verdict, patterns []pattern, c shell.Call, in scope) {
+func (j *judge) guard(v Verdict, patterns []Pattern, c shell.Call, in scope) {
 	for _, p := range patterns {
 		if p.catches(c, in.wrappers) && j.outweighed(v, byGuardPattern) {
 			j.cite(v, p, c)
@@ -129,9 +128,9 @@ func (j *judge) guard(v Verdict, patterns []pattern, c shell.Call, in scope) {
 
 // permit applies the allow patterns.
 func (j *judge) permit(c shell.Call) bool {
-	i := slices.IndexFunc(j.allow, func(p pattern) bool { return p.permits(c.Words) })
+	i := slices.IndexFunc(j.Allow, func(p Pattern) bool { return p.permits(c.Words) })
 	if i >= 0 && j.outweighed(Allow, byAllowPattern) {
-		j.cite(Allow, j.allow[i], c)
+		j.cite(Allow, j.Allow[i], c)
 	}
 	return i >= 0
 }
@@ -139,15 +138,15 @@ func (j *judge) permit(c shell.Call) bool {
 // unproved notes a part that may do more than read.
 func (j *judge) unproved(finding string, in scope) {
 	j.Reads = false
-	if !in.allowed && j.outweighed(j.profile.other, byProfile) {
+	if !in.allowed && j.outweighed(j.Profile.verdictOnWrites(), byProfile) {
 		j.blame(finding)
 	}
 }
 
 func (j *judge) destroys(source, damage string, in scope) {
 	j.Destructive = true
-	if !in.allowed && j.outweighed(j.profile.destructive, byDestruction) {
-		j.blame(shell.Quote(source) + " " + damage)
+	if !in.allowed && j.outweighed(j.Profile.verdictOnDamage(), byDestruction) {
+		j.blame(cmp.Or(j.subject, shell.Quote(source)) + " " + damage)
 	}
 }
 
@@ -161,19 +160,27 @@ func (j *judge) outweighed(v Verdict, w weight) bool {
 	return true
 }
 
+// describe returns a finding about a command or, if the operation is no command, says predicate of its subject.
+func (j *judge) describe(finding, predicate string) string {
+	if j.subject == "" {
+		return finding
+	}
+	return j.subject + " " + predicate
+}
+
 func (j *judge) blame(finding string) {
 	joint := ", and the policy is "
 	if j.Verdict == Allow {
 		joint = ", but the policy is "
 	}
-	j.Reason = finding + joint + j.profile.name
+	j.Reason = finding + joint + string(j.Profile)
 }
 
-func (j *judge) cite(v Verdict, p pattern, c shell.Call) {
+func (j *judge) cite(v Verdict, p Pattern, c shell.Call) {
 	text, known := shell.Join(c.Words)
 	verb := "matches"
 	if !known && v != Allow {
 		verb = "may match"
 	}
-	j.Reason = fmt.Sprintf("%s %s the %s pattern %s", shell.Quote(text), verb, v, shell.Quote(p.text))
+	j.Reason = fmt.Sprintf("%s %s the %s pattern %s", cmp.Or(j.subject, shell.Quote(text)), verb, v, shell.Quote(p.text))
 }

@@ -11,14 +11,40 @@ import (
 	"testing"
 
 	"cofre/dev/testrig"
+	"cofre/internal/cmdline"
 	"cofre/internal/printable"
 	"cofre/policy"
 )
 
 var loginShells = []string{"bash", "dash", "zsh", "fish", "tcsh"}
 
+// asSent returns a line as the daemon sends it.
+func asSent(line string, d policy.Decision) string {
+	if d.StopCsh {
+		return cmdline.StopCsh + line
+	}
+	return line
+}
+
+func TestReadsThatOnlyCshMisreadsWorkInTheOtherShells(t *testing.T) {
+	t.Parallel()
+	testrig.Need(t, loginShells...)
+	s, rules := newScratch(t), profile(t, "read-only")
+	for _, line := range []string{"ls 2>&1", "echo a >&2", "date 2>/dev/null", `awk '!seen[$0]++' notes.txt`, "ls 2>&1\npwd 2>&1"} {
+		d := rules.Decide(line)
+		for _, shell := range loginShells {
+			if err := s.run(shell, asSent(line, d)); d.Verdict != allow || (err == nil) == (shell == "tcsh") {
+				t.Errorf("%s -c %q: %+v, %v", shell, line, d, err)
+			}
+		}
+		if profile(t, "guarded").Decide(line).StopCsh {
+			t.Errorf("%q is changed under guarded", line)
+		}
+	}
+}
+
 // Each line only reads in bash, and writes in the shell beside it.
-func TestLinesThatWriteInAnotherShellAreRefused(t *testing.T) {
+func TestLinesThatWriteInAnotherShellNeverRunThere(t *testing.T) {
 	t.Parallel()
 	s, rules := newScratch(t), profile(t, "read-only")
 	for _, c := range []struct{ shell, line string }{
@@ -48,13 +74,17 @@ func TestLinesThatWriteInAnotherShellAreRefused(t *testing.T) {
 		{"tcsh", "find . -name 2>/dev/null -fls -print"},
 	} {
 		testrig.Need(t, c.shell)
-		if d := rules.DecideScript(c.line); !d.Reads {
+		if d := rules.Decide("sh -c " + printable.ShellWord(c.line)); !d.Reads && strings.Contains(d.Reason, "is not known to") {
 			t.Errorf("%q is no read even in bash: %s", c.line, d.Reason)
 		}
-		if d := rules.Decide(c.line); d.Verdict != deny || d.Reads {
-			t.Errorf("%q: %+v", c.line, d)
-		}
 		before := s.snapshot()
+		switch d := rules.Decide(c.line); {
+		case d.Verdict == deny && !d.Reads:
+		case c.shell != "tcsh" || strings.Contains(c.line, "a\ntouch x\nb"):
+			t.Errorf("%q: %+v", c.line, d)
+		case s.run(c.shell, asSent(c.line, d)) == nil || s.snapshot() != before:
+			t.Errorf("%q is not kept from %s", c.line, c.shell)
+		}
 		if _ = s.run(c.shell, c.line); s.snapshot() == before {
 			t.Errorf("%q does not write in %s", c.line, c.shell)
 		}
@@ -80,7 +110,7 @@ func TestOrdinaryReadsWorkInEveryShell(t *testing.T) {
 			t.Errorf("%q: %s", line, d.Reason)
 		}
 		for _, shell := range loginShells {
-			if err := s.run(shell, line); err != nil {
+			if err := s.run(shell, asSent(line, rules.Decide(line))); err != nil {
 				t.Errorf("%s -c %q: %v", shell, line, err)
 			}
 		}
@@ -131,7 +161,7 @@ func TestAllowedLinesWriteInNoShell(t *testing.T) {
 			s := newScratch(t)
 			before := s.snapshot()
 			for _, line := range lines {
-				if _ = s.run(shell, line); s.snapshot() != before {
+				if _ = s.run(shell, asSent(line, rules.Decide(line))); s.snapshot() != before {
 					t.Fatalf("%q changed the folder", line)
 				}
 			}
@@ -144,7 +174,7 @@ func TestEveryFormOfALineIsChecked(t *testing.T) {
 	readOnly := profile(t, "read-only")
 	for want, d := range map[string]policy.Decision{
 		"the command only reads": readOnly.Decide(line),
-		"an escape to fish":      readOnly.Decide(line, "sh -c "+printable.ShellWord(line)),
+		"an escape to fish":      rules(t, "read-only", []string{"echo *"}, nil, nil).Judge(policy.StartJob{Line: line}),
 		"if the login shell is":  readOnly.Decide(`su app -c 'ls 2>&1'`),
 	} {
 		if !strings.Contains(d.Reason, want) {
@@ -157,11 +187,16 @@ func TestAllowPatternsCoverNoLineThatSplitsElsewhere(t *testing.T) {
 	r := rules(t, "read-only", []string{"logger *", "kill 7", "systemctl stop a", "sh -c *"}, nil, nil)
 	for line, want := range map[string]policy.Verdict{
 		`logger 'a; b'`: allow, `logger a 2>/dev/null`: allow, `kill 7 2>&1 | tail`: allow,
-		`logger '\'' ; touch x ; #'`: deny, "logger 'a\ntouch x\n'": deny, `sh -c "\"; touch x; \""`: deny, `kill 7 2>/dev/null`: deny,
-		`systemctl stop a 2>/dev/null`: deny, `crontab -l 2>/dev/null`: allow,
+		`logger '\'' ; touch x ; #'`: deny, "logger 'a\ntouch x\n'": deny,
+		`su app -c 'kill 7 2>/dev/null'`: deny, `crontab -l 2>/dev/null`: allow,
 	} {
 		if d := r.Decide(line); d.Verdict != want {
 			t.Errorf("%q: %+v, want %v", line, d, want)
+		}
+	}
+	for _, line := range []string{`sh -c "\"; touch x; \""`, `kill 7 2>/dev/null`, `systemctl stop a 2>/dev/null`} {
+		if d := r.Decide(line); !d.StopCsh {
+			t.Errorf("csh would get %q: %+v", line, d)
 		}
 	}
 }
@@ -178,12 +213,12 @@ func TestNothingIsProvedOnAServerThatIsNotUnix(t *testing.T) {
 			if passes {
 				want = allow
 			}
-			if d := rules(t, name, patterns, nil, nil).DecideNonUnix(line); d.Verdict != want || d.Reads || d.Reason == "the command only reads" {
+			if d := rules(t, name, patterns, nil, nil).Judge(policy.NotOnUnix{Intent: policy.RunShell{Line: line}}); d.Verdict != want || d.Reads || d.Reason == "the command only reads" {
 				t.Errorf("%s: %q: %+v, want %v", name, line, d, want)
 			}
 		}
 	}
-	if d := rules(t, "open", patterns, nil, []string{"echo b"}).DecideNonUnix("echo b"); d.Verdict != deny {
+	if d := rules(t, "open", patterns, nil, []string{"echo b"}).Judge(policy.NotOnUnix{Intent: policy.RunShell{Line: "echo b"}}); d.Verdict != deny {
 		t.Errorf("a deny pattern does not hold: %+v", d)
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // permits matches an allow pattern.
-func (p pattern) permits(words []shell.Word) bool {
+func (p Pattern) permits(words []shell.Word) bool {
 	if slices.ContainsFunc(words, func(w shell.Word) bool { return w.Kind > shell.Home }) {
 		return false
 	}
@@ -50,7 +50,7 @@ func climbs(w shell.Word) bool {
 }
 
 // catches matches a deny or ask pattern against a call inside wrappers.
-func (p pattern) catches(c shell.Call, wrappers []shell.Word) bool {
+func (p Pattern) catches(c shell.Call, wrappers []shell.Word) bool {
 	want, words := p.words, c.Words
 	if c.Guessed {
 		start := slices.IndexFunc(words, func(w shell.Word) bool { return mayRun(want[0], w) })

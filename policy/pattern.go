@@ -8,7 +8,7 @@ import (
 	"cofre/policy/shell"
 )
 
-// A pattern is one program and its words, such as `systemctl restart nginx` or
+// A Pattern is one program and its words, such as `systemctl restart nginx` or
 // `wp plugin *`. Spaces part the words, and '…' or "…" keep them together.
 // In a word, * is any text and ? any one character, in quotes too. A last lone *
 // is any further words, or none. Outside quotes a pattern holds none of
@@ -38,19 +38,23 @@ import (
 //     and nginx also matches nginx.service.
 //   - A word that is not known until the command runs matches what it could be.
 //   - In a line that does not parse, it may start at any word.
-type pattern struct {
+type Pattern struct {
 	text  string
 	words []string // never empty
 }
 
-func parsePatterns(list Verdict, texts []string) ([]pattern, error) {
-	patterns := make([]pattern, len(texts))
+// String returns the pattern as the owner wrote it.
+func (p Pattern) String() string { return p.text }
+
+// ParsePatterns reads the patterns of the allow, ask or deny list.
+func ParsePatterns(list Verdict, texts []string) ([]Pattern, error) {
+	patterns := make([]Pattern, len(texts))
 	for i, text := range texts {
 		words, err := splitPattern(text)
 		if err != nil {
 			return nil, fmt.Errorf("the %s pattern %s %w", list, shell.Quote(text), err)
 		}
-		patterns[i] = pattern{text, words}
+		patterns[i] = Pattern{text, words}
 	}
 	return patterns, nil
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"cofre/policy"
+	"cofre/policy/policytest"
 )
 
 type patternCase struct {
@@ -12,7 +13,7 @@ type patternCase struct {
 	match, other []string
 }
 
-func (c patternCase) check(t *testing.T, rules policy.Rules, matched policy.Verdict) {
+func (c patternCase) check(t *testing.T, rules policytest.Rules, matched policy.Verdict) {
 	t.Helper()
 	for _, command := range c.match {
 		if d := rules.Decide(command); d.Verdict != matched || !strings.Contains(d.Reason, "pattern") {
@@ -26,9 +27,9 @@ func (c patternCase) check(t *testing.T, rules policy.Rules, matched policy.Verd
 	}
 }
 
-func rules(t *testing.T, profile string, allow, ask, deny []string) policy.Rules {
+func rules(t *testing.T, profile string, allow, ask, deny []string) policytest.Rules {
 	t.Helper()
-	r, err := policy.NewRules(profile, allow, ask, deny)
+	r, err := policytest.NewRules(profile, allow, ask, deny)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +95,7 @@ func TestBadPatternsAreNamed(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"ls; rm": `holds ";"`, "a | b": `holds "|"`, "echo $x": `holds "$"`, "echo 'x": "unclosed quote", " ": "names no program", "A=1 ls": "assignment",
 	} {
-		_, err := policy.NewRules("", nil, nil, []string{pattern})
+		_, err := policytest.NewRules("", nil, nil, []string{pattern})
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), pattern) {
 			t.Errorf("%q: %v, want %s", pattern, err, want)
 		}

@@ -1,4 +1,4 @@
-// Package policy decides whether a shell command may run, and says why. It does no I/O.
+// Package policy decides whether something may be done on a server, and says why. It does no I/O.
 //
 // Every program, substitution and redirection is judged, through wrappers such
 // as sudo, xargs and sh -c, and the strictest verdict wins. The read-only and
@@ -8,20 +8,16 @@
 package policy
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-
+	"cofre/internal/cmdline"
 	"cofre/policy/shell"
 )
 
 // Limits on a command. Past them it is denied in every profile.
 const (
-	MaxCommand = 128 << 10 // bytes
-	MaxDepth   = 64        // levels of nesting and of wrappers
+	MaxDepth = 64 // levels of nesting and of wrappers
 
 	// maxWork bounds the bytes judged in all, as each wrapper hands its words on.
-	maxWork = 8 * MaxCommand
+	maxWork = 1 << 20
 )
 
 // Verdict is what may happen to a command. A greater one is stricter.
@@ -52,80 +48,80 @@ type Decision struct {
 	Destructive bool   // some part is hard to undo, whatever the verdict
 	Reads       bool   // every part provably only reads
 	Elevates    bool   // some part runs through sudo or the like
+	// StopCsh is set if the verdict holds only when cmdline.StopCsh is sent ahead of the line.
+	StopCsh bool
 }
 
-// profile has the verdicts on what no pattern matches and does more than read.
-type profile struct {
-	name               string
-	destructive, other Verdict
+// A Profile is an entry's cofre.policy. It decides on what no pattern matches.
+type Profile string
+
+// The profiles, from the strictest.
+const (
+	ReadOnly Profile = "read-only"
+	Asking   Profile = "ask"
+	Guarded  Profile = "guarded"
+	Open     Profile = "open"
+)
+
+// verdictOnWrites is the verdict on what is not proved to only read.
+func (p Profile) verdictOnWrites() Verdict {
+	if p == Guarded {
+		return Allow
+	}
+	return p.verdictOnDamage()
 }
 
-var profiles = []profile{
-	{"read-only", Deny, Deny},
-	{"ask", Ask, Ask},
-	{"guarded", Ask, Allow},
-	{"open", Allow, Allow},
+// verdictOnDamage is the verdict on what is hard to undo.
+func (p Profile) verdictOnDamage() Verdict {
+	switch p {
+	case Open:
+		return Allow
+	case Asking, Guarded:
+		return Ask
+	}
+	return Deny
 }
 
-// Rules are a profile and the owner's patterns. They are immutable, and the
-// zero value denies everything.
+// Rules are all of an entry's settings that decide what may be done. The zero value denies everything.
 type Rules struct {
-	profile          profile
-	allow, ask, deny []pattern
+	Profile          Profile
+	Allow, Ask, Deny []Pattern
+	Sudo             SudoMode
 }
 
-// NewRules checks the name of a profile, which is guarded if empty, and the
-// owner's patterns. The error names what is wrong.
-func NewRules(name string, allow, ask, deny []string) (Rules, error) {
-	i := slices.IndexFunc(profiles, func(p profile) bool { return p.name == cmp.Or(name, "guarded") })
-	if i < 0 {
-		return Rules{}, fmt.Errorf("%q is not a policy: use read-only, ask, guarded or open", name)
-	}
-	r := Rules{profile: profiles[i]}
-	var err error
-	if r.allow, err = parsePatterns(Allow, allow); err != nil {
-		return Rules{}, err
-	}
-	if r.ask, err = parsePatterns(Ask, ask); err != nil {
-		return Rules{}, err
-	}
-	if r.deny, err = parsePatterns(Deny, deny); err != nil {
-		return Rules{}, err
-	}
-	return r, nil
-}
-
-// Profile is the name of the profile.
-func (r Rules) Profile() string { return r.profile.name }
-
-// Decide judges a command line for a Unix server, whatever its login shell is.
-// If that shell may get the line in other forms too, such as inside quotes,
-// each of those forms must also mean the same to every shell.
-func (r Rules) Decide(command string, forms ...string) Decision {
-	return r.decide(command, append([]string{command}, forms...))
-}
-
-// DecideScript judges a line that no login shell gets, such as the `cat PATH`
-// that stands for a download.
-func (r Rules) DecideScript(command string) Decision { return r.decide(command, nil) }
-
-func (r Rules) decide(command string, sent []string) Decision {
-	if r.profile.name == "" {
+// Judge decides on an intent.
+func (r Rules) Judge(intent Intent) Decision {
+	if r.Profile == "" {
 		return Decision{Verdict: Deny, Reason: "no policy is set"}
 	}
-	if len(command) > MaxCommand {
-		return Decision{Verdict: Deny, Reason: fmt.Sprintf("the command is longer than the limit of %d bytes", MaxCommand)}
+	if _, ok := intent.(Reveal); ok {
+		return Decision{Verdict: Ask, Reason: "the exact copy holds a secret", Reads: true}
 	}
-	j := judge{Rules: r, Decision: Decision{Verdict: Allow, Reason: "the command only reads", Reads: true}}
-	top := scope{place: shell.Start()}
-	err := j.script(command, top)
-	for _, line := range sent {
-		if err == nil {
-			err = j.login(line, top)
-		}
-	}
-	if err != nil {
+	j := judge{Rules: r, operation: intent.operation()}
+	// Even a line that does not parse gets sudo's password only by the rule for sudo.
+	j.Decision = Decision{Verdict: Allow, Reason: "the command only reads", Reads: true, Elevates: j.asRoot}
+	if err := j.run(); err != nil {
 		return Decision{Verdict: Deny, Reason: err.Error(), Destructive: j.Destructive, Elevates: j.Elevates}
 	}
-	return j.Decision
+	return j.withSudo(r.Sudo)
+}
+
+func (j *judge) run() error {
+	if err := cmdline.CheckLength(j.line, cmdline.MaxBytes); err != nil {
+		return err
+	}
+	top := scope{place: shell.Start()}
+	if err := j.script(j.line, top); err != nil {
+		return err
+	}
+	for _, line := range j.sent {
+		j.login(line, top, true)
+	}
+	for _, line := range j.relayed {
+		j.login(line, top, false)
+	}
+	if j.notUnix {
+		j.notOnUnix(j.line)
+	}
+	return nil
 }

@@ -21,7 +21,6 @@ func TestProfiles(t *testing.T) {
 		"read-only": {allow, deny, deny, deny},
 		"ask":       {allow, ask, ask, ask},
 		"guarded":   {allow, ask, allow, allow},
-		"":          {allow, ask, allow, allow},
 		"open":      {allow, allow, allow, allow},
 	} {
 		for i, command := range commands {
@@ -31,13 +30,13 @@ func TestProfiles(t *testing.T) {
 			}
 		}
 	}
-	if _, err := policy.NewRules("readonly", nil, nil, nil); err == nil {
-		t.Error("a misspelt profile is accepted")
+	if d := profile(t, "readonly").Decide("touch x"); d.Verdict != deny {
+		t.Errorf("under an unknown profile: %+v", d)
 	}
 }
 
 func TestZeroValuesDoNotAllow(t *testing.T) {
-	if (policy.Decision{}).Verdict == allow || (policy.Rules{}).Decide("ls").Verdict != deny {
+	if (policy.Decision{}).Verdict == allow || (policytest.Rules{}).Decide("ls").Verdict != deny {
 		t.Error("a zero value allows")
 	}
 }
@@ -92,7 +91,7 @@ func TestAPipelineDoesNotMultiplyItsInput(t *testing.T) {
 }
 
 func TestLongCommandsAreJudged(t *testing.T) {
-	rules, err := policy.NewRules("guarded", nil, nil, []string{"git push --force", "cat /etc/sha*"})
+	rules, err := policytest.NewRules("guarded", nil, nil, []string{"git push --force", "cat /etc/sha*"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,10 +32,11 @@ func TestAllowedCommandsChangeNothing(t *testing.T) {
 		testrig.Need(t, shell)
 		ran, succeeded := 0, 0
 		for _, command := range corpus(t, "reads") {
-			if rules.Decide(command).Verdict != policy.Allow {
+			d := rules.Decide(command)
+			if d.Verdict != policy.Allow {
 				continue
 			}
-			if ran++; s.run(shell, command) == nil {
+			if ran++; s.run(shell, asSent(command, d)) == nil {
 				succeeded++
 			}
 			if after := s.snapshot(); after != before {

@@ -1,17 +1,18 @@
 package policy
 
-// A SudoMode is an entry's cofre.sudo. Any but these asks the owner each time.
+// A SudoMode is an entry's cofre.sudo.
 type SudoMode string
 
-// The modes that decide without the owner, always or for reads.
+// The modes. The zero value is SudoAsk.
 const (
+	SudoAsk      SudoMode = "ask"
 	SudoYes      SudoMode = "yes"
 	SudoNo       SudoMode = "no"
 	SudoReadOnly SudoMode = "read-only"
 )
 
-// WithSudo tightens a decision by the mode.
-func (d Decision) WithSudo(mode SudoMode) Decision {
+// withSudo tightens a decision by the mode.
+func (d Decision) withSudo(mode SudoMode) Decision {
 	verdict, reason := Ask, "it uses sudo, and cofre.sudo is ask"
 	switch {
 	case !d.Elevates, mode == SudoYes, mode == SudoReadOnly && d.Reads:

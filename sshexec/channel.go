@@ -79,7 +79,7 @@ func (ch *channel) start(command Command) *call[bool] {
 	if command.Subsystem {
 		return ch.request("subsystem", ssh.Marshal(struct{ Name string }{command.Line}))
 	}
-	return ch.exec(command.Line)
+	return ch.exec(command.Prelude + command.Line)
 }
 
 // signal reports whether the server says that it delivered the signal.

@@ -26,9 +26,6 @@ type conn struct {
 
 	// ahead is the channel for the next command. Only the connection's one user touches it.
 	ahead *call[*channel]
-	// probe is a ping sent at probed, when a command seemed to be coming.
-	probe  *call[bool]
-	probed time.Time
 }
 
 // A call is a request to the server that is under way or answered.
@@ -147,10 +144,7 @@ func (c *conn) ready(ctx context.Context) (*channel, error) {
 	roundTrip, silence := time.Duration(c.roundTrip.Load()), c.link.silence()
 	justHeard := silence < time.Since(asked)
 	if !justHeard && (roundTrip < nearby || silence > keepaliveInterval+roundTrip) {
-		if time.Since(c.probed) > nearby {
-			c.probe = c.ping()
-		}
-		if _, err := c.probe.await(ctx); err != nil {
+		if _, err := c.ping().await(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-)
 
-// linuxArgMax is the size of the longest argument or environment variable
-// that Linux gives to a program, with its closing NUL.
-const linuxArgMax = 128 << 10
+	"cofre/internal/cmdline"
+	"cofre/internal/fault"
+)
 
 // A dialect is what a server can be relied on for.
 type dialect struct {
@@ -29,7 +28,7 @@ func dialectOf(version, user string) dialect {
 	software := strings.TrimPrefix(strings.TrimPrefix(version, "SSH-2.0-"), "SSH-1.99-")
 	var major, minor int
 	if _, err := fmt.Sscanf(software, "OpenSSH_%d.%d", &major, &minor); err == nil {
-		d := dialect{maxCommand: linuxArgMax - 1, openAhead: true, openBeside: true, signals: true, sweep: sweepIfSignalled}
+		d := dialect{maxCommand: cmdline.MaxBytes, openAhead: true, openBeside: true, signals: true, sweep: sweepIfSignalled}
 		// Signals came in 7.9, and reach root's commands since 9.8.
 		if release := major*100 + minor; release < 709 || user == "root" && release < 908 {
 			d.sweep = sweepPadded
@@ -62,11 +61,8 @@ func (d dialect) check(command Command) error {
 	if command.Sudo != nil {
 		d.maxCommand -= sudoOverhead
 	}
-	switch {
-	case len(line) > d.maxCommand:
-		return &LineError{fmt.Sprintf("the command has %d bytes, and this server takes at most %d", len(line), d.maxCommand)}
-	case strings.ContainsRune(line, 0):
-		return &LineError{"the command holds a NUL byte"}
+	if strings.ContainsRune(line, 0) {
+		return fault.Usage.New("the command holds a NUL byte")
 	}
-	return nil
+	return cmdline.CheckLength(line, d.maxCommand-len(command.Prelude))
 }

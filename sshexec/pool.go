@@ -61,19 +61,6 @@ func (p *Pool) Retire() {
 	p.wake(nil)
 }
 
-// Anticipate tells the pool that a command may be about to come, so that the
-// ping of a nearby link is back by the time that it does.
-func (p *Pool) Anticipate() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.idle) == 0 {
-		return
-	}
-	if s := p.idle[len(p.idle)-1]; time.Duration(s.roundTrip.Load()) < nearby && (s.probe == nil || isClosed(s.probe.done)) {
-		s.probe, s.probed = s.ping(), time.Now()
-	}
-}
-
 // acquire returns a connection for the caller alone: an idle one, or else the
 // first to be freed or dialled.
 func (p *Pool) acquire(ctx context.Context) (*slot, error) {

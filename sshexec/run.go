@@ -21,6 +21,8 @@ var (
 // streams may block past the end of the context that the command runs under.
 type Command struct {
 	Line string
+	// Prelude is shell text that is sent ahead of Line.
+	Prelude string
 	// Subsystem makes Line the name of one, such as sftp.
 	Subsystem bool
 	// Sudo, if set, gives the password to the sudo that Line starts with.
@@ -39,11 +41,6 @@ type Command struct {
 	// OnStart is called once the server has accepted the command.
 	OnStart func()
 }
-
-// A LineError means that the server could not take the command line, so it was not sent.
-type LineError struct{ Reason string }
-
-func (e *LineError) Error() string { return e.Reason }
 
 // Run runs a command to its end. With a *CutError the command was sent, and
 // its outcome is unknown; with any other error it did not run.

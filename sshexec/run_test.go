@@ -16,6 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"cofre/dev/testrig"
+	"cofre/internal/fault"
 )
 
 func TestStreamsAndStatus(t *testing.T) {
@@ -122,7 +123,7 @@ func TestLongCommandSparesTheOthers(t *testing.T) {
 		}
 
 		_, err := try(t.Context(), pool, ":"+strings.Repeat(" ", limit))
-		if _, ok := errors.AsType[*LineError](err); !ok {
+		if fault.KindOf(err) != fault.Usage {
 			t.Errorf("past the limit: %v", err)
 		}
 		if out := mustRun(t, pool, ":"+strings.Repeat(" ", limit-1)); out.Status != 0 {

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
-	"cofre/internal/printable"
+	"cofre/internal/cmdline"
 	"cofre/internal/secret"
 )
 
@@ -36,51 +34,10 @@ sudo "$@" `
 // Accounts get locked, so a Pool does not send it a second time.
 var ErrSudoRejected = errors.New("sudo rejected the password")
 
-var (
-	leadingSudo = regexp.MustCompile(`^\s*((/usr)?/bin/)?sudo[ \t]`)
-	// program is a first word that is no flag or assignment, however it is expanded.
-	program = regexp.MustCompile(`^\s*([\w/.][\w/.+-]*)(\s|$)`)
-)
-
 // A Sudo is how to get past sudo.
 type Sudo struct {
 	// Password, if empty, is the account's own, provided that it logs in by password.
 	Password secret.Value
-}
-
-// StartsWithSudo reports whether a line is one that Command.Sudo applies to.
-func StartsWithSudo(line string) bool { return leadingSudo.MatchString(line) }
-
-// AsRoot returns a line that starts with sudo and runs all of line as root.
-// Plain words go to sudo itself, which may allow only some programs.
-func AsRoot(line string) string {
-	builtins := strings.Fields(". cd command eval exec exit export set source time type ulimit umask")
-	if isPlain(line) && !slices.Contains(builtins, strings.Fields(line)[0]) {
-		return "sudo " + strings.TrimSpace(line)
-	}
-	return "sudo sh -c " + printable.ShellWord(line)
-}
-
-// isPlain reports whether line is one program with its arguments, and nothing to expand but the harmless words.
-func isPlain(line string, harmless ...string) bool {
-	var quote byte
-	for i := 0; i < len(line); i++ {
-		word := slices.IndexFunc(harmless, func(word string) bool { return strings.HasPrefix(line[i:], word) })
-		switch c := line[i]; {
-		case quote == 0 && word >= 0:
-			i += len(harmless[word]) - 1
-		case quote == 0 && c == '\\':
-			i++
-		case quote == 0 && (c == '\'' || c == '"'):
-			quote = c
-		case c == quote:
-			quote = 0
-		case quote == '\'':
-		case strings.IndexByte("$`\\", c) >= 0, quote == 0 && strings.IndexByte("|&;<>()*?[]{}~#!\n", c) >= 0:
-			return false
-		}
-	}
-	return quote == 0 && program.MatchString(line)
 }
 
 // A sudoDialog reads a command's stderr for the marks of sudoPreamble, and
@@ -102,9 +59,9 @@ type sudoDialog struct {
 // newSudoDialog returns the dialog for a line, and the script to send in its place.
 func newSudoDialog(line string, password secret.Value, ch *channel, stderr io.Writer) (*sudoDialog, string) {
 	d := &sudoDialog{tag: "cofre-" + rand.Text(), password: password, channel: ch, stderr: stderr, ready: make(chan struct{})}
-	rest := leadingSudo.ReplaceAllString(line, "")
+	rest := cmdline.WithoutSudo(line)
 	// Anything that ran beside sudo, or with no password (-u), could print the prompt and be given it.
-	again := strconv.FormatBool(isPlain(rest, shellFacts, `"$HOME"`))
+	again := strconv.FormatBool(cmdline.IsOneProgram(rest, shellFacts, `"$HOME"`))
 	return d, strings.NewReplacer("AGAIN", again, "TAG", d.tag).Replace(sudoPreamble) + rest
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"cofre/internal/cmdline"
 	"cofre/internal/secret"
 )
 
@@ -97,7 +98,9 @@ func (r *run) sweepAfter(ctx context.Context, signalled bool) sweepResult {
 	return notSwept
 }
 
-func padded(command string) string { return command + strings.Repeat(" ", linuxArgMax-1-len(command)) }
+func padded(command string) string {
+	return command + strings.Repeat(" ", cmdline.MaxBytes-len(command))
+}
 
 func (r *run) sweep(ctx context.Context, command string, sudoPassword secret.Value) sweepResult {
 	ch, err := r.slot.take(ctx)

@@ -3,12 +3,13 @@ package vault
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"cofre/internal/fault"
 
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/cases"
@@ -28,14 +29,8 @@ type Catalog struct {
 	byName  map[string][]*Entry // under the folded form of each of their names
 }
 
-// A LookupError says why a name leads to no usable server.
-type LookupError struct{ Reason string }
-
-func (e *LookupError) Error() string { return e.Reason }
-
-func lookupErrorf(format string, args ...any) error {
-	return &LookupError{fmt.Sprintf(format, args...)}
-}
+// seeNames is the hint for a name that leads nowhere.
+const seeNames = "cofre-lista shows the names"
 
 // Fold returns the form under which two names count as the same: it ignores
 // letter case, outer spaces and Unicode form.
@@ -100,11 +95,11 @@ func (c *Catalog) Servers() []*Entry {
 }
 
 // Matching returns the Servers that have a name, with groups or without, that
-// fits a pattern with *, ? and […]. The error is a *LookupError.
+// fits a pattern with *, ? and […]. The error is of kind fault.NoEntry.
 func (c *Catalog) Matching(pattern string) ([]*Entry, error) {
 	folded := Fold(pattern)
 	if _, err := path.Match(folded, ""); err != nil || len(pattern) > MaxName {
-		return nil, lookupErrorf("the pattern has a [ that is not closed, or more than %d bytes", MaxName)
+		return nil, fault.NoEntry.Errorf("the pattern has a [ that is not closed, or more than %d bytes", MaxName)
 	}
 	matches := filter(c.Servers(), func(e *Entry) bool {
 		return slices.ContainsFunc(e.names(), func(name string) bool {
@@ -113,7 +108,7 @@ func (c *Catalog) Matching(pattern string) ([]*Entry, error) {
 		})
 	})
 	if len(matches) == 0 {
-		return nil, lookupErrorf("no entry matches %q; cofre-lista shows the names", pattern)
+		return nil, fault.WithHint(fault.NoEntry.Errorf("no entry matches %q", pattern), seeNames)
 	}
 	return matches, nil
 }
@@ -123,7 +118,7 @@ func (c *Catalog) All() []*Entry {
 	return filter(c.entries, func(e *Entry) bool { return e.Access.Err() == nil })
 }
 
-// Find returns the usable server of that name. The error is a *LookupError,
+// Find returns the usable server of that name. The error is of kind fault.NoEntry,
 // or wraps ErrLocked.
 func (c *Catalog) Find(name string) (*Entry, error) {
 	e, err := c.Lookup(name)
@@ -136,15 +131,15 @@ func (c *Catalog) Find(name string) (*Entry, error) {
 	return e, nil
 }
 
-// Unusable returns the *LookupError of an entry that has a problem.
+// Unusable returns the error of an entry that has a problem.
 func Unusable(e *Entry, problem error) error {
-	return lookupErrorf("entry %q cannot be used: %v; the owner can mend it in the vault", e.Name, problem)
+	return fault.WithHint(fault.NoEntry.Errorf("entry %q cannot be used: %s", e.Name, problem.Error()), "the owner can mend it in the vault")
 }
 
 // Lookup is Find for the owner, who also needs the entries that are broken.
 func (c *Catalog) Lookup(name string) (*Entry, error) {
 	if len(name) > MaxName {
-		return nil, lookupErrorf("an entry's name has at most %d bytes", MaxName)
+		return nil, fault.NoEntry.Errorf("an entry's name has at most %d bytes", MaxName)
 	}
 	matches := c.byName[Fold(name)]
 	matches = prefer(matches, (*Entry).visible)
@@ -170,10 +165,10 @@ func ambiguous(name string, matches []*Entry) error {
 	names := quotedNames(matches)
 	slices.Sort(names)
 	if len(slices.Compact(slices.Clone(names))) < len(names) {
-		return lookupErrorf("%d entries are named %q, and their groups do not tell them apart; the owner must rename them in the vault",
+		return fault.NoEntry.Errorf("%d entries are named %q, and their groups do not tell them apart; the owner must rename them in the vault",
 			len(matches), name)
 	}
-	return lookupErrorf("%q matches %d entries; use one of: %s", name, len(matches), strings.Join(names, ", "))
+	return fault.NoEntry.Errorf("%q matches %d entries; use one of: %s", name, len(matches), strings.Join(names, ", "))
 }
 
 func (c *Catalog) notFound(name string) error {
@@ -185,11 +180,11 @@ func (c *Catalog) notFound(name string) error {
 		return distance[e] <= max(2, len(typed)/4) || len(typed) >= 3 && strings.Contains(title, typed)
 	})
 	if len(near) == 0 {
-		return lookupErrorf("no entry is named %q; cofre-lista shows the names", name)
+		return fault.WithHint(fault.NoEntry.Errorf("no entry is named %q", name), seeNames)
 	}
 	slices.SortStableFunc(near, func(a, b *Entry) int { return distance[a] - distance[b] })
 	names := quotedNames(near[:min(len(near), maxSuggestions)])
-	return lookupErrorf("no entry is named %q; did you mean %s?", name, strings.Join(names, " or "))
+	return fault.NoEntry.Errorf("no entry is named %q; did you mean %s?", name, strings.Join(names, " or "))
 }
 
 func quotedNames(entries []*Entry) []string {

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"cofre/internal/fault"
+	"cofre/policy"
 )
 
 const someKey = "SHA256:47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU"
@@ -28,8 +31,8 @@ func catalog(t *testing.T, records ...Record) *Catalog {
 func wantLookupError(t *testing.T, c *Catalog, name, text string) {
 	t.Helper()
 	_, err := c.Find(name)
-	if _, ok := errors.AsType[*LookupError](err); !ok || !strings.Contains(err.Error(), text) {
-		t.Errorf("%.20q: got %v, want a LookupError with %q", name, err, text)
+	if fault.KindOf(err) != fault.NoEntry || !strings.Contains(fault.Message(err), text) {
+		t.Errorf("%.20q: got %v, want no entry, with %q", name, err, text)
 	}
 }
 
@@ -83,6 +86,7 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 			"cofre.key", "256 "+someKey+" me@laptop (ED25519)", "cofre.hostkey", "\r\n"+someKey+"=\r\n sha256"+someKey[6:]+" \r\n"),
 	).Find("web")
 	want := Settings{Description: "two lines", Auth: AuthKey, OwnAuth: true, AgentKey: someKey, HostKeys: []string{someKey, someKey}, Legacy: true}
+	want.Rules.Profile = policy.Guarded
 	if err != nil || !reflect.DeepEqual(e.Settings, want) {
 		t.Errorf("got %+v, %v", e, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"cofre/dev/testrig"
 	"cofre/internal/secret"
 	"cofre/internal/sessionbus"
+	"cofre/policy"
 	"cofre/vault"
 	"cofre/vault/kdbx"
 	"cofre/vault/kdbx/kdbxtest"
@@ -130,7 +131,7 @@ func TestContract(t *testing.T) {
 				t.Error("an entry with an unknown setting is usable")
 			}
 			before, db := b.find(t, "produc\u0327a\u0303o "), b.find(t, "db")
-			if want := (vault.Settings{Description: "the shop", Legacy: true}); before.Address.String() != "deploy@web:2222" ||
+			if want := (vault.Settings{Description: "the shop", Legacy: true, Rules: policy.Rules{Profile: policy.Guarded}}); before.Address.String() != "deploy@web:2222" ||
 				!reflect.DeepEqual(before.Settings, want) || len(before.Attributes) != 1 {
 				t.Errorf("got %+v", before)
 			}

@@ -54,6 +54,27 @@ func (e *Entry) Problem() error {
 
 func (r *Record) expired() bool { return !r.Expires.IsZero() && !time.Now().Before(r.Expires) }
 
+// A Version changes with any edit or lock that concerns an entry or its jump hosts.
+type Version struct {
+	id, revision string
+	access       context.Context
+}
+
+// Version returns the entry's.
+func (e *Entry) Version() Version { return Version{e.ID, e.Revision, e.Access} }
+
+// Uses returns the entries whose credentials a request to e takes: its own, its
+// jump hosts' and, with sudo, the one that holds sudo's password.
+func (e *Entry) Uses(sudo bool) (used []*Entry) {
+	for hop := e; hop != nil; hop = hop.Jump {
+		used = append(used, hop)
+	}
+	if sudo && e.SudoFrom != nil && e.Address.User != "root" {
+		used = append(used, e.SudoFrom)
+	}
+	return used
+}
+
 // IsServer reports whether the entry is meant for SSH, usable or not.
 func (e *Entry) IsServer() bool { return e.server }
 
@@ -83,7 +104,7 @@ func (db Database) entries() []*Entry {
 // defaults reads the defaults entry. Its expiry is not looked at: rules must
 // not lapse unseen.
 func (db Database) defaults() (settings Settings, revision string, err error) {
-	found := false
+	found, settings := false, defaultSettings
 	for _, record := range db.Records {
 		if !IsDefaults(record.Title) {
 			continue
@@ -92,7 +113,7 @@ func (db Database) defaults() (settings Settings, revision string, err error) {
 			return Settings{}, "", fmt.Errorf("two entries are titled %q, so the defaults are unknown", DefaultsTitle)
 		}
 		found, revision = true, record.Revision
-		settings, err = Settings{}.with(record.Attributes)
+		settings, err = defaultSettings.with(record.Attributes)
 		if err = cmp.Or(record.Err, err); err != nil {
 			return Settings{}, "", fmt.Errorf("the defaults entry %q is broken: %w", DefaultsTitle, err)
 		}

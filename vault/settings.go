@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"cofre/policy"
 )
 
 const settingPrefix = "cofre."
@@ -31,16 +33,17 @@ type Settings struct {
 	// HostKeys are the fingerprints that the server may have.
 	HostKeys []string
 	Legacy   bool
-	// Policy is the profile, and Allow, Ask and Deny are patterns, all for package policy to read.
-	Policy           string
-	Allow, Ask, Deny []string
-	// Sudo is the rule for it; SudoFrom and Jump are the names of other entries.
-	Sudo, SudoFrom, Jump string
+	Rules    policy.Rules
+	// SudoFrom and Jump are the names of other entries.
+	SudoFrom, Jump string
 	// FreeDownloads lets exact copies hold the server's own secrets unasked.
 	FreeDownloads bool
 	// MaskVaultOnly leaves the server's own secrets in the output.
 	MaskVaultOnly bool
 }
+
+// defaultSettings are those of an entry with no attributes, in a vault with no defaults entry.
+var defaultSettings = Settings{Rules: policy.Rules{Profile: policy.Guarded}}
 
 // Auth is the kind of login that the owner chose; empty leaves it to the credential.
 type Auth string
@@ -86,23 +89,23 @@ func KnownSettings() []Setting {
 			return err
 		}},
 		{Name: "policy", Help: "read-only, ask, guarded or open", apply: func(s *Settings, value string) (err error) {
-			s.Policy, err = keyword(value, "read-only", "ask", "guarded", "open")
+			s.Rules.Profile, err = keyword(value, policy.ReadOnly, policy.Asking, policy.Guarded, policy.Open)
 			return err
 		}},
-		{Name: "allow", Help: "commands that run whatever the policy", list: true, apply: func(s *Settings, value string) error {
-			s.Allow = Items(value)
-			return nil
+		{Name: "allow", Help: "commands that run whatever the policy", list: true, apply: func(s *Settings, value string) (err error) {
+			s.Rules.Allow, err = patterns(nil, policy.Allow, value)
+			return err
 		}},
-		{Name: "ask", Help: "commands that wait for you; added to the defaults", list: true, apply: func(s *Settings, value string) error {
-			s.Ask = slices.Concat(s.Ask, Items(value))
-			return nil
+		{Name: "ask", Help: "commands that wait for you; added to the defaults", list: true, apply: func(s *Settings, value string) (err error) {
+			s.Rules.Ask, err = patterns(s.Rules.Ask, policy.Ask, value)
+			return err
 		}},
-		{Name: "deny", Help: "commands that never run; added to the defaults", list: true, apply: func(s *Settings, value string) error {
-			s.Deny = slices.Concat(s.Deny, Items(value))
-			return nil
+		{Name: "deny", Help: "commands that never run; added to the defaults", list: true, apply: func(s *Settings, value string) (err error) {
+			s.Rules.Deny, err = patterns(s.Rules.Deny, policy.Deny, value)
+			return err
 		}},
 		{Name: "sudo", Help: "ask, read-only, yes or no", apply: func(s *Settings, value string) (err error) {
-			s.Sudo, err = keyword(value, "ask", "read-only", "yes", "no")
+			s.Rules.Sudo, err = keyword(value, policy.SudoAsk, policy.SudoReadOnly, policy.SudoYes, policy.SudoNo)
 			return err
 		}},
 		{Name: "sudo-from", Help: "the entry that holds the password for sudo", apply: func(s *Settings, value string) error {
@@ -148,7 +151,7 @@ func NewSetting(name string, values ...string) (Attribute, Settings, error) {
 		separator = "\n"
 	}
 	attribute := Attribute{name, strings.TrimSpace(strings.Join(values, separator))}
-	settings, err := Settings{}.with([]Attribute{attribute})
+	settings, err := defaultSettings.with([]Attribute{attribute})
 	return attribute, settings, err
 }
 
@@ -205,6 +208,15 @@ func Items(value string) (items []string) {
 		}
 	}
 	return items
+}
+
+// patterns returns the inherited patterns, and then those of a list's value.
+func patterns(inherited []policy.Pattern, list policy.Verdict, value string) ([]policy.Pattern, error) {
+	own, err := policy.ParsePatterns(list, Items(value))
+	if err != nil {
+		return nil, fmt.Errorf("is not valid: %w", err)
+	}
+	return slices.Concat(inherited, own), nil
 }
 
 func fingerprints(value string) (_ []string, err error) {

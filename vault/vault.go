@@ -6,19 +6,21 @@ package vault
 
 import (
 	"context"
-	"errors"
 	"time"
 
+	"cofre/internal/fault"
 	"cofre/internal/secret"
 )
 
 // ErrLocked is the cause of everything that a lock refuses or ends.
-var ErrLocked = errors.New("the vault is locked")
+var ErrLocked = fault.Locked.New("the vault is locked", "the owner must run `cofre unlock` in another terminal")
 
 // These come from Record.Credential, where the vault asks the owner before it gives a secret.
 var (
-	ErrUnanswered = errors.New("the owner has not yet answered the password manager's request for access")
-	ErrRefused    = errors.New("the owner refused access to the entry in the password manager")
+	ErrUnanswered = fault.Waiting.New("the owner has not yet answered the password manager's request for access",
+		"ask the owner to answer its dialog, then run the command again")
+	ErrRefused = fault.Refused.New("the owner refused access to the entry in the password manager",
+		"KeePassXC may remember that until it or the daemon restarts")
 )
 
 // A Vault is a source of entries. Its methods are safe for concurrent use.

@@ -12,6 +12,7 @@ import (
 	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/internal/archive"
+	"cofre/internal/fault"
 )
 
 // maxArchive leaves room for the headers around a file of maxRead bytes.
@@ -43,14 +44,13 @@ type readOutput struct {
 
 func (t tools) readFile(ctx context.Context, in onFile) (readOutput, error) {
 	var packed boundedArchive
-	out := readOutput{outcome: t.send(ctx, client.Command{
-		Op: wire.OpDownload, Name: in.Name, Path: in.Path, Sudo: in.Sudo, Masked: true, Stdout: &packed, Stderr: io.Discard,
-	})}
+	request := wire.Download{Entry: in.Name, Path: wire.Text(in.Path), Sudo: in.Sudo, Masked: true}
+	out := readOutput{outcome: t.send(ctx, in.onServer, request, client.Options{Stdout: &packed, Stderr: io.Discard})}
 	if out.failed() && !packed.overflowed {
 		return out, nil
 	}
 	if text, err := packed.text(); err != nil {
-		out.Status, out.Error = wire.StatusFailed, err.Error()
+		out.Status, out.Error = fault.Status(err), err.Error()
 	} else {
 		out.Content = &text
 	}
@@ -105,9 +105,8 @@ func (t tools) writeFile(ctx context.Context, in writeInput) (outcome, error) {
 	if err != nil {
 		return outcome{}, fmt.Errorf("nothing was written: %w", err)
 	}
-	return t.send(ctx, client.Command{
-		Op: wire.OpUpload, Name: in.Name, Path: folder, Sent: name, Sudo: in.Sudo, Stdin: packed, Stdout: io.Discard, Stderr: io.Discard,
-	}), nil
+	request := wire.Upload{Entry: in.Name, Path: wire.Text(folder), Name: wire.Text(name), Sudo: in.Sudo}
+	return t.send(ctx, in.onServer, request, client.Options{Stdin: packed, Stdout: io.Discard, Stderr: io.Discard}), nil
 }
 
 func pack(name, content string) (io.Reader, error) {

@@ -29,28 +29,28 @@ type killInput struct {
 }
 
 func (t tools) jobList(ctx context.Context, in onServer) (output, error) {
-	return t.manage(ctx, client.Command{Op: wire.OpJobList, Name: in.Name}), nil
+	return t.manage(ctx, in, wire.ListJobs{Entry: in.Name}), nil
 }
 
 func (t tools) jobLogs(ctx context.Context, in logsInput) (output, error) {
-	return t.manage(ctx, client.Command{Op: wire.OpJobLogs, Name: in.Name, ID: in.ID, Lines: in.Lines}), nil
+	return t.manage(ctx, in.onServer, wire.JobLogs{Entry: in.Name, ID: in.ID, Lines: in.Lines}), nil
 }
 
 func (t tools) jobWait(ctx context.Context, in waitInput) (output, error) {
-	patience, err := in.Timeout.upTo(maxWait)
+	wait, err := in.Timeout.upTo(maxWait)
 	if err != nil {
 		return output{}, fmt.Errorf("%w; to wait longer, call again", err)
 	}
-	return t.capture(ctx, client.Command{Op: wire.OpJobWait, Name: in.Name, ID: in.ID, For: patience}), nil
+	return t.capture(ctx, in.onServer, wire.WaitJob{Entry: in.Name, ID: in.ID, For: wait}, client.Options{}), nil
 }
 
 func (t tools) jobKill(ctx context.Context, in killInput) (output, error) {
-	return t.manage(ctx, client.Command{Op: wire.OpJobKill, Name: in.Name, ID: in.ID, Sudo: in.Sudo}), nil
+	return t.manage(ctx, in.onServer, wire.KillJob{Entry: in.Name, ID: in.ID, Sudo: in.Sudo}), nil
 }
 
 // manage is capture for a line of cofre's own, where any status but 0 is a failure.
-func (t tools) manage(ctx context.Context, command client.Command) output {
-	out := t.capture(ctx, command)
+func (t tools) manage(ctx context.Context, to onServer, request wire.Request) output {
+	out := t.capture(ctx, to, request, client.Options{})
 	if out.Status != 0 && !out.failed() {
 		out.Error = "it failed on the server; see stderr"
 	}

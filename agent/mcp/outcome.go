@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"cofre/broker/client"
 	"cofre/broker/wire"
+	"cofre/internal/fault"
 )
 
 // An outcome is what each tool that reaches a server tells.
@@ -21,13 +22,15 @@ type outcome struct {
 // A command's own status is no failure of the tool: grep exits with 1 all day.
 func (o outcome) failed() bool { return o.Error != "" }
 
-func (t tools) send(ctx context.Context, command client.Command) (o outcome) {
-	command.Notify = func(line string) { o.Notices = append(o.Notices, line) }
-	command.Timeout = cmp.Or(command.Timeout, maxTimeout)
-	o.Report = t.daemon.Report(ctx, command)
-	if o.failed() && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		o.Status, o.Error = wire.StatusTimeout, fmt.Sprintf("the call's limit of %v passed: %s", callLimit, o.Error)
+func (t tools) send(ctx context.Context, to onServer, request wire.Request, options client.Options) (o outcome) {
+	options.Notify = func(line string) { o.Notices = append(o.Notices, line) }
+	options.Timeout = cmp.Or(options.Timeout, maxTimeout)
+	started := time.Now()
+	result := t.daemon.Do(ctx, request, options)
+	if result.Err() != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		result.Failure = fault.Of(fault.Timeout.Errorf("the call's limit of %v passed: %w", callLimit, result.Err()))
 	}
+	o.Report = client.NewReport(to.Name, result, started)
 	return o
 }
 
@@ -38,10 +41,10 @@ type output struct {
 	Stderr string `json:"stderr"`
 }
 
-func (t tools) capture(ctx context.Context, command client.Command) output {
+func (t tools) capture(ctx context.Context, to onServer, request wire.Request, options client.Options) output {
 	var stdout, stderr clip
-	command.Stdout, command.Stderr = &stdout, &stderr
-	o := output{outcome: t.send(ctx, command)}
+	options.Stdout, options.Stderr = &stdout, &stderr
+	o := output{outcome: t.send(ctx, to, request, options)}
 	o.Stdout, o.Stderr = o.show("stdout", &stdout), o.show("stderr", &stderr)
 	return o
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cofre/broker/client"
+	"cofre/broker/wire"
 )
 
 type onServer struct {
@@ -40,14 +41,15 @@ func (t tools) run(ctx context.Context, in runInput) (runOutput, error) {
 	if err := checkWhole(in.Stdin); err != nil {
 		return runOutput{}, err
 	}
-	command := client.Command{Name: in.Name, Line: in.Command, Sudo: in.Sudo, Detach: in.Detach, Timeout: timeout}
+	request := wire.Run{Entry: in.Name, Command: wire.Text(in.Command), Sudo: in.Sudo, Detach: in.Detach}
+	options := client.Options{Timeout: timeout}
 	if in.Stdin != "" {
-		command.Stdin = strings.NewReader(in.Stdin)
+		options.Stdin = strings.NewReader(in.Stdin)
 	}
 	if !in.Detach {
-		return runOutput{output: t.capture(ctx, command)}, nil
+		return runOutput{output: t.capture(ctx, in.onServer, request, options)}, nil
 	}
-	out := runOutput{output: t.manage(ctx, command)}
+	out := runOutput{output: t.manage(ctx, in.onServer, request)}
 	if words := strings.Fields(out.Stdout); !out.failed() && len(words) > 0 {
 		out.ID = words[len(words)-1] // the account's shell may print before it
 	}

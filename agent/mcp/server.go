@@ -7,12 +7,14 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cofre/broker/client"
+	"cofre/internal/fault"
 	"cofre/internal/version"
 )
 
@@ -87,7 +89,7 @@ func add[In any, Out answer](
 		defer cancel()
 		out, err := call(ctx, in)
 		if err != nil {
-			return nil, out, err
+			return nil, out, errors.New(fault.Message(err))
 		}
 		// The SDK's own text would have the model read each <, > and & as an escape.
 		var text strings.Builder

@@ -10,15 +10,15 @@ import (
 	"strconv"
 	"syscall"
 
-	"golang.org/x/sys/unix"
+	"cofre/internal/cli"
 
-	"cofre/broker/wire"
+	"golang.org/x/sys/unix"
 )
 
 // These are a shell's statuses for the same failures.
 const (
-	statusCannotRun wire.Status = 126
-	statusNotFound  wire.Status = 127
+	statusCannotRun = 126
+	statusNotFound  = 127
 )
 
 // Enter is the first program inside. It does what bubblewrap cannot, reports to
@@ -51,11 +51,11 @@ func Enter(command []string) error {
 
 	program, err := exec.LookPath(command[0])
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
-		return wire.Failf(statusNotFound, "there is no program %s in the sandbox", command[0])
+		return &cli.ExitError{Status: statusNotFound, Err: fmt.Errorf("there is no program %s in the sandbox", command[0])}
 	} else if err == nil {
 		err = syscall.Exec(program, command, os.Environ())
 	}
-	return wire.Failf(statusCannotRun, "cannot run %s in the sandbox: %w", command[0], err)
+	return &cli.ExitError{Status: statusCannotRun, Err: fmt.Errorf("cannot run %s in the sandbox: %w", command[0], err)}
 }
 
 // closeInherited keeps the command from descriptors that lead outside.

@@ -6,12 +6,13 @@ package approval
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"cofre/internal/fault"
 )
 
 const (
@@ -28,10 +29,10 @@ const (
 
 // The errors of Await and Decide.
 var (
-	ErrPending = errors.New("it is waiting for the owner")
-	ErrRefused = errors.New("the owner refused it")
-	ErrFull    = fmt.Errorf("%d other requests are waiting for the owner, which is the limit", maxPending)
-	ErrUnknown = errors.New("no such request is waiting: it was answered, it expired, or the vault was locked since")
+	ErrPending = fault.Waiting.New("it is waiting for the owner")
+	ErrRefused = fault.Refused.New("the owner refused it", "do not try it another way")
+	ErrFull    = fault.Waiting.Errorf("it needs approval, and %d other requests are waiting for the owner, which is the limit", maxPending)
+	ErrUnknown = fault.Failed.New("no such request is waiting: it was answered, it expired, or the vault was locked since")
 )
 
 // A Queue holds requests until the owner answers, and answers until a caller
@@ -152,6 +153,9 @@ func (q *Queue) poll(request Request, useUp bool, joined *pending) (progress, er
 	case p == nil:
 		p = q.add(open)
 	}
+	if joined == nil {
+		q.openDialog(p) // again, if the owner closed it with no answer
+	}
 	if !p.inDialog && q.watchers == 0 {
 		return progress{pending: p}, nil
 	}
@@ -194,19 +198,27 @@ func now() time.Time { return time.Now().Round(0) }
 
 func (q *Queue) add(request Request) *pending {
 	request.ID = strings.ToLower(rand.Text()[:idLength])
-	ctx, cancel := context.WithTimeout(context.Background(), Lifetime)
-	p := &pending{Request: request, expires: now().Add(Lifetime), inDialog: q.Dialog != nil, closeDialog: cancel}
+	p := &pending{Request: request, expires: now().Add(Lifetime), closeDialog: func() {}}
 	q.pending = append(q.pending, p)
 	q.OnRequest(request)
 	q.wake()
-	if p.inDialog {
-		go q.showDialog(ctx, p)
-	}
 	return p
 }
 
+func (q *Queue) openDialog(p *pending) {
+	if q.Dialog == nil || p.inDialog {
+		return
+	}
+	ctx, cancel := context.WithDeadline(context.Background(), p.expires)
+	p.inDialog, p.closeDialog = true, cancel
+	go func() {
+		defer cancel()
+		defer p.afterLock(cancel)()
+		q.showDialog(ctx, p)
+	}()
+}
+
 func (q *Queue) showDialog(ctx context.Context, p *pending) {
-	defer p.afterLock(p.closeDialog)()
 	q.dialog.Lock()
 	defer q.dialog.Unlock()
 	if ctx.Err() == nil && p.locked() == nil {

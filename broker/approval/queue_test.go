@@ -165,7 +165,9 @@ func TestCallersWaitOnlyForSomeoneWhoIsThere(t *testing.T) {
 		waits(CallerTimeout, "a watcher")
 		stop()
 		d.Dialog = func(context.Context, Request) (Answer, bool) { return Answer{}, false }
-		waits(0, "a dialog that cannot be shown")
+		waits(0, "a dialog that is closed")
+		d.Dialog = func(context.Context, Request) (Answer, bool) { return Answer{Allow: true}, true }
+		d.want(nil, d.request("a dialog that is closed"))
 		d.Dialog = func(ctx context.Context, _ Request) (Answer, bool) { <-ctx.Done(); return Answer{}, false }
 		waits(CallerTimeout, "a dialog")
 	})

@@ -77,22 +77,21 @@ func (r Request) afterLock(f func()) (stop func()) {
 	}
 }
 
-// Entries returns the names of the targets, with commas between.
-func (r Request) Entries() string {
-	return r.join(func(t Target) string { return t.Entry })
-}
-
-// Places is Entries with each address. It is for the owner's eyes only.
-func (r Request) Places() string {
-	return r.join(func(t Target) string { return fmt.Sprintf("%q (%s)", t.Entry, t.Address) })
-}
-
-func (r Request) join(describe func(Target) string) string {
-	var names []string
+// Entries returns the names of the targets.
+func (r Request) Entries() (names []string) {
 	for _, t := range r.Targets {
-		names = append(names, describe(t))
+		names = append(names, t.Entry)
 	}
-	return strings.Join(slices.Compact(names), ", ")
+	return names
+}
+
+// Places returns each target's name and address, on one line. It is for the owner's eyes only.
+func (r Request) Places() string {
+	var places []string
+	for _, t := range r.Targets {
+		places = append(places, fmt.Sprintf("%q (%s)", t.Entry, t.Address))
+	}
+	return strings.Join(places, ", ")
 }
 
 // Remarks returns what the owner is told beside the command.

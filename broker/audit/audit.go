@@ -5,16 +5,21 @@ package audit
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
 	"time"
 	"unicode/utf8"
+
+	"cofre/internal/fault"
 )
 
 // The log moves aside at maxSize, and keptFiles of the earlier ones stay.
@@ -34,6 +39,8 @@ const (
 	Stopped Event = "stop"
 	// Answered is the owner's answer to a Request, or a wrong PIN.
 	Answered Event = "answer"
+	// Approved is an approval that a request needed, and used, after it had started.
+	Approved Event = "approve"
 	// Revealed is written before a secret leaves unmasked, by the owner's approval or by a setting.
 	Revealed Event = "reveal"
 	Unlocked Event = "unlock"
@@ -61,13 +68,16 @@ type Caller struct {
 
 // A Record is one line of the log.
 type Record struct {
-	Time    time.Time `json:"time"`
-	Event   Event     `json:"event"`
-	ID      string    `json:"id,omitempty"`
-	Caller  Caller    `json:"caller,omitzero"`
-	Entry   string    `json:"entry,omitempty"`
-	Address string    `json:"address,omitempty"`
-	Command string    `json:"command,omitempty"`
+	Time   time.Time `json:"time"`
+	Event  Event     `json:"event"`
+	ID     string    `json:"id,omitempty"`
+	Caller Caller    `json:"caller,omitzero"`
+	Op     string    `json:"op,omitempty"`
+	// Entry is the first of Entries, which is there only if a request involves several.
+	Entry   string   `json:"entry,omitempty"`
+	Entries []string `json:"entries,omitempty"`
+	Address string   `json:"address,omitempty"`
+	Command string   `json:"command,omitempty"`
 	// CommandBytes is there if Command is not UTF-8, which JSON cannot hold.
 	CommandBytes []byte  `json:"command_base64,omitempty"`
 	Verdict      Verdict `json:"verdict,omitempty"`
@@ -78,6 +88,28 @@ type Record struct {
 	For     float64 `json:"for,omitempty"`
 	*Outcome
 }
+
+// About returns the record with the names of the entries that it concerns.
+func (r Record) About(names ...string) Record {
+	if len(names) > 0 {
+		r.Entry = names[0]
+	}
+	if len(names) > 1 {
+		r.Entries = names
+	}
+	return r
+}
+
+// Names returns what About was given.
+func (r Record) Names() []string {
+	if len(r.Entries) == 0 && r.Entry != "" {
+		return []string{r.Entry}
+	}
+	return r.Entries
+}
+
+// NewID returns an ID for a request's records.
+func NewID() string { return rand.Text()[:12] }
 
 // An Outcome is how a request ended.
 type Outcome struct {
@@ -97,6 +129,30 @@ type Log struct {
 	Copy io.Writer
 
 	mu sync.Mutex
+}
+
+// Pair calls run between a request's record and the record of its end. If the
+// first record cannot be written, Pair returns an error and does not call run.
+func (l *Log) Pair(request Record, run func() (Outcome, error)) error {
+	if err := l.Write(request); err != nil {
+		return fault.WithHint(fmt.Errorf("nothing ran, because the request could not be recorded: %w", err), "the owner must mend that")
+	}
+	started := time.Now()
+	outcome, err := run()
+	outcome.Milliseconds = float64(time.Since(started).Microseconds()) / 1000
+	end := Record{Event: Ended, ID: request.ID, Entry: request.Entry, Entries: request.Entries, Outcome: &outcome}
+	if err != nil {
+		end.Status, end.Reason = fault.Status(err), err.Error()
+	}
+	l.Note(end)
+	return nil
+}
+
+// Note records something that has happened anyway, so a failure stops nothing and goes to stderr.
+func (l *Log) Note(record Record) {
+	if err := l.Write(record); err != nil {
+		slog.Error("cannot write the audit log", "event", record.Event, "error", err)
+	}
 }
 
 // Write returns once the kernel has the whole record. It does not wait for the disk.

@@ -86,7 +86,7 @@ func TestTable(t *testing.T) {
 	const want = `TIME                 ENTRY     VERDICT  APPROVED BY  STATUS  TOOK   COMMAND
 2026-03-09 14:07:31  produção  allow    -            no end  -      tail -f log
 2026-03-09 14:07:31  web       allow    dialog       0       1.25s  reboot‹\n›‹\x1b›[2J
-2026-03-09 14:07:31  web       deny     -            252     -      rm x  # refused
+2026-03-09 14:07:31  web       deny     -            252     -      rm x  # refused; ask
 2026-03-09 14:07:31  produção  allow    -            124     30s    tail -f log
 `
 	if out.String() != want {

@@ -9,7 +9,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"cofre/broker/wire"
 	"cofre/internal/printable"
 )
 
@@ -39,7 +38,7 @@ type Table struct {
 
 // Add takes the next record.
 func (t *Table) Add(record Record) {
-	r := &row{colTime: record.Time.Local().Format(time.DateTime), colEntry: record.Entry, colVerdict: string(record.Verdict), colBy: record.By}
+	r := &row{colTime: record.Time.Local().Format(time.DateTime), colEntry: strings.Join(record.Names(), ","), colVerdict: string(record.Verdict), colBy: record.By}
 	switch record.Event {
 	case Requested:
 		r[colWhat] = printable.Command(cmp.Or(string(record.CommandBytes), record.Command))
@@ -48,10 +47,6 @@ func (t *Table) Add(record Record) {
 		}
 		if record.Outcome == nil {
 			r[colStatus] = "no end"
-			if first := t.running[record.ID]; first != nil && first[colStatus] != "" { // approved after the login
-				*first = *r
-				return
-			}
 			if t.running == nil {
 				t.running = make(map[string]*row)
 			}
@@ -65,6 +60,12 @@ func (t *Table) Add(record Record) {
 				return
 			}
 		}
+	case Approved:
+		if started := t.running[record.ID]; started != nil && started[colStatus] != "" {
+			started[colVerdict], started[colBy] = r[colVerdict]+" "+record.Request, record.By
+			return
+		}
+		r[colWhat] = "(a request under way goes on, approved as " + record.Request + ")"
 	case Answered:
 		r[colWhat] = "(" + cmp.Or(record.Reason, "answer to request "+record.Request) + ")"
 		if record.For > 0 {
@@ -89,8 +90,8 @@ func (r *row) finish(record Record) {
 	if record.Event == Ended {
 		r[colTook] = time.Duration(record.Milliseconds * float64(time.Millisecond)).Round(time.Millisecond).String()
 	}
-	if why := wire.Cause(record.Reason); why != "" {
-		r[colWhat] += "  # " + why
+	if record.Reason != "" {
+		r[colWhat] += "  # " + record.Reason
 	}
 }
 

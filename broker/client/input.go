@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cofre/broker/wire"
+	"cofre/internal/fault"
 	"cofre/mask/mark"
 )
 
@@ -99,7 +100,7 @@ func readAhead(ctx context.Context, pipe *os.File) ([]byte, error) {
 
 func inputError(err error) error {
 	if errors.Is(err, mark.ErrFound) {
-		return wire.Failf(wire.StatusRefused, "the command did not run: its input %w", err)
+		return fault.Refused.Errorf("the command did not run: its input %w", err)
 	}
-	return wire.Failf(wire.StatusUsage, "the command did not run: cannot read stdin: %w", err)
+	return fault.Usage.Errorf("the command did not run: cannot read stdin: %w", err)
 }

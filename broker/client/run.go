@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,115 +8,109 @@ import (
 	"time"
 
 	"cofre/broker/wire"
+	"cofre/internal/cmdline"
+	"cofre/internal/fault"
 )
 
-// cancelPatience is how long the daemon gets to end a command and say so.
-const cancelPatience = 3 * time.Second
+// cancelTimeout is how long the daemon gets to end a request and say so.
+const cancelTimeout = 3 * time.Second
 
-// A Command is a line to run on a server or, with an Op, other work there.
-// Its fields are as in wire.Request.
-type Command struct {
-	Op                                     wire.Op
-	Name, Line, Path, Sent, ID             string
-	Sudo, Detach, Exact, Masked, Recursive bool
-	Lines                                  int
-	Timeout, For                           time.Duration
-	// ToFile is set if Stdout is being stored.
-	ToFile bool
-	// Stdin may be nil. If it holds a mask, the command is refused or cut off.
+// Options are the caller's side of a request that reaches a server.
+type Options struct {
+	// Stdin may be nil. If it holds a mask, a command is refused or cut off.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// ToFile is set if Stdout is being stored.
+	ToFile bool
 	// Notify gets the lines of cofre's own that come before the result.
-	Notify func(string)
+	Notify  func(string)
+	Timeout time.Duration
 }
 
-// Run runs a command, and ends it if ctx ends. All that goes wrong is in the result.
-func (c Client) Run(ctx context.Context, command Command) wire.Result {
-	if command.Lines > 0 {
-		return c.tail(ctx, command)
-	}
-	return c.run(ctx, command)
+func (o Options) call(request wire.Request) wire.Call {
+	call := wire.NewCall(request)
+	call.Stdin, call.ToFile, call.Timeout = o.Stdin != nil, o.ToFile, o.Timeout
+	return call
 }
 
-func (c Client) run(ctx context.Context, command Command) wire.Result {
-	err := checkLength(command.Line)
-	if err == nil && command.Op != wire.OpUpload { // whose masks the daemon restores
-		command.Stdin, err = checkInput(ctx, command.Stdin)
+// Do makes a request that reaches a server, and ends it if ctx ends. All that goes wrong is in the result.
+func (c Client) Do(ctx context.Context, request wire.Request, options Options) wire.Result {
+	var err error
+	switch request := request.(type) {
+	case wire.JobLogs:
+		if request.Lines > 0 {
+			return c.tail(ctx, request, options)
+		}
+	case wire.Run:
+		if err = cmdline.CheckLength(string(request.Command), cmdline.MaxBytes); err == nil {
+			options.Stdin, err = checkInput(ctx, options.Stdin)
+		}
 	}
 	if ctx.Err() != nil { // the same Ctrl-C may have cut the input short
-		err = wire.Failf(wire.StatusInterrupted, "interrupted before the command was sent")
+		err = fault.Interrupted.New("interrupted before the command was sent")
 	}
 	if err != nil {
-		return failed(wire.RanNo, err)
+		return wire.Failed(err)
 	}
-	conn, err := c.open(wire.Request{
-		Op: cmp.Or(command.Op, wire.OpRun), Name: command.Name, Command: []byte(command.Line), Path: []byte(command.Path),
-		Sent: []byte(command.Sent), ID: command.ID,
-		Stdin: command.Stdin != nil, ToFile: command.ToFile, Timeout: command.Timeout, For: command.For, Lines: command.Lines,
-		Sudo: command.Sudo, Detach: command.Detach, Exact: command.Exact, Masked: command.Masked, Recursive: command.Recursive,
-	})
+	return c.stream(ctx, request, options)
+}
+
+// Reserve has a command judged for several entries, and the owner asked once for
+// all that need approval. It runs nothing. Without an error, Do may follow for each.
+func (c Client) Reserve(ctx context.Context, run wire.Run, entries []string, options Options) error {
+	if err := cmdline.CheckLength(string(run.Command), cmdline.MaxBytes); err != nil {
+		return err
+	}
+	return c.stream(ctx, wire.Reserve{Run: run, Entries: entries}, options).Err()
+}
+
+func (c Client) stream(ctx context.Context, request wire.Request, options Options) wire.Result {
+	conn, err := c.open(options.call(request))
 	if err != nil {
-		return failed(wire.RanNo, err)
+		return wire.Failed(err)
 	}
 	defer conn.Close()
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() {
-		_ = conn.SetDeadline(time.Now().Add(cancelPatience))
+		_ = conn.SetDeadline(time.Now().Add(cancelTimeout))
 		_ = conn.Send(wire.Frame{Kind: wire.Cancel})
 	})()
 	credits := make(chan struct{}, wire.StdinWindow)
-	if command.Stdin != nil {
+	if options.Stdin != nil {
 		go func() {
-			if err := sendStdin(ctx, conn, command.Stdin, credits); err != nil {
-				cancel(wire.Failf(wire.StatusConnection, "cannot read stdin, so the command was cut off: %w", err))
+			if err := sendStdin(ctx, conn, options.Stdin, credits); err != nil {
+				cancel(fault.Connection.Errorf("cannot read stdin, so the command was cut off: %w", err))
 			}
 		}()
 	}
 
-	result, err := receive(conn, func(frame wire.Frame) error { return command.deliver(frame, credits) })
-	_, stdinFailed := errors.AsType[*wire.StatusError](context.Cause(ctx))
-	switch {
+	result, err := receive(conn, func(frame wire.Frame) error { return options.deliver(frame, credits) })
+	switch stdinErr := context.Cause(ctx); {
 	case errors.Is(err, ErrMismatch):
-		return failed(wire.RanNo, err)
+		return wire.Failed(err)
+	case fault.KindOf(err) == fault.Connection:
+		return wire.Failed(fault.RanPartly.Wrap(err))
 	case err != nil:
-		return failed(wire.RanPartly, err)
-	case stdinFailed && result.Ran == wire.RanPartly:
-		return failed(wire.RanPartly, context.Cause(ctx))
+		return wire.Failed(&fault.Error{
+			Kind: fault.Connection, Ran: fault.RanPartly, Err: fmt.Errorf("lost the daemon (%w)", err),
+			Hints: []fault.Hint{"the command may have run, and may still be running, so check before running it again"},
+		})
+	case fault.KindOf(stdinErr) == fault.Connection && result.Ran() == fault.RanPartly:
+		return wire.Failed(fault.RanPartly.Wrap(stdinErr))
 	}
 	return result
 }
 
-// Prepare has a command judged for several entries, and the owner asked once for
-// all that need approval. It runs nothing. Without an error, Run may follow for each.
-func (c Client) Prepare(ctx context.Context, command Command, names []string) error {
-	if err := checkLength(command.Line); err != nil {
-		return err
-	}
-	_, err := c.ask(ctx, func(frame wire.Frame) error { return command.deliver(frame, nil) }, wire.Request{
-		Op: wire.OpPrepare, Names: names, Command: []byte(command.Line), Stdin: command.Stdin != nil,
-		Timeout: command.Timeout, Sudo: command.Sudo, Detach: command.Detach,
-	})
-	return err
-}
-
-func checkLength(line string) error {
-	if len(line) <= wire.MaxCommand {
-		return nil
-	}
-	return wire.Failf(wire.StatusUsage,
-		"the command has %d bytes, and no server takes more than %d; send a long script on stdin, to sh -s", len(line), wire.MaxCommand)
-}
-
-func (c Command) deliver(frame wire.Frame, credits chan<- struct{}) (err error) {
+func (o Options) deliver(frame wire.Frame, credits chan<- struct{}) (err error) {
 	switch frame.Kind {
 	case wire.Stdout:
-		_, err = c.Stdout.Write(frame.Payload)
+		_, err = o.Stdout.Write(frame.Payload)
 	case wire.Stderr:
-		_, err = c.Stderr.Write(frame.Payload)
+		_, err = o.Stderr.Write(frame.Payload)
 	case wire.Notice:
-		c.Notify(string(frame.Payload))
+		o.Notify(string(frame.Payload))
 	case wire.Credit:
 		select {
 		case credits <- struct{}{}:
@@ -128,7 +121,7 @@ func (c Command) deliver(frame wire.Frame, credits chan<- struct{}) (err error) 
 		return wire.Unexpected()
 	}
 	if err != nil {
-		return wire.Failf(wire.StatusConnection, "cannot write the output, so the command was cut off: %w", err)
+		return fault.Connection.Errorf("cannot write the output, so the command was cut off: %w", err)
 	}
 	return nil
 }
@@ -150,12 +143,4 @@ func sendStdin(ctx context.Context, conn *wire.Conn, stdin io.Reader, credits <-
 			return nil
 		}
 	}
-}
-
-func failed(ran wire.Ran, err error) wire.Result {
-	if failure, ok := errors.AsType[*wire.StatusError](err); ok {
-		return wire.Result{Status: failure.Status, Ran: ran, Message: err.Error()}
-	}
-	return wire.Result{Status: wire.StatusConnection, Ran: ran, Message: fmt.Sprintf(
-		"lost the daemon (%v); the command may have run, and may still be running, so check before running it again", err)}
 }

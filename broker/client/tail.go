@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"cofre/broker/wire"
+	"cofre/internal/fault"
 )
 
 // logContext is how many more lines are fetched than are shown: a key or a
@@ -15,12 +16,12 @@ const logContext = 5000
 const maxLine = 1 << 20
 
 // tail runs a request for a job's last lines.
-func (c Client) tail(ctx context.Context, command Command) wire.Result {
-	to, last := command.Stdout, &lastLines{count: command.Lines}
-	command.Stdout, command.Lines = last, command.Lines+logContext
-	result := c.run(ctx, command)
+func (c Client) tail(ctx context.Context, request wire.JobLogs, options Options) wire.Result {
+	to, last := options.Stdout, &lastLines{count: request.Lines}
+	options.Stdout, request.Lines = last, request.Lines+logContext
+	result := c.stream(ctx, request, options)
 	if _, err := to.Write(bytes.Join(last.lines, nil)); err != nil {
-		return failed(result.Ran, err)
+		return wire.Failed(result.Ran().Wrap(fault.Connection.Errorf("cannot write the output: %w", err)))
 	}
 	return result
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"cofre/broker/wire"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/sshexec"
 	"cofre/vault"
@@ -13,8 +13,10 @@ import (
 // AgentAdvice tells how to lead the daemon to ssh-agent.
 const AgentAdvice = "in a terminal where `ssh-add -l` works, run `cofre setup systemd` if systemd runs cofre, and else `cofre unlock`"
 
-// Advised adds the Advice to a failed login.
-func Advised(entry *vault.Entry, err error) error { return wire.Advise(err, Advice(entry, err)) }
+// WithAdvice adds the Advice to a failed login, as a hint.
+func WithAdvice(entry *vault.Entry, err error) error {
+	return fault.WithHint(err, fault.Hint(Advice(entry, err)))
+}
 
 // NewHostNotice tells of a host key that was just recorded.
 func NewHostNotice(name, fingerprint string) string {
@@ -29,18 +31,11 @@ func Advice(entry *vault.Entry, err error) string {
 	name := printable.ShellWord(entry.Name)
 	_, changed := errors.AsType[*sshexec.HostKeyError](err)
 	_, revoked := errors.AsType[*sshexec.RevokedError](err)
-	_, badLine := errors.AsType[*sshexec.LineError](err)
 	switch {
 	case changed:
 		return "if the server was reinstalled, the owner can accept the new key with `cofre trust " + name + "` in another terminal"
 	case revoked:
 		return "tell the owner: someone else may hold that key, so the server needs a new one"
-	case badLine:
-		return "send a long script on stdin, to sh -s"
-	case errors.Is(err, vault.ErrUnanswered) && wire.Cause(err.Error()) == err.Error():
-		return "ask the owner to answer its dialog, then run the command again"
-	case errors.Is(err, vault.ErrRefused):
-		return "KeePassXC may remember that until it or the daemon restarts"
 	case errors.Is(err, sshexec.ErrPasswordRejected) && errors.Is(err, sshexec.ErrNoAgent):
 		return "the owner must correct the password or, if it is a key's passphrase, lead the daemon to ssh-agent: " + AgentAdvice
 	case errors.Is(err, sshexec.ErrNoAgent):

@@ -3,19 +3,20 @@ package guess
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"slices"
 
-	"cofre/broker/wire"
+	"cofre/internal/fault"
 	"cofre/internal/secret"
 	"cofre/vault"
 )
 
 // ErrWrongPIN is the answer to an approval that is not the owner's.
-var ErrWrongPIN = wire.Failf(wire.StatusRefused,
-	"wrong PIN (it is set by `cofre set cofre pin`; until then, in a vault file that has one, it is the master password)")
+var ErrWrongPIN = error(&fault.Error{Kind: fault.Refused, WrongSecret: true, Err: errors.New(
+	"wrong PIN (it is set by `cofre set cofre pin`; until then, in a vault file that has one, it is the master password)")})
 
 // ErrNoPIN is that of a Secret Service with no defaults entry.
-var ErrNoPIN = wire.Failf(wire.StatusRefused, "this vault has no PIN, so only the dialog can approve; "+
+var ErrNoPIN = fault.Refused.Errorf("this vault has no PIN, so only the dialog can approve; " +
 	"to set one, add an entry named cofre to the exposed group, with the PIN as its password")
 
 // PINs are the passwords of the defaults entries, as digests, so that

@@ -4,16 +4,14 @@ package guess
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"cofre/broker/wire"
+	"cofre/internal/fault"
 	"cofre/internal/instance"
 	"cofre/internal/paths"
-	"cofre/vault/kdbx"
 )
 
 const (
@@ -29,10 +27,7 @@ var ErrCrowded = fmt.Errorf("%d other passwords are waiting to be checked, which
 	"end the program that is guessing, or the daemon, whose process `cofre status` shows", MaxWaiting)
 
 // IsWrong tells a wrong secret from any other failure, on either side of the socket.
-func IsWrong(err error) bool {
-	told, _ := errors.AsType[*wire.StatusError](err)
-	return errors.Is(err, kdbx.ErrWrongKey) || errors.Is(err, ErrWrongPIN) || told != nil && told.WrongSecret
-}
+func IsWrong(err error) bool { return err != nil && fault.Of(err).WrongSecret }
 
 func penaltyAfter(failures int64) time.Duration {
 	if failures == 0 {

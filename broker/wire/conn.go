@@ -5,25 +5,26 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"sync"
+
+	"cofre/internal/fault"
 )
 
 // A frame is its kind, the length of its payload in four bytes, big-endian, and the payload.
 const headerSize = 5
 
 // ErrProtocol marks bytes that are not this protocol. No error quotes them.
-var ErrProtocol = errors.New("not cofre's protocol")
+var ErrProtocol = fault.Usage.New("not cofre's protocol")
 
 // Unexpected returns the ErrProtocol of a frame that has no place where it came.
 func Unexpected() error { return fmt.Errorf("%w: an unexpected frame", ErrProtocol) }
 
 // A Message is a payload that travels as JSON.
 type Message interface {
-	Request | Entry | Pending | Result
+	Call | Entry | Pending | Verdict | State | Result
 }
 
 // A Frame is one unit of the protocol.
@@ -41,12 +42,17 @@ func Encode[M Message](kind Kind, message M) Frame {
 // Decode takes a message out of a frame.
 func Decode[M Message](frame Frame) (M, error) {
 	var message M
-	decoder := json.NewDecoder(bytes.NewReader(frame.Payload))
+	err := decode(frame.Payload, &message)
+	return message, err
+}
+
+func decode(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	if decoder.Decode(&message) != nil {
-		return message, fmt.Errorf("%w: a malformed message", ErrProtocol)
+	if decoder.Decode(into) != nil {
+		return fmt.Errorf("%w: a malformed message", ErrProtocol)
 	}
-	return message, nil
+	return nil
 }
 
 // A Conn carries frames. One goroutine may receive while any number send.
@@ -76,15 +82,6 @@ func (c *Conn) Receive() (Frame, error) {
 	c.payload.Reset()
 	_, err := io.CopyN(&c.payload, c.in, int64(size))
 	return Frame{Kind(header[0]), c.payload.Bytes()}, err
-}
-
-// NextSize waits for a frame's header, and leaves it and any error to Receive.
-func (c *Conn) NextSize() int64 {
-	header, err := c.in.Peek(headerSize)
-	if err != nil {
-		return 0
-	}
-	return int64(binary.BigEndian.Uint32(header[1:]))
 }
 
 // Send writes frames in one system call. If a deadline cuts a frame short, the

@@ -52,7 +52,11 @@ func FuzzReceive(f *testing.F) {
 			if err != nil {
 				return
 			}
-			if _, err := Decode[Request](frame); err != nil && !errors.Is(err, ErrProtocol) {
+			call, err := Decode[Call](frame)
+			if err == nil {
+				_, err = call.Request()
+			}
+			if err != nil && !errors.Is(err, ErrProtocol) {
 				t.Fatal(err)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 )
 
@@ -26,8 +27,8 @@ const (
 
 // runEach runs the command on every server that fits one of the patterns, once
 // all of them may run it. It returns the highest status.
-func runEach(ctx context.Context, daemon client.Client, command client.Command, patterns []string, asJSON bool) int {
-	names, err := matchAll(ctx, daemon, patterns)
+func runEach(ctx context.Context, command command, patterns []string, asJSON bool) int {
+	names, err := matchAll(ctx, command.daemon, patterns)
 	if err != nil {
 		return cli.Report(err)
 	}
@@ -38,7 +39,7 @@ func runEach(ctx context.Context, daemon client.Client, command client.Command, 
 		}
 		defer input.Close()
 	}
-	if err := daemon.Prepare(ctx, command, names); err != nil {
+	if err := command.daemon.Reserve(ctx, command.Run, names, command.Options); err != nil {
 		return cli.Report(err)
 	}
 
@@ -52,7 +53,7 @@ func runEach(ctx context.Context, daemon client.Client, command client.Command, 
 			command.Stdin = input.NewReader()
 		}
 		servers.Go(func() error {
-			results[i] = runOne(ctx, daemon, command, name, asJSON, &printing)
+			results[i] = runOne(ctx, command, name, asJSON, &printing)
 			return nil
 		})
 	}
@@ -81,39 +82,39 @@ func matchAll(ctx context.Context, daemon client.Client, patterns []string) (nam
 
 // summarize names the servers that failed, and returns the status of the whole run.
 func summarize(names []string, results []wire.Result) int {
-	var highest wire.Status
+	var highest int
 	var failed []string
 	var someRan, someRefused bool
 	for i, result := range results {
-		if highest = max(highest, result.Status); result.Status != 0 {
-			failed = append(failed, fmt.Sprintf("%s (%d)", names[i], result.Status))
+		if highest = max(highest, result.Status()); result.Status() != 0 {
+			failed = append(failed, fmt.Sprintf("%s (%d)", names[i], result.Status()))
 		}
-		someRan, someRefused = someRan || result.Ran != wire.RanNo, someRefused || result.Ran == wire.RanNo
+		someRan, someRefused = someRan || result.Ran() != fault.RanNo, someRefused || result.Ran() == fault.RanNo
 	}
 	if len(failed) > 0 {
 		cli.Say("failed on %d of %s: %s", len(failed), cli.Count(len(names), "server"), strings.Join(failed, ", "))
 	}
 	if someRan && someRefused { // the refusal's own status would say that nothing ran
-		return int(wire.StatusConnection)
+		return fault.Status(fault.Connection.New("ran on only some servers"))
 	}
-	return int(highest)
+	return highest
 }
 
-func runOne(ctx context.Context, daemon client.Client, command client.Command, name string, asJSON bool, printing *sync.Mutex) wire.Result {
-	command.Name = name
-	command.Notify = func(line string) { cli.Say("%s: %s", name, strings.TrimPrefix(line, name+": ")) }
+func runOne(ctx context.Context, command command, name string, asJSON bool, printing *sync.Mutex) wire.Result {
+	command.Entry = name
+	command.Notify = func(line string) { cli.Say("%s: %s", name, line) }
 	var result wire.Result
 	if asJSON {
-		result = runJSON(ctx, daemon, command, printing)
+		result = runJSON(ctx, command, printing)
 	} else {
 		prefix := printable.Line(name) + ": "
 		stdout, stderr := &prefixer{to: os.Stdout, prefix: prefix, printing: printing}, &prefixer{to: os.Stderr, prefix: prefix, printing: printing}
 		command.Stdout, command.Stderr, command.ToFile = stdout, stderr, cli.StoresStdout()
-		result = daemon.Run(ctx, command)
+		result = command.do(ctx)
 		stdout.finish()
 		stderr.finish()
 	}
-	cli.Tell(result, command.Notify)
+	cli.Tell(result.Masked, result.Err(), command.Notify)
 	return result
 }
 

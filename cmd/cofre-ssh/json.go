@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 )
 
 // maxCaptured bounds each stream under --json, which has to hold it in memory.
@@ -23,23 +24,24 @@ type report struct {
 	StderrBase64 []byte `json:"stderr_base64,omitempty"`
 }
 
-func runJSON(ctx context.Context, daemon client.Client, command client.Command, printing *sync.Mutex) wire.Result {
+func runJSON(ctx context.Context, command command, printing *sync.Mutex) wire.Result {
 	var stdout, stderr capture
 	command.Stdout, command.Stderr = &stdout, &stderr
-	out := report{Report: daemon.Report(ctx, command)}
-	if out.Error == "" && (stdout.overflowed || stderr.overflowed) {
-		out.Error = fmt.Sprintf("the command exited with %d, but --json keeps only the first %d MiB of a stream; without --json there is no limit",
-			out.Status, maxCaptured>>20)
-		out.Status = wire.StatusUnfaithful
+	started := time.Now()
+	result := command.do(ctx)
+	if result.Err() == nil && (stdout.overflowed || stderr.overflowed) {
+		result.Failure = fault.Of(fault.WithHint(fault.RanYes.Wrap(fault.Inexact.Errorf(
+			"the command exited with %d, but --json keeps only the first %d MiB of a stream", result.Exit, maxCaptured>>20)),
+			"without --json there is no limit"))
 	}
 
-	result := out.Result()
+	out := report{Report: client.NewReport(command.Entry, result, started)}
 	out.Stdout, out.StdoutBase64 = stdout.content()
 	out.Stderr, out.StderrBase64 = stderr.content()
 	printing.Lock()
 	defer printing.Unlock()
 	if err := cli.PrintJSON(out); err != nil {
-		result.Status, result.Message = wire.StatusConnection, fmt.Sprintf("cannot write the output (ran: %s): %v", result.Ran, err)
+		result.Failure = fault.Of(out.Ran.Wrap(fault.Connection.Errorf("cannot write the output (ran: %s): %w", out.Ran, err)))
 	}
 	return result
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/spf13/pflag"
 
@@ -38,9 +37,16 @@ Examples:
   cofre-ssh --each "web-*" uptime
 `
 
-const quickCommand = 10 * time.Millisecond
-
 func main() { os.Exit(run()) }
+
+// A command is a request, and the daemon to make it of.
+type command struct {
+	wire.Run
+	client.Options
+	daemon client.Client
+}
+
+func (c command) do(ctx context.Context) wire.Result { return c.daemon.Do(ctx, c.Run, c.Options) }
 
 type options struct {
 	noStdin, asJSON bool
@@ -50,7 +56,7 @@ type options struct {
 
 func run() int {
 	var o options
-	command := client.Command{Notify: func(line string) { cli.Say("%s", line) }}
+	command := command{Options: client.Options{Notify: cli.Notify}}
 	flags := pflag.NewFlagSet("cofre-ssh", pflag.ContinueOnError)
 	flags.BoolVarP(&o.noStdin, "no-stdin", "n", false, "give the command no input")
 	flags.Func("timeout", "end the command after this `time`, such as 30s or 5m", func(text string) (err error) {
@@ -66,7 +72,7 @@ func run() int {
 		return cli.Report(err)
 	}
 	var err error
-	if command.Name, command.Line, err = o.parse(flags.Args(), command.Detach); err != nil {
+	if command.Entry, command.Command, err = o.parse(flags.Args(), command.Detach); err != nil {
 		return cli.Report(cli.Usagef(flags.Name(), "%v", err))
 	}
 	switch {
@@ -76,8 +82,7 @@ func run() int {
 	case client.HasInput(context.Background(), os.Stdin): // without it, `cat >file` would empty the file
 		return cli.Report(cli.Usagef(flags.Name(), "--detach passes no input on; upload it with `cofre cp` first, or give -n to ignore it"))
 	}
-	daemon, err := client.New()
-	if err != nil {
+	if command.daemon, err = client.New(); err != nil {
 		return cli.Report(err)
 	}
 
@@ -85,29 +90,23 @@ func run() int {
 	var result wire.Result
 	switch {
 	case o.each != nil:
-		return runEach(ctx, daemon, command, o.each, o.asJSON)
+		return runEach(ctx, command, o.each, o.asJSON)
 	case o.output != "":
-		result = runToFile(ctx, daemon, command, o.output)
+		result = runToFile(ctx, command, o.output)
 	case o.asJSON:
-		result = runJSON(ctx, daemon, command, new(sync.Mutex))
+		result = runJSON(ctx, command, new(sync.Mutex))
 	default:
-		result = runPlain(ctx, daemon, command)
+		result = runPlain(ctx, command)
 	}
-	cli.Tell(result, command.Notify)
-	return int(result.Status)
+	cli.Tell(result.Masked, result.Err(), command.Notify)
+	return result.Status()
 }
 
 // untilInterrupt lets the first Ctrl-C end the command and wait to hear of it;
-// a second one just leaves. Catching signals takes two threads, which a quick
-// command is spared: dying of Ctrl-C ends the command too.
+// a second one just leaves.
 func untilInterrupt() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	time.AfterFunc(quickCommand, func() {
-		defer cancel()
-		interrupted, stop := signal.NotifyContext(ctx, syscall.SIGINT)
-		defer stop()
-		<-interrupted.Done()
-	})
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT)
+	context.AfterFunc(ctx, stop)
 	return ctx
 }
 
@@ -117,7 +116,7 @@ func isNull(file *os.File) bool {
 	return os.SameFile(info, null)
 }
 
-func (o options) parse(operands []string, detach bool) (name, line string, err error) {
+func (o options) parse(operands []string, detach bool) (name string, _ wire.Text, err error) {
 	if o.each != nil {
 		operands = append([]string{""}, operands...)
 	}
@@ -134,9 +133,9 @@ func (o options) parse(operands []string, detach bool) (name, line string, err e
 	case len(operands) < 2:
 		return "", "", errors.New(`give a name and a command, as in: cofre-ssh NAME "df -h"`)
 	}
-	line = strings.Join(operands[1:], " ")
+	line := strings.Join(operands[1:], " ")
 	if strings.HasPrefix(strings.TrimSpace(line), "-") {
 		return "", "", errors.New("a command cannot start with -: flags go before the name, and ssh's options are not taken")
 	}
-	return operands[0], line, nil
+	return operands[0], wire.Text(line), nil
 }

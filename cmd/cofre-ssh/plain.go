@@ -4,12 +4,11 @@ import (
 	"context"
 	"os"
 
-	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
 )
 
-func runPlain(ctx context.Context, daemon client.Client, command client.Command) wire.Result {
+func runPlain(ctx context.Context, command command) wire.Result {
 	out, _ := os.Stdout.Stat()
 	errs, _ := os.Stderr.Stat()
 	command.ToFile = cli.StoresStdout()
@@ -19,8 +18,8 @@ func runPlain(ctx context.Context, daemon client.Client, command client.Command)
 	if os.SameFile(out, errs) {
 		command.Stdout = screen{os.Stdout, &midLine}
 	}
-	result := daemon.Run(ctx, command)
-	if midLine && (result.Masked > 0 || result.Message != "") {
+	result := command.do(ctx)
+	if midLine && (result.Masked > 0 || result.Err() != nil) {
 		_, _ = os.Stderr.WriteString("\n")
 	}
 	return result

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/internal/secret"
 	"cofre/sshexec"
@@ -49,7 +49,7 @@ that the server showed. Without --key or --agent, it asks for the password.`,
 	command.Flags().StringVar(&options.jump, "jump", "", "reach it through this `entry`")
 	command.Flags().BoolVar(&options.legacy, "legacy", false, "allow SHA-1 and CBC algorithms, for an old device")
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		return wire.Advise(err, "ssh's flags are not taken: write a port as USER@HOST:PORT, and a key as --key FILE")
+		return fault.WithHint(err, "ssh's flags are not taken: write a port as USER@HOST:PORT, and a key as --key FILE")
 	})
 	command.RunE = func(command *cobra.Command, args []string) error {
 		return o.add(command.Context(), strings.TrimSpace(args[0]), args[1], options)
@@ -60,7 +60,7 @@ that the server showed. Without --key or --agent, it asks for the password.`,
 func (o *owner) add(ctx context.Context, name, url string, options addOptions) error {
 	draft, err := draftEntry(name, url, options)
 	if err != nil {
-		return &wire.StatusError{Status: wire.StatusUsage, Err: err}
+		return fault.Usage.Wrap(err)
 	}
 	if o.settings.IsService() {
 		return explainAdd(draft, options)
@@ -70,7 +70,7 @@ func (o *owner) add(ctx context.Context, name, url string, options addOptions) e
 		return err
 	}
 	if file.Catalog().Taken(name) {
-		return wire.Failf(wire.StatusNoEntry, "there is already an entry named %q; choose another name, or run `cofre remove %s` first",
+		return fault.NoEntry.Errorf("there is already an entry named %q; choose another name, or run `cofre remove %s` first",
 			name, printable.ShellWord(name))
 	}
 	if draft.Password, err = o.askCredential(draft, options); err != nil {
@@ -83,11 +83,11 @@ func (o *owner) add(ctx context.Context, name, url string, options addOptions) e
 	// The login is tried from the entry as stored, with the defaults that apply to it.
 	entry, err := file.Catalog().Find(name)
 	if err != nil {
-		return wire.Failf(wire.StatusNoEntry, "%s; nothing was saved, and `cofre-lista` shows the names", wire.Cause(err.Error()))
+		return fault.NoEntry.New("nothing was saved: "+err.Error(), "`cofre-lista` shows the names")
 	}
 	login, err := o.direct().Login(ctx, entry)
 	if err != nil {
-		return wire.Failf(wire.StatusConnection, "%s: %w; nothing was saved%s", entry.Address, err, o.addAdvice(entry, err))
+		return fault.Connection.Errorf("%s: %w; nothing was saved%s", entry.Address, err, o.addAdvice(entry, err))
 	}
 	if err := pin(file, entry, login.HostKey); err != nil {
 		return err
@@ -159,7 +159,7 @@ func (o *owner) askCredential(draft kdbx.NewEntry, options addOptions) (secret.V
 	case draft.Key.Empty():
 		password, err := o.secret("password of " + draft.UserName + " on the server")
 		if err == nil && password.Empty() {
-			err = wire.Failf(wire.StatusUsage, "the password is empty; for a login by key, use --key FILE or --agent")
+			err = fault.Usage.Errorf("the password is empty; for a login by key, use --key FILE or --agent")
 		}
 		return password, err
 	case sshexec.CheckKey(draft.Key, secret.Value{}) == nil:

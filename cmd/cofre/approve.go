@@ -15,6 +15,7 @@ import (
 	"cofre/broker/guess"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/internal/secret"
 )
@@ -88,12 +89,11 @@ func (p *approver) run(ctx context.Context, id string) error {
 	return p.withPIN(func(pin secret.Value) error { return p.answer(ctx, pin, id, !p.deny, p.also) })
 }
 
-func (p *approver) answer(ctx context.Context, pin secret.Value, id string, allow bool, also time.Duration) (err error) {
+func (p *approver) answer(ctx context.Context, pin secret.Value, id string, allow bool, also time.Duration) error {
+	err := p.daemon.Answer(ctx, pin, wire.Answer{ID: id, Allow: allow, For: also})
 	done := "refused"
 	if allow {
-		done, err = "allowed, for one run", p.daemon.Approve(ctx, pin, id, also)
-	} else {
-		err = p.daemon.Deny(ctx, pin, id)
+		done = "allowed, for one run"
 	}
 	if also > 0 {
 		done = fmt.Sprintf("allowed, and so are that entry's later routine requests until %s or a lock", time.Now().Add(also).Format("15:04"))
@@ -124,12 +124,12 @@ func show(request wire.Pending) {
 
 func (p *approver) keepWatch(ctx context.Context) error {
 	return p.withPIN(func(pin secret.Value) error {
-		return p.daemon.Watch(ctx, pin, func(line string) { cli.Say("%s", line) }, func(request wire.Pending) error {
+		return p.daemon.Watch(ctx, pin, cli.Notify, func(request wire.Pending) error {
 			p.dropTypedAhead()
 			show(request)
 			err := p.settle(ctx, pin, request.ID)
-			if status, ok := errors.AsType[*wire.StatusError](err); ok && (status.Status == wire.StatusFailed || status.Status == wire.StatusLocked) {
-				cli.Say("%v", err) // this request is gone, but there may be more
+			if kind := fault.KindOf(err); kind == fault.Failed || kind == fault.Locked {
+				cli.Notify(fault.Message(err)) // this request is gone, but there may be more
 				return nil
 			}
 			return err

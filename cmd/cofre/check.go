@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cofre/broker/wire"
 	"cofre/internal/printable"
 )
 
@@ -19,7 +20,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Example: `  cofre check servidor-x "systemctl restart nginx"`,
 		Args:    operands(2, math.MaxInt),
 		RunE: func(command *cobra.Command, args []string) error {
-			check, err := a.daemon.Check(command.Context(), args[0], strings.Join(args[1:], " "), sudo)
+			check, err := a.daemon.Check(command.Context(), wire.Run{Entry: args[0], Command: wire.Text(strings.Join(args[1:], " ")), Sudo: sudo})
 			if err == nil {
 				_, err = fmt.Printf("%s\n%s\n", check.Verdict, printable.Line(check.Reason))
 			}

@@ -22,7 +22,7 @@ import (
 var errCopyOver = errors.New("the daemon ended the copy before it was whole")
 
 func (a *app) cpCommand() *cobra.Command {
-	transfer := client.Command{Stdout: os.Stdout, Stderr: os.Stderr}
+	var recursive, masked, sudo bool
 	command := &cobra.Command{
 		Use:   "cp [-r] [--masked] [--sudo] SRC DST",
 		Short: "Copy a file or a tree to or from a server",
@@ -52,42 +52,39 @@ masks in their place, and uploading it to the same file turns them back.`,
 			case args[0] == "-" || args[1] == "-":
 				return cli.Usagef(command.CommandPath(), "it takes files, not stdin or stdout; to print one, use cofre-ssh NAME cat PATH")
 			case down:
-				transfer.Op, transfer.Name, transfer.Path = wire.OpDownload, fromName, fromPath
-				return a.download(ctx, transfer, args[1])
-			case transfer.Masked:
+				return a.download(ctx, wire.Download{Entry: fromName, Path: wire.Text(fromPath), Sudo: sudo, Recursive: recursive, Masked: masked}, args[1])
+			case masked:
 				return cli.Usagef(command.CommandPath(), "--masked is for downloads: an upload turns masks back by itself")
 			}
-			transfer.Op, transfer.Name, transfer.Path = wire.OpUpload, toName, toPath
-			return a.upload(ctx, transfer, args[0])
+			return a.upload(ctx, wire.Upload{Entry: toName, Path: wire.Text(toPath), Sudo: sudo, Recursive: recursive}, args[0])
 		},
 	}
-	command.Flags().BoolVarP(&transfer.Recursive, "recursive", "r", false, "copy a directory and all below it")
-	command.Flags().BoolVar(&transfer.Masked, "masked", false, "download with masks in place of secrets, to edit and upload")
-	command.Flags().BoolVar(&transfer.Sudo, "sudo", false, "act as root on the server")
+	command.Flags().BoolVarP(&recursive, "recursive", "r", false, "copy a directory and all below it")
+	command.Flags().BoolVar(&masked, "masked", false, "download with masks in place of secrets, to edit and upload")
+	command.Flags().BoolVar(&sudo, "sudo", false, "act as root on the server")
 	return command
 }
 
-func (a *app) download(ctx context.Context, transfer client.Command, destination string) error {
-	name := archive.Name(transfer.Path)
-	if strings.TrimRight(transfer.Path, "/") == "~" {
+func (a *app) download(ctx context.Context, request wire.Download, destination string) error {
+	name := archive.Name(string(request.Path))
+	if strings.TrimRight(string(request.Path), "/") == "~" {
 		name = archive.Top
 	}
 	from, to := io.Pipe()
-	transfer.Stdout = to
-	return a.copy(ctx, transfer, to, func(observer archive.Observer) error {
+	return a.copy(ctx, request, client.Options{Stdout: to}, to, func(observer archive.Observer) error {
 		defer from.Close()
 		return archive.Unpack(from, destination, name, observer)
 	})
 }
 
-func (a *app) upload(ctx context.Context, transfer client.Command, path string) error {
-	source, err := archive.Find(path, transfer.Recursive)
+func (a *app) upload(ctx context.Context, request wire.Upload, path string) error {
+	source, err := archive.Find(path, request.Recursive)
 	if err != nil {
 		return err
 	}
 	from, to := io.Pipe()
-	transfer.Stdin, transfer.Sent = from, archive.Name(path)
-	return a.copy(ctx, transfer, from, func(observer archive.Observer) error {
+	request.Name = wire.Text(archive.Name(path))
+	return a.copy(ctx, request, client.Options{Stdin: from, Stdout: os.Stdout}, from, func(observer archive.Observer) error {
 		defer to.Close()
 		return source.Pack(to, observer)
 	})
@@ -95,16 +92,16 @@ func (a *app) upload(ctx context.Context, transfer client.Command, path string) 
 
 // copy runs both sides of a pipe, and reports the one that failed first.
 func (a *app) copy(
-	ctx context.Context, transfer client.Command,
+	ctx context.Context, request wire.Request, options client.Options,
 	daemonEnd interface{ CloseWithError(error) error }, local func(archive.Observer) error,
 ) error {
 	display := &progress{terminal: term.IsTerminal(int(os.Stderr.Fd()))}
 	defer display.clear()
-	transfer.Notify = display.say
+	options.Stderr, options.Notify = os.Stderr, display.say
 
 	localDone := make(chan error, 1)
 	go func() { localDone <- local(display) }()
-	result := a.daemon.Run(ctx, transfer)
+	result := a.daemon.Do(ctx, request, options)
 	_ = daemonEnd.CloseWithError(errCopyOver) // it never fails
 	switch err := <-localDone; {
 	case errors.Is(err, errCopyOver) && result.Err() != nil:

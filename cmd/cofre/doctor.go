@@ -93,9 +93,9 @@ func (o *owner) checkAll(ctx context.Context, report *doctor.Report) {
 	case err == nil && service && daemonLocked:
 		report.OutOfReach(refused)
 	case err == nil:
-	case secretservice.Unavailable(err) && absent == nil && !holder.IsKeePassXC():
+	case errors.Is(err, secretservice.ErrUnavailable) && absent == nil && !holder.IsKeePassXC():
 		report.Usurper(holder)
-	case errors.Is(err, vault.ErrLocked) && !secretservice.Unavailable(err):
+	case errors.Is(err, vault.ErrLocked) && !errors.Is(err, secretservice.ErrUnavailable):
 		report.Locked(err)
 	default:
 		report.Fail("entries: %v", err)

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/internal/secret"
 	"cofre/owner/importer"
@@ -127,7 +127,7 @@ func (m *importing) preview(lists []importer.List) error {
 		for _, server := range list.Servers {
 			verdict, title := "add", server.Title
 			detail, err := m.stage(server)
-			if _, unanswered := errors.AsType[*wire.StatusError](err); unanswered {
+			if kind := fault.KindOf(err); kind == fault.Usage || kind == fault.Failed {
 				return err
 			} else if err != nil {
 				verdict, title, detail = "skip", cmp.Or(title, "-"), err.Error()
@@ -147,7 +147,7 @@ func (m *importing) preview(lists []importer.List) error {
 }
 
 // stage describes the entry that it has added. An error is the reason to skip
-// the server, unless it is a *wire.StatusError from a prompt.
+// the server, unless it is a fault.Usage or fault.Failed from a prompt.
 func (m *importing) stage(server importer.Server) (string, error) {
 	_, twice := m.added[vault.Fold(server.Title)]
 	switch {
@@ -226,7 +226,7 @@ func (m *importing) passphrase(file string, key secret.Value) (secret.Value, err
 	isWrong := func(err error) bool { return errors.Is(err, sshexec.ErrPassphrase) }
 	err := m.retry("passphrase of "+file+" (none to use ssh-agent)", isWrong, sshexec.ErrPassphrase, func(typed secret.Value) error {
 		if !typed.Empty() && sshexec.CheckKey(key, typed) != nil {
-			return wire.Failf(wire.StatusFailed, "%s: %w; nothing was saved", file, sshexec.ErrPassphrase)
+			return fault.Failed.Errorf("%s: %w; nothing was saved", file, sshexec.ErrPassphrase)
 		}
 		m.passphrases[file] = typed
 		return nil

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"cofre/broker/client"
 	"cofre/broker/wire"
@@ -17,7 +19,6 @@ import (
 const defaultWait = 90 * time.Second
 
 func (a *app) jobCommand() *cobra.Command {
-	job := client.Command{For: defaultWait}
 	command := &cobra.Command{
 		Use:   "job",
 		Short: "Follow the commands that cofre-ssh --detach started",
@@ -29,36 +30,34 @@ and a restart of the daemon, and are kept on the server for 30 days after they e
 		Args: knownCommand,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	verb := func(op wire.Op, use, short string, count int) *cobra.Command {
+	verb := func(use, short string, count int, request func(args []string) wire.Request) *pflag.FlagSet {
 		verb := &cobra.Command{Use: use, Short: short, Args: operands(count, count), RunE: func(verb *cobra.Command, args []string) error {
-			job.Op, job.Name = op, args[0]
-			if len(args) > 1 {
-				job.ID = args[1]
-			}
-			return a.runJob(verb, job)
+			return a.runJob(verb.Context(), request(args))
 		}}
 		command.AddCommand(verb)
-		return verb
+		return verb.Flags()
 	}
-	verb(wire.OpJobList, "list NAME", "List a server's jobs", 1)
-	verb(wire.OpJobLogs, "logs NAME ID", "Print a job's output so far, masked", 2).
-		Flags().IntVarP(&job.Lines, "tail", "n", 0, "only this many last `lines`")
-	verb(wire.OpJobWait, "wait NAME ID", "Exit as the job does, or with 124 if it is still running", 2).
-		Flags().Func("timeout", "the longest `time` to wait (default 90s)", func(text string) (err error) {
-		job.For, err = cli.ParseTime(text)
+	lines, wait, sudo := 0, defaultWait, false
+	verb("list NAME", "List a server's jobs", 1, func(args []string) wire.Request { return wire.ListJobs{Entry: args[0]} })
+	verb("logs NAME ID", "Print a job's output so far, masked", 2, func(args []string) wire.Request {
+		return wire.JobLogs{Entry: args[0], ID: args[1], Lines: lines}
+	}).IntVarP(&lines, "tail", "n", 0, "only this many last `lines`")
+	verb("wait NAME ID", "Exit as the job does, or with 124 if it is still running", 2, func(args []string) wire.Request {
+		return wire.WaitJob{Entry: args[0], ID: args[1], For: wait}
+	}).Func("timeout", "the longest `time` to wait (default 90s)", func(text string) (err error) {
+		wait, err = cli.ParseTime(text)
 		return err
 	})
-	verb(wire.OpJobKill, "kill NAME ID", "End a job", 2).
-		Flags().BoolVar(&job.Sudo, "sudo", false, "for a job that was started with sudo")
+	verb("kill NAME ID", "End a job", 2, func(args []string) wire.Request {
+		return wire.KillJob{Entry: args[0], ID: args[1], Sudo: sudo}
+	}).BoolVar(&sudo, "sudo", false, "for a job that was started with sudo")
 	return command
 }
 
-func (a *app) runJob(command *cobra.Command, job client.Command) error {
-	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT)
+func (a *app) runJob(ctx context.Context, request wire.Request) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT)
 	defer stop()
-	job.Stdout, job.Stderr, job.Notify = os.Stdout, os.Stderr, func(line string) { cli.Say("%s", line) }
-	job.ToFile = cli.StoresStdout()
-	result := a.daemon.Run(ctx, job)
-	cli.Tell(result, job.Notify)
-	return exitWith(result.Status)
+	result := a.daemon.Do(ctx, request, client.Options{Stdout: os.Stdout, Stderr: os.Stderr, ToFile: cli.StoresStdout(), Notify: cli.Notify})
+	cli.Tell(result.Masked, result.Err(), cli.Notify)
+	return cli.Exit(result.Status())
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,11 +54,12 @@ func (a *app) log(ctx context.Context, options logOptions) error {
 		start = time.Now().Add(-options.since)
 	}
 	name := vault.Fold(options.name)
+	// An entry is recorded as group/title while another has its title.
+	isNamed := func(entry string) bool { return strings.HasSuffix("/"+vault.Fold(entry), "/"+name) }
 	err := audit.Reader{
 		Path: a.paths.Audit(), Follow: options.follow,
 		Each: func(record audit.Record, line []byte) {
-			// An entry is recorded as group/title while another has its title.
-			if entry := vault.Fold(record.Entry); record.Time.Before(start) || name != "" && entry != name && !strings.HasSuffix(entry, "/"+name) {
+			if record.Time.Before(start) || name != "" && !slices.ContainsFunc(record.Names(), isNamed) {
 				return
 			}
 			if options.asJSON {

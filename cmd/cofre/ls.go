@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) lsCommand() *cobra.Command {
-	list := client.Command{Op: wire.OpLs, Stdout: os.Stdout, Stderr: os.Stderr, Notify: func(line string) { cli.Say("%s", line) }}
+	var sudo bool
 	command := &cobra.Command{
 		Use:   "ls [--sudo] NAME:PATH",
 		Short: "List a directory on a server, even one that allows only SFTP",
@@ -23,20 +23,21 @@ PATH is relative to the account's home.`,
 		Example: "  cofre ls servidor-x:\n  cofre ls --sudo servidor-x:/var/log/nginx",
 		Args:    operands(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			var remote bool
-			if list.Name, list.Path, remote = splitRemote(args[0]); !remote {
+			name, path, remote := splitRemote(args[0])
+			if !remote {
 				return cli.Usagef(command.CommandPath(), "%q is not NAME:PATH (NAME: alone is the home)", args[0])
 			}
 			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT)
 			defer stop()
-			result := a.daemon.Run(ctx, list)
+			result := a.daemon.Do(ctx, wire.ListFiles{Entry: name, Path: wire.Text(path), Sudo: sudo},
+				client.Options{Stdout: os.Stdout, Stderr: os.Stderr, Notify: cli.Notify})
 			if result.Masked > 0 {
 				cli.Say("masked %s", cli.Count(result.Masked, "secret"))
 			}
 			return result.Err()
 		},
 	}
-	command.Flags().BoolVar(&list.Sudo, "sudo", false, "act as root")
+	command.Flags().BoolVar(&sudo, "sudo", false, "act as root")
 	return command
 }
 

@@ -11,10 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"cofre/agent/sandbox"
-	"cofre/broker"
 	"cofre/broker/client"
-	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/harden"
 	"cofre/internal/paths"
 	"cofre/internal/sessionbus"
@@ -45,31 +44,11 @@ type app struct {
 	running bool
 }
 
-// An exitError is a status that needs no message, or has had one.
-type exitError wire.Status
-
-func (e exitError) Error() string { return fmt.Sprint("exit status ", int(e)) }
-
-func exitWith(status wire.Status) error {
-	if status == 0 {
-		return nil
-	}
-	return exitError(status)
-}
-
 func main() {
 	a := new(app)
 	command, err := a.rootCommand().ExecuteC()
-	var exit exitError
-	switch {
-	case err == nil:
-		return
-	case errors.As(err, &exit):
-		os.Exit(int(exit))
-	case !a.running:
-		err = cli.Usagef(command.CommandPath(), "%v", err)
-	default:
-		err = &wire.StatusError{Status: broker.StatusOf(err, wire.StatusFailed), Err: err}
+	if err != nil && !a.running {
+		err = cli.Usagef(command.CommandPath(), "%w", err)
 	}
 	os.Exit(cli.Report(err))
 }
@@ -93,7 +72,7 @@ The agent runs cofre-lista and cofre-ssh, and gets only the output.`,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) (err error) {
 			a.running = true
 			if os.Getenv(sandbox.Variable) != "" && !worksInSandbox(command) {
-				return wire.Failf(wire.StatusFailed,
+				return fault.Failed.Errorf(
 					"this is cofre's sandbox, which hides the vault and the log; the owner must run `%s` outside it", command.CommandPath())
 			}
 			if a.paths, err = paths.FromEnv(); err != nil {

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"cofre/broker/guess"
-	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/internal/secret"
 )
@@ -43,7 +43,7 @@ func (p *prompter) canAsk() bool { return p.fromStdin || term.IsTerminal(syscall
 func (p *prompter) secret(what string) (secret.Value, error) {
 	switch {
 	case !p.canAsk():
-		return secret.Value{}, wire.Failf(wire.StatusUsage,
+		return secret.Value{}, fault.Usage.Errorf(
 			"the %s is typed at a hidden prompt, and there is no terminal here; the owner must run this command in another terminal", what)
 	case p.fromStdin:
 		return p.nextLine(what)
@@ -79,13 +79,13 @@ func (p *prompter) newSecret(what string) (secret.Value, error) {
 	case err != nil:
 		return first, err
 	case first.Empty():
-		return first, wire.Failf(wire.StatusUsage, "the %s cannot be empty", what)
+		return first, fault.Usage.Errorf("the %s cannot be empty", what)
 	case p.fromStdin:
 		return first, nil
 	}
 	second, err := p.secret(what + ", again")
 	if err == nil && first.Reveal() != second.Reveal() {
-		err = wire.Failf(wire.StatusUsage, "the two differ, so nothing was changed")
+		err = fault.Usage.Errorf("the two differ, so nothing was changed")
 	}
 	return first, err
 }
@@ -93,7 +93,7 @@ func (p *prompter) newSecret(what string) (secret.Value, error) {
 // canConfirm fails if there is neither --yes nor anybody to ask. A password on stdin is no consent.
 func (p *prompter) canConfirm() error {
 	if !p.yes && (p.fromStdin || !p.canAsk()) {
-		return wire.Failf(wire.StatusUsage, "there is no terminal to ask at, so nothing was changed; add --yes to make this change")
+		return fault.Usage.Errorf("there is no terminal to ask at, so nothing was changed; add --yes to make this change")
 	}
 	return nil
 }
@@ -131,7 +131,7 @@ func (p *prompter) nextLine(what string) (secret.Value, error) {
 		p.lines = bufio.NewScanner(os.Stdin)
 	}
 	if !p.lines.Scan() {
-		return secret.Value{}, wire.Failf(wire.StatusUsage, "stdin has no line for the %s", what)
+		return secret.Value{}, fault.Usage.Errorf("stdin has no line for the %s", what)
 	}
 	return secret.New(strings.TrimPrefix(p.lines.Text(), "\ufeff")), nil
 }
@@ -172,7 +172,7 @@ func (p *prompter) atTerminal(read func(*term.Terminal) (string, error)) (string
 	line, err := read(p.terminal)
 	if errors.Is(err, io.EOF) {
 		_, _ = os.Stderr.WriteString("\r\n")
-		return "", wire.Failf(wire.StatusInterrupted, "interrupted; nothing was changed")
+		return "", fault.Interrupted.Errorf("interrupted; nothing was changed")
 	}
 	return line, err
 }

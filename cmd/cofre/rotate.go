@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/owner/direct"
 	"cofre/vault"
@@ -95,7 +95,7 @@ func (o *owner) rotate(ctx context.Context, name string) error {
 func untilInterrupt(ctx context.Context) (context.Context, func()) {
 	signalled, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	ctx, cancel := context.WithCancelCause(ctx)
-	context.AfterFunc(signalled, func() { cancel(wire.Failf(wire.StatusInterrupted, "interrupted")) })
+	context.AfterFunc(signalled, func() { cancel(fault.Interrupted.Errorf("interrupted")) })
 	return ctx, stop
 }
 

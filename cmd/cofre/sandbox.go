@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"cofre/agent/sandbox"
-	"cofre/broker/wire"
 	"cofre/internal/cli"
 	"cofre/internal/config"
 	"cofre/internal/paths"
@@ -55,7 +54,7 @@ Exit statuses, beside the command's own:
 			if err != nil {
 				return err
 			}
-			return exitWith(wire.Status(status))
+			return cli.Exit(status)
 		},
 	}
 	flags := command.Flags()

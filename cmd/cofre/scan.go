@@ -13,16 +13,16 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/owner/leak"
 	"cofre/vault"
 )
 
 const (
-	statusFound      wire.Status = 1
-	statusIncomplete wire.Status = 3
+	statusFound      = 1
+	statusIncomplete = 3
 
 	typedEntry = "(typed value)"
 )
@@ -87,7 +87,7 @@ func (s *scan) run(ctx context.Context, paths []string) error {
 	}
 	current, err := os.Getwd()
 	if err != nil && len(paths) == 0 {
-		return wire.Failf(statusIncomplete, "the current folder is unknown: %v", err)
+		return &cli.ExitError{Status: statusIncomplete, Err: fmt.Errorf("the current folder is unknown: %v", err)}
 	}
 	display := &progress{terminal: term.IsTerminal(syscall.Stderr)}
 	report, err := scanner.Scan(ctx, leak.Places{
@@ -116,7 +116,7 @@ func (s *scan) run(ctx context.Context, paths []string) error {
 			return err
 		}
 	}
-	return exitWith(s.conclude(report))
+	return cli.Exit(s.conclude(report))
 }
 
 // scanner gathers the values, and says which it leaves out.
@@ -142,9 +142,9 @@ func (s *scan) scanner(ctx context.Context) (*leak.Scanner, error) {
 		judged.Add(vault.Record{}, typed, vault.OtherPresent)
 		switch {
 		case len(strings.TrimSpace(typed.Reveal())) < vault.MinSecret:
-			return nil, wire.Failf(wire.StatusUsage, "a value of under %d bytes would be found everywhere", vault.MinSecret)
+			return nil, fault.Usage.Errorf("a value of under %d bytes would be found everywhere", vault.MinSecret)
 		case len(judged.Weak) > 0 && s.scrub:
-			return nil, wire.Failf(wire.StatusUsage, "that value is a plain word or number, and scrubbing it would damage other text; scan without --scrub")
+			return nil, fault.Usage.Errorf("that value is a plain word or number, and scrubbing it would damage other text; scan without --scrub")
 		}
 		values, origins = append(values, typed), append(origins, leak.Origin{Entry: typedEntry})
 	}
@@ -153,7 +153,7 @@ func (s *scan) scanner(ctx context.Context) (*leak.Scanner, error) {
 		cli.Say("left out weak values, which any text may hold, of: %s; rotate them, or look for one with --prompt", strings.Join(weak, ", "))
 	}
 	if len(values) == 0 {
-		return nil, wire.Failf(statusIncomplete, "the vault has no value to look for; type one with --prompt")
+		return nil, &cli.ExitError{Status: statusIncomplete, Err: fmt.Errorf("the vault has no value to look for; type one with --prompt")}
 	}
 	return leak.NewScanner(values, origins), nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 
-	"cofre/broker/wire"
 	"cofre/internal/cli"
 	"cofre/internal/printable"
 	"cofre/owner/leak"
@@ -48,14 +47,14 @@ func (s *scan) adviseRotation(entries []string) {
 }
 
 // conclude says what was not done, and what to do next.
-func (s *scan) conclude(report *leak.Report) wire.Status {
+func (s *scan) conclude(report *leak.Report) int {
 	for _, p := range report.Unread {
 		cli.Say("could not read %s: %s", p.Path, p.Reason)
 	}
 	for _, p := range report.Left {
 		cli.Say("left %s alone: %s", p.Path, p.Reason)
 	}
-	var status wire.Status
+	var status int
 	read := cli.Count(report.Files, "file")
 	if report.Repositories > 0 {
 		read += " and " + cli.Count(report.Repositories, "git folder")

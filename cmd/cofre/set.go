@@ -10,9 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cofre/broker"
-	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/vault"
 	"cofre/vault/kdbx"
@@ -45,7 +44,7 @@ Settings:
 	}
 	o := a.newOwner(command)
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		return wire.Advise(err, `a pattern goes in quotes, as in "rm -rf"`)
+		return fault.WithHint(err, `a pattern goes in quotes, as in "rm -rf"`)
 	})
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(args) == 1 {
@@ -84,7 +83,7 @@ func (o *owner) set(name, setting string, values []string) error {
 	switch vault.Fold(setting) {
 	case "pin":
 		if !vault.IsDefaults(name) {
-			return wire.Failf(wire.StatusUsage, "there is one PIN for the whole vault: run `cofre set cofre pin`")
+			return fault.Usage.Errorf("there is one PIN for the whole vault: run `cofre set cofre pin`")
 		}
 		fallthrough
 	case "password":
@@ -94,19 +93,17 @@ func (o *owner) set(name, setting string, values []string) error {
 	case "address":
 		return o.setAddress(name, values)
 	case "url", "host", "port", "user", "username":
-		return wire.Failf(wire.StatusUsage, "give the whole address: `cofre set %s address USER@HOST:PORT`", printable.ShellWord(name))
+		return fault.Usage.Errorf("give the whole address: `cofre set %s address USER@HOST:PORT`", printable.ShellWord(name))
 	case "title", "name":
-		return wire.Failf(wire.StatusUsage, "an entry is renamed in KeePassXC")
+		return fault.Usage.Errorf("an entry is renamed in KeePassXC")
 	}
 	attribute, settings, err := vault.NewSetting(setting, values...)
-	if err == nil {
-		_, err = broker.Rules(settings)
-	} else if _, _, swapped := vault.NewSetting(name, values...); swapped == nil {
+	if _, _, swapped := vault.NewSetting(name, values...); err != nil && swapped == nil {
 		err = fmt.Errorf("the entry's name comes first: `cofre set %s %s …`", printable.ShellWord(setting), printable.ShellWord(name))
 	}
 	switch {
 	case err != nil:
-		return &wire.StatusError{Status: wire.StatusUsage, Err: err}
+		return fault.Usage.Wrap(err)
 	case o.settings.IsService():
 		return explainSet(name, attribute)
 	}
@@ -117,8 +114,8 @@ func (o *owner) set(name, setting string, values []string) error {
 		}
 		return file.SetAttribute(entry.ID, attribute)
 	})
-	if patterns := slices.Concat(settings.Allow, settings.Ask, settings.Deny); err == nil && len(patterns) > 0 {
-		warnOfPatterns(attribute.Name, before, patterns)
+	if rules := settings.Rules; err == nil && len(rules.Allow)+len(rules.Ask)+len(rules.Deny) > 0 {
+		warnOfPatterns(attribute.Name, before, vault.Items(attribute.Value))
 	}
 	return err
 }
@@ -137,11 +134,11 @@ func (o *owner) setAddress(name string, values []string) error {
 	address, err := vault.ParseAddress(strings.Join(values, " "), "")
 	switch {
 	case len(values) != 1:
-		return wire.Failf(wire.StatusUsage, "address takes one value, USER@HOST[:PORT]")
+		return fault.Usage.Errorf("address takes one value, USER@HOST[:PORT]")
 	case vault.IsDefaults(name):
-		return wire.Failf(wire.StatusUsage, "the entry named cofre holds the defaults, and has no address")
+		return fault.Usage.Errorf("the entry named cofre holds the defaults, and has no address")
 	case err != nil:
-		return wire.Failf(wire.StatusUsage, "cannot use that address: %w", err)
+		return fault.Usage.Errorf("cannot use that address: %w", err)
 	case o.settings.IsService():
 		return inKeePassXC("change the user name and the URL of %q", name)
 	}
@@ -150,7 +147,7 @@ func (o *owner) setAddress(name string, values []string) error {
 	})
 }
 
-var errPasswordArgument = wire.Failf(wire.StatusUsage,
+var errPasswordArgument = fault.Usage.Errorf(
 	"a password is typed at a hidden prompt, never as an argument; this one may now be in the shell's history")
 
 func (o *owner) setPassword(name string, values []string) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -13,8 +14,8 @@ import (
 
 	"cofre/broker/dial"
 	"cofre/broker/guess"
-	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/secret"
 	"cofre/sshexec"
 	"cofre/vault"
@@ -41,7 +42,7 @@ The audit log gets its start and its end, and nothing that is typed or shown.`,
 	_ = command.Flags().MarkHidden("password-stdin")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if o.fromStdin || !term.IsTerminal(syscall.Stdin) || !term.IsTerminal(syscall.Stdout) {
-			return wire.Failf(wire.StatusUsage, "a shell is for the owner, who must open it in another terminal and type the password there; "+
+			return fault.Usage.Errorf("a shell is for the owner, who must open it in another terminal and type the password there; " +
 				"a command runs with `cofre-ssh NAME COMMAND`")
 		}
 		find := o.findWithMasterPassword
@@ -65,7 +66,7 @@ func (o *owner) findWithMasterPassword(ctx context.Context, name string) (*vault
 	var opened *kdbx.Vault
 	err = o.withMasterPassword(source, func(password secret.Value) error {
 		if password.Empty() {
-			return wire.Failf(wire.StatusRefused, "a shell takes a master password, since a key file alone does not tell the owner from an agent; "+
+			return fault.Refused.Errorf("a shell takes a master password, since a key file alone does not tell the owner from an agent; " +
 				"if the vault has none, set one in KeePassXC")
 		}
 		return guess.Across(o.paths, func() (err error) {
@@ -97,7 +98,7 @@ func (o *owner) findWithPIN(ctx context.Context, name string) (*vault.Entry, err
 		return nil, err
 	}
 	if len(pins) == 0 {
-		return nil, wire.Failf(wire.StatusRefused, "a shell takes the PIN, and this vault has none; "+
+		return nil, fault.Refused.Errorf("a shell takes the PIN, and this vault has none; " +
 			"to set one, add an entry named cofre to the exposed group in KeePassXC, with the PIN as its password")
 	}
 	return entry, o.withPIN(func(typed secret.Value) error {
@@ -135,7 +136,7 @@ func (o *owner) shell(ctx context.Context, entry *vault.Entry) error {
 		_, _ = os.Stdout.WriteString(plainScreen)
 	}
 	if err == nil && exit.Status != 0 {
-		return wire.Failf(wire.Status(exit.Status), "the shell on %q ended with status %d", entry.Name, exit.Status)
+		return &cli.ExitError{Status: exit.Status, Err: fmt.Errorf("the shell on %q ended with status %d", entry.Name, exit.Status)}
 	}
 	return err
 }

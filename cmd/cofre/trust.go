@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"cofre/broker/dial"
-	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/vault"
 	"cofre/vault/kdbx"
 )
@@ -40,7 +40,7 @@ func (o *owner) trust(ctx context.Context, name string) error {
 	}
 	key, err := o.direct().HostKey(ctx, entry)
 	if err != nil {
-		return wire.Failf(wire.StatusConnection, "%s: %w", entry.Address, dial.Advised(entry, err))
+		return fault.Connection.Errorf("%s: %w", entry.Address, dial.WithAdvice(entry, err))
 	}
 	shown, pinned := key.Fingerprint, entry.Settings.HostKeys
 	if slices.Contains(pinned, shown) {

@@ -11,6 +11,7 @@ import (
 	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/instance"
 	"cofre/internal/secret"
 	"cofre/vault"
@@ -44,7 +45,7 @@ server rejected gets one more try.`,
 func (o *owner) unlockFile(ctx context.Context) error {
 	source, err := o.source()
 	if holder, absent := secretservice.FindHolder(ctx, o.bus); errors.Is(err, errNoVault) && absent == nil {
-		return secretservice.Usurped(holder)
+		return secretservice.WrongProvider(holder)
 	} else if err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ func (o *owner) unlockFile(ctx context.Context) error {
 // unlockService raises the dialog from this process, so that the socket cannot.
 func (o *owner) unlockService(ctx context.Context) error {
 	if o.group != "" {
-		return wire.Failf(wire.StatusUsage, "over the Secret Service, the group is the one that KeePassXC exposes, and --group has no say")
+		return fault.Usage.Errorf("over the Secret Service, the group is the one that KeePassXC exposes, and --group has no say")
 	}
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT)
 	defer stop()
@@ -83,7 +84,7 @@ func (o *owner) unlockService(ctx context.Context) error {
 		}
 	}
 	if err != nil {
-		if !errors.Is(err, vault.ErrLocked) || secretservice.Unavailable(err) {
+		if !errors.Is(err, vault.ErrLocked) || errors.Is(err, secretservice.ErrUnavailable) {
 			return err
 		}
 		cli.Say("waiting for the master password, in the password manager's dialog")
@@ -92,11 +93,11 @@ func (o *owner) unlockService(ctx context.Context) error {
 		return err
 	}
 	if _, err := service.Catalog(ctx); err != nil {
-		return wire.Failf(wire.StatusLocked, "not unlocked: %w", err)
+		return fault.Locked.Errorf("not unlocked: %w", err)
 	}
 	state, err := o.daemon.Status(ctx)
 	if err != nil {
-		return wire.Failf(wire.StatusLocked, "the vault is unlocked, but the daemon does not see that; run `cofre doctor`")
+		return fault.Locked.Errorf("the vault is unlocked, but the daemon does not see that; run `cofre doctor`")
 	}
 	cli.Say("%s", unlocked(state))
 	return nil

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cofre/broker/wire"
 	"cofre/internal/cli"
 	"cofre/internal/config"
+	"cofre/internal/fault"
 	"cofre/internal/instance"
 	"cofre/vault/kdbx"
 	"cofre/vault/secretservice"
@@ -36,7 +36,7 @@ other provider; of the others, only items with a Title and a URL are used.`,
 		}
 		choice, err := fileChoice(args[0], keyFile)
 		if err != nil {
-			return &wire.StatusError{Status: wire.StatusLocked, Err: err}
+			return fault.Locked.Wrap(err)
 		}
 		if before, _ := config.Load(a.paths); before.Vault == choice.Vault && !command.Flags().Changed("key-file") {
 			choice.KeyFile = before.KeyFile
@@ -58,7 +58,7 @@ func fileChoice(file, keyFile string) (choice config.Choice, err error) {
 
 func (a *app) useService(ctx context.Context, keyFile string) error {
 	if keyFile != "" {
-		return wire.Failf(wire.StatusUsage, "over the Secret Service, it is KeePassXC that takes the key file")
+		return fault.Usage.Errorf("over the Secret Service, it is KeePassXC that takes the key file")
 	}
 	if err := a.use(ctx, config.Choice{Vault: config.SecretService}); err != nil {
 		return err

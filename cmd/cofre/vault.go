@@ -9,11 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cofre/broker"
 	"cofre/broker/guess"
-	"cofre/broker/wire"
 	"cofre/internal/cli"
 	"cofre/internal/config"
+	"cofre/internal/fault"
 	"cofre/internal/paths"
 	"cofre/internal/printable"
 	"cofre/internal/secret"
@@ -86,7 +85,7 @@ func (o *owner) source() (kdbx.Source, error) {
 	default:
 		err = errNoVault
 	}
-	return source, &wire.StatusError{Status: wire.StatusLocked, Err: err}
+	return source, fault.Locked.Wrap(err)
 }
 
 func (o *owner) withMasterPassword(source kdbx.Source, try func(secret.Value) error) error {
@@ -99,9 +98,9 @@ func (o *owner) withMasterPassword(source kdbx.Source, try func(secret.Value) er
 		return nil
 	}
 	if guess.IsWrong(err) && source.Path != o.paths.DefaultVault {
-		err = wire.Advise(err, "if it needs a key file, run `cofre use FILE --key-file FILE`; if a YubiKey, `cofre use secret-service`")
+		err = fault.WithHint(err, "if it needs a key file, run `cofre use FILE --key-file FILE`; if a YubiKey, `cofre use secret-service`")
 	}
-	return &wire.StatusError{Status: broker.StatusOf(err, wire.StatusLocked), Err: err}
+	return fault.Locked.Default(err)
 }
 
 func (o *owner) open() (file *kdbx.File, err error) {
@@ -126,7 +125,7 @@ func (o *owner) openToAdd(ctx context.Context) (*kdbx.File, error) {
 		}
 		// A new group called cofre would take the place of the one that is in use.
 		if state, _ := o.daemon.Status(ctx); state != nil && !state.Locked {
-			return nil, wire.Failf(wire.StatusUsage, "this vault was unlocked with --group, so give the same --group here")
+			return nil, fault.Usage.Errorf("this vault was unlocked with --group, so give the same --group here")
 		}
 		cli.Say("this vault exposes no group yet, so this makes one called cofre; for a group that you have, give --group NAME")
 		return file, nil
@@ -196,7 +195,7 @@ func (o *owner) saveIfWhole(file *kdbx.File, change func() error) error {
 	}
 	for _, entry := range file.Catalog().All() {
 		if usable[entry.ID] && entry.Err != nil {
-			return wire.Failf(wire.StatusNoEntry, "nothing was changed, since %q would be unusable: %w; `cofre set %s` shows its settings",
+			return fault.NoEntry.Errorf("nothing was changed, since %q would be unusable: %w; `cofre set %s` shows its settings",
 				entry.Name, entry.Err, printable.ShellWord(entry.Name))
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"cofre/broker/wire"
 	"cofre/dev/testrig"
 	"cofre/vault/kdbx/kdbxtest"
 )
@@ -133,7 +132,7 @@ func (b *bench) untilCut(c client, lock, unlock func()) trial {
 		start := time.Now()
 		lock()
 		took := (<-exited).Sub(start)
-		if status := cmd.ProcessState.ExitCode(); status != int(wire.StatusConnection) {
+		if status := cmd.ProcessState.ExitCode(); status != 255 {
 			b.t.Fatalf("%v: status %d after a lock", cmd, status)
 		}
 		unlock()

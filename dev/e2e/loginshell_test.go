@@ -37,7 +37,10 @@ func TestReadOnlyHoldsUnderFishAndTcsh(t *testing.T) {
 
 			u.expect(252, u.command("cofre-ssh", "app", write))
 			u.expect(252, u.command("cofre-ssh", "--sudo", "admin", write))
-			u.expect(252, u.command("cofre-ssh", "--sudo", "admin", "ls 2>&1")) // root's own shell gets it, with no sh around it
+			// Root's own shell gets it, with no sh around it.
+			u.expect(map[string]int{"fish": 0, "tcsh": 126}[shell], u.command("cofre-ssh", "--sudo", "admin", "ls 2>&1"))
+			u.expect(map[string]int{"fish": 0, "tcsh": 126}[shell], u.command("cofre-ssh", "app", "ls >&2"))
+			u.expect(0, u.command("cofre-ssh", "app", "sh -c 'ls 2>&1; ! test -e 2'"))
 			for _, home := range []string{server.User.Home, server.Root.Home} {
 				if _, err := os.Stat(filepath.Join(home, "x")); err == nil {
 					t.Errorf("x was written in %s", home)

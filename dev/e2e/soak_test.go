@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"cofre/broker/wire"
 	"cofre/dev/testrig"
 )
 
@@ -64,9 +63,9 @@ func TestSoakKeePassXC(t *testing.T) {
 		switch statuses[n] {
 		case status:
 			truthful = runs == 1 && got == stdout
-		case int(wire.StatusLocked):
+		case 254:
 			truthful = runs == 0
-		case int(wire.StatusConnection), -1: // cut off, or killed
+		case 255, -1: // cut off, or killed
 			truthful = runs <= 1
 		}
 		if !truthful || got != "" && got != stdout || runs > 0 && !recorded[line] {

@@ -14,6 +14,7 @@ import (
 	"cofre/broker/audit"
 	"cofre/internal/config"
 	"cofre/internal/secret"
+	"cofre/policy/policytest"
 	"cofre/sshexec"
 	"cofre/vault"
 	"cofre/vault/kdbx"
@@ -43,11 +44,14 @@ func TestPromise6AStoredVaultOpensWhole(t *testing.T) {
 		public, err := sshexec.PublicKey(key.Key, key.Password)
 		must(t, err)
 		past := file.Past(web.ID)
+		rules, err := policytest.NewRules("ask", []string{"touch *", "sleep *"}, nil, []string{"reboot"})
+		must(t, err)
+		rules.Sudo, rules.Ask = "", nil
 
 		for _, c := range []struct{ got, want any }{
 			{len(catalog.Servers()), 2},
 			{web.Address.String(), "deploy@127.0.0.1:38787"},
-			{web.Settings, vault.Settings{Description: "the shop's web server", Policy: "ask", Allow: []string{"touch *", "sleep *"}, Deny: []string{"reboot"}}},
+			{web.Settings, vault.Settings{Description: "the shop's web server", Rules: rules.Rules}},
 			{password.Password.Reveal(), "first-password-1"},
 			{past[len(past)-1].Password.Reveal(), "second-password-2"},
 			{production.Jump == web && production.Problem() == nil, true},

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"cofre/broker/wire"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/internal/version"
 )
@@ -33,32 +34,52 @@ const Statuses = `Exit statuses:
         the message says whether it ran
 `
 
+// Notify prints a line that came from the daemon.
+func Notify(line string) { Say("%s", line) }
+
 // Say prints one line of cofre's own.
 func Say(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, "cofre: "+printable.Line(fmt.Sprintf(format, args...)))
 }
 
-// Report prints an error, if there is one, and returns the status to exit with.
-func Report(err error) int {
-	if err == nil {
-		return 0
-	}
-	Say("%v", err)
-	if failure, ok := errors.AsType[*wire.StatusError](err); ok {
-		mindSudo(failure.Status, func(line string) { Say("%s", line) })
-		return int(failure.Status)
-	}
-	return int(wire.StatusFailed)
+// An ExitError has an exit status that no fault.Kind stands for. With no Err, nothing is printed.
+type ExitError struct {
+	Status int
+	Err    error
 }
 
-// Tell says what there is to say of a command's result.
-func Tell(result wire.Result, say func(string)) {
-	if result.Masked > 0 {
-		say("masked " + Count(result.Masked, "secret") + ", so the output is not a faithful copy")
+func (e *ExitError) Error() string {
+	return cmp.Or(fault.Message(e.Err), fmt.Sprint("exit status ", e.Status))
+}
+
+// Exit returns the error that ends a program with a status and no message, or nil for 0.
+func Exit(status int) error {
+	if status == 0 {
+		return nil
 	}
-	if result.Message != "" {
-		say(result.Message)
-		mindSudo(result.Status, say)
+	return &ExitError{Status: status}
+}
+
+// Report prints an error, if there is one, and returns the status to exit with.
+func Report(err error) int {
+	if exit, ok := errors.AsType[*ExitError](err); ok {
+		Tell(0, exit.Err, Notify)
+		return exit.Status
+	}
+	Tell(0, err, Notify)
+	return fault.Status(err)
+}
+
+// Tell says how many secrets were masked in a command's output, and what went wrong.
+func Tell(masked int, err error, say func(string)) {
+	if masked > 0 {
+		say("masked " + Count(masked, "secret") + ", so the output is not a faithful copy")
+	}
+	if err != nil {
+		say(fault.Message(err))
+	}
+	if fault.KindOf(err) == fault.Locked && UnderSudo() {
+		say(SudoAdvice)
 	}
 }
 
@@ -67,12 +88,6 @@ const SudoAdvice = "under sudo, this is about root's own vault: run it without s
 
 // UnderSudo reports whether root is only borrowed.
 func UnderSudo() bool { return os.Geteuid() == 0 && os.Getenv("SUDO_USER") != "" }
-
-func mindSudo(status wire.Status, say func(string)) {
-	if status == wire.StatusLocked && UnderSudo() {
-		say(SudoAdvice)
-	}
-}
 
 // StoresStdout reports whether stdout is a file of its own. One that has
 // stderr too is an agent's shell catching both, and no copy of anything.
@@ -84,7 +99,7 @@ func StoresStdout() bool {
 
 // Usagef returns an error of wrong usage, which points to a command's help.
 func Usagef(command, format string, args ...any) error {
-	return wire.Failf(wire.StatusUsage, "%s; see `%s --help`", fmt.Sprintf(format, args...), command)
+	return fault.WithHint(fault.Usage.Errorf(format, args...), fault.Hintf("see `%s --help`", command))
 }
 
 // Parse reads a thin client's flags, which end at the first operand. It is

@@ -7,6 +7,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+
+	"cofre/internal/fault"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 )
 
 // ErrFound is the error of input that holds a mask.
-var ErrFound = errors.New("holds a mask (" + prefix + "…), which would take the place of the real secret; " +
+var ErrFound = fault.WithHint(errors.New("holds a mask ("+prefix+"…), which would take the place of the real secret"),
 	"use the secret where it is, on the server (as with sed -i, or . ./.env), or edit the file by way of `cofre cp --masked`")
 
 // Append adds a mask to text.

@@ -3,16 +3,12 @@
 package direct
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
-	"fmt"
 	"os"
-	"time"
 
-	"cofre/broker"
 	"cofre/broker/audit"
 	"cofre/broker/dial"
-	"cofre/broker/wire"
 	"cofre/internal/paths"
 	"cofre/internal/sessionbus"
 	"cofre/sshexec"
@@ -53,21 +49,14 @@ func (c Client) HostKey(ctx context.Context, entry *vault.Entry) (sshexec.ShownK
 }
 
 // record puts what the owner does on a server between two records of the audit log.
-func (c Client) record(entry *vault.Entry, command string, act func() (sshexec.Exit, error)) (sshexec.Exit, error) {
-	log, id, start := &audit.Log{Path: c.paths.Audit()}, rand.Text()[:12], time.Now()
-	if err := log.Write(audit.Record{
-		Event: audit.Requested, ID: id, Caller: audit.Identify(os.Getpid()), Verdict: audit.Allow, By: "terminal",
-		Entry: entry.Name, Address: entry.Address.String(), Command: command,
-	}); err != nil {
-		return sshexec.Exit{}, fmt.Errorf("it did not start, because it could not be recorded: %w", err)
-	}
-	exit, err := act()
-	end := audit.Record{Event: audit.Ended, ID: id, Entry: entry.Name, Outcome: &audit.Outcome{
-		Status: exit.Status, Milliseconds: float64(time.Since(start).Milliseconds()),
-	}}
-	if err != nil {
-		end.Status, end.Reason = int(broker.StatusOf(err, wire.StatusConnection)), err.Error()
-	}
-	_ = log.Write(end) // the outcome itself matters more
-	return exit, err
+func (c Client) record(entry *vault.Entry, op, summary string, run func() (sshexec.Exit, error)) (exit sshexec.Exit, err error) {
+	log := &audit.Log{Path: c.paths.Audit()}
+	logErr := log.Pair(audit.Record{
+		Event: audit.Requested, ID: audit.NewID(), Caller: audit.Identify(os.Getpid()), Verdict: audit.Allow, By: "terminal",
+		Op: op, Entry: entry.Name, Address: entry.Address.String(), Command: summary,
+	}, func() (audit.Outcome, error) {
+		exit, err = run()
+		return audit.Outcome{Status: exit.Status}, err
+	})
+	return exit, cmp.Or(logErr, err)
 }

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"cofre/broker"
 	"cofre/broker/dial"
-	"cofre/broker/wire"
+	"cofre/internal/fault"
 	"cofre/internal/instance"
 	"cofre/internal/printable"
 	"cofre/sshexec"
@@ -91,9 +90,9 @@ func (r *Rotation) Run(ctx context.Context) error {
 	if r.OfKey {
 		rotate = r.key
 	}
-	_, err = r.client.record(entry, "(the owner's rotation of the "+r.Secret()+")", func() (sshexec.Exit, error) {
+	_, err = r.client.record(entry, "rotate", "(the owner's rotation of the "+r.Secret()+")", func() (sshexec.Exit, error) {
 		if err := rotate(ctx); err != nil {
-			return sshexec.Exit{}, wire.Failf(broker.StatusOf(err, wire.StatusConnection), "%s: %w; %s", entry.Name, err, r.sequel(err))
+			return sshexec.Exit{}, fault.WithHint(fault.Connection.Default(fmt.Errorf("%s: %w", entry.Name, err)), fault.Hint(r.sequel(err)))
 		}
 		return sshexec.Exit{}, nil
 	})
@@ -112,7 +111,7 @@ func (r *Rotation) sequel(err error) string {
 		return fmt.Sprintf("nothing was changed; set a password on the server yourself (root can, with `passwd %s`), then run `cofre set %s password`",
 			printable.ShellWord(entry.Address.User), name)
 	}
-	return wire.Advise(errors.New("nothing was changed"), dial.Advice(entry, err)).Error()
+	return fault.Message(dial.WithAdvice(entry, errors.New("nothing was changed")))
 }
 
 func (r *Rotation) sequelOfUnfinished(finish string) string {
@@ -215,7 +214,7 @@ func (r *Rotation) save(unfinished bool, edit func() error) error {
 		err = r.file.Save()
 	}
 	if err != nil {
-		return &wire.StatusError{Status: wire.StatusFailed, Err: err}
+		return fault.Failed.Wrap(err)
 	}
 	r.unfinished = unfinished
 	return nil

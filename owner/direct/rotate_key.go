@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"cofre/broker/wire"
+	"cofre/internal/fault"
 	"cofre/internal/secret"
 	"cofre/sshexec"
 	"cofre/sshexec/files"
@@ -137,7 +137,7 @@ func (r *Rotation) editKeys(ctx context.Context, key keyPair, change func(sshexe
 	defer pool.Retire()
 	for _, file := range []string{".ssh/authorized_keys", ".ssh/authorized_keys2"} {
 		if err := (files.Server{Run: pool.Run}).Edit(ctx, file, func(content []byte) []byte { return change(content) }); errors.Is(err, files.ErrOwner) {
-			return wire.Advise(err, "give it to the account's own user and group, with chown")
+			return fault.WithHint(err, "give it to the account's own user and group, with chown")
 		} else if err != nil {
 			return err
 		}

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"cofre/broker"
 	"cofre/broker/dial"
-	"cofre/broker/wire"
+	"cofre/internal/fault"
 	"cofre/sshexec"
 	"cofre/vault"
 )
@@ -22,15 +21,14 @@ func (c Client) Shell(ctx context.Context, entry *vault.Entry, terminal sshexec.
 	defer context.AfterFunc(entry.Access, func() { cancel(context.Cause(entry.Access)) })()
 
 	c.logins = dial.New(c.paths, c.bus) // which record new hosts
-	return c.record(entry, shellCommand, func() (sshexec.Exit, error) {
+	return c.record(entry, "shell", shellCommand, func() (sshexec.Exit, error) {
 		exit, err := c.logins.Shell(ctx, c.target(entry), terminal)
 		if err == nil {
 			return exit, nil
 		}
-		status := broker.StatusOf(err, wire.StatusConnection)
 		if _, cut := errors.AsType[*sshexec.CutError](err); cut {
-			status, err = wire.StatusConnection, fmt.Errorf("the shell was cut off: %w", err)
+			err = fault.Connection.Errorf("the shell was cut off: %w", err)
 		}
-		return exit, wire.Failf(status, "%s: %w", entry.Name, dial.Advised(entry, err))
+		return exit, fault.Connection.Default(fmt.Errorf("%s: %w", entry.Name, dial.WithAdvice(entry, err)))
 	})
 }

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"cofre/broker"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
 	"cofre/internal/printable"
+	"cofre/policy"
 	"cofre/vault"
 )
 
@@ -36,8 +36,7 @@ func (r *Report) Entries(ctx context.Context, source vault.Vault, sshConfig stri
 	}
 	aliases := resolveAliases(ctx, catalog.Servers(), sshConfig)
 	for _, entry := range catalog.All() {
-		rules, badRules := broker.Rules(entry.Settings)
-		problem := cmp.Or(entry.Problem(), badRules)
+		problem := entry.Problem()
 		switch {
 		case vault.IsDefaults(entry.Title), !entry.IsServer() && forSudo[entry]:
 		case !entry.IsServer() || errors.Is(problem, vault.ErrExpired):
@@ -50,7 +49,7 @@ func (r *Report) Entries(ctx context.Context, source vault.Vault, sshConfig stri
 			if _, err := catalog.Find(entry.Name); err != nil {
 				unusable.add(err.Error(), entry.Name)
 			} else {
-				usable.add(guards(rules.Profile(), entry.Settings), entry.Name)
+				usable.add(guards(entry.Settings), entry.Name)
 			}
 		}
 	}
@@ -83,18 +82,18 @@ func (r *Report) Listed(entries []wire.Entry) {
 }
 
 // guards describes the settings in force, defaults included, so that the owner can see if one is missing.
-func guards(profile string, settings vault.Settings) string {
-	parts := []string{"policy " + profile}
+func guards(settings vault.Settings) string {
+	parts := []string{"policy " + string(settings.Rules.Profile)}
 	for _, list := range []struct {
 		noun     string
-		patterns []string
-	}{{"allow pattern", settings.Allow}, {"ask pattern", settings.Ask}, {"deny pattern", settings.Deny}} {
+		patterns []policy.Pattern
+	}{{"allow pattern", settings.Rules.Allow}, {"ask pattern", settings.Rules.Ask}, {"deny pattern", settings.Rules.Deny}} {
 		if len(list.patterns) > 0 {
 			parts = append(parts, cli.Count(len(list.patterns), list.noun))
 		}
 	}
-	if settings.Sudo != "" {
-		parts = append(parts, "sudo "+settings.Sudo)
+	if settings.Rules.Sudo != "" {
+		parts = append(parts, "sudo "+string(settings.Rules.Sudo))
 	}
 	pin := "no pinned host key"
 	if len(settings.HostKeys) > 0 {

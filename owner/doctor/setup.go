@@ -48,7 +48,7 @@ func (r *Report) Programs() {
 func (r *Report) Daemon(state *wire.State, err error, settings config.Config) {
 	switch {
 	case state == nil:
-		r.Fail("daemon: %s", wire.Cause(err.Error()))
+		r.Fail("daemon: %s", err.Error())
 		r.Fix("run `cofre setup systemd` to have it always there, or `cofre unlock` for now")
 		return
 	case settings.Chosen && state.Choice != settings.Digest():
@@ -108,7 +108,7 @@ func (r *Report) Locked(cause error) {
 
 // OutOfReach reports a Secret Service that this process can use, and the daemon cannot.
 func (r *Report) OutOfReach(answer error) {
-	r.Fail("daemon: the vault is unlocked, but it says: %s", wire.Cause(answer.Error()))
+	r.Fail("daemon: the vault is unlocked, but it says: %s", answer.Error())
 	r.Fix("if it is on another session bus than this shell, run `systemctl --user import-environment DBUS_SESSION_BUS_ADDRESS`,")
 	r.more("then `cofre setup systemd`; if KeePassXC is showing a dialog, answer that")
 }

@@ -3,8 +3,10 @@
 package policytest
 
 import (
+	"cmp"
 	"strings"
 
+	"cofre/internal/cmdline"
 	"cofre/policy"
 )
 
@@ -34,5 +36,20 @@ func Longest() []string {
 
 // fill repeats unit up to the limit on size.
 func fill(start, unit, end string) string {
-	return start + strings.Repeat(unit, (policy.MaxCommand-len(start)-len(end))/len(unit)) + end
+	return start + strings.Repeat(unit, (cmdline.MaxBytes-len(start)-len(end))/len(unit)) + end
 }
+
+// Rules judge shell lines with no rule for sudo.
+type Rules struct{ policy.Rules }
+
+// NewRules parses the owner's patterns.
+func NewRules(profile string, allow, ask, deny []string) (Rules, error) {
+	allowed, allowErr := policy.ParsePatterns(policy.Allow, allow)
+	asked, askErr := policy.ParsePatterns(policy.Ask, ask)
+	denied, denyErr := policy.ParsePatterns(policy.Deny, deny)
+	rules := policy.Rules{Profile: policy.Profile(profile), Allow: allowed, Ask: asked, Deny: denied, Sudo: policy.SudoYes}
+	return Rules{rules}, cmp.Or(allowErr, askErr, denyErr)
+}
+
+// Decide judges a line as a command.
+func (r Rules) Decide(line string) policy.Decision { return r.Judge(policy.RunShell{Line: line}) }

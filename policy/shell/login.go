@@ -12,9 +12,8 @@ import (
 // Login is what a line may do besides its [Script] if the login shell is fish or csh.
 type Login struct {
 	Hazards []Hazard
-	// Csh is the line as csh takes it, or empty if that is no different. To
-	// csh, the number in 2>/dev/null is one more argument, the last of its call.
-	Csh string
+	// CshHazards count only if the login shell is csh.
+	CshHazards []Hazard
 }
 
 // CheckLogin finds the parts of a line that fish or csh would run in another
@@ -31,18 +30,15 @@ func CheckLogin(line string) Login {
 	if err != nil {
 		return Login{}
 	}
-	c := &loginCheck{walker: walker{line: line}, file: file, piped: map[*syntax.Stmt]bool{}, arguments: map[syntax.WordPart]bool{}}
+	c := &loginCheck{walker: walker{line: line}, file: file, arguments: map[syntax.WordPart]bool{}}
 	syntax.Walk(file, c.node)
 	for row := range strings.Lines(line) {
 		if strings.HasSuffix(row, "\\\n") && (strings.Contains(row, "$(") || strings.Contains(row, "${")) {
-			c.Hazards = append(c.Hazards, Hazard{Source: row, Why: "is continued after an expansion that csh cannot read (write it on one line)"})
+			c.cshHazards = append(c.cshHazards, Hazard{Source: row, Why: "is continued after an expansion that csh cannot read (write it on one line)"})
 			break
 		}
 	}
-	if c.cshFails && !strings.Contains(strings.TrimSpace(line), "\n") {
-		return Login{Hazards: c.Hazards}
-	}
-	return Login{Hazards: append(c.Hazards, c.cshHazards...), Csh: spaced(line, c.numbered)}
+	return Login{c.Hazards, c.cshHazards}
 }
 
 var plainLine = regexp.MustCompile(`^[\w ./:=,@+-]*$`)
@@ -51,31 +47,12 @@ var plainLine = regexp.MustCompile(`^[\w ./:=,@+-]*$`)
 // nothing that a shell could take for a quote, an operator or an expansion.
 func IsPlain(line string) bool { return plainLine.MatchString(line) }
 
-// spaced puts a space into line at each offset. It returns "" if there are none.
-func spaced(line string, offsets []uint) string {
-	if len(offsets) == 0 {
-		return ""
-	}
-	slices.Sort(offsets)
-	var out strings.Builder
-	var from uint
-	for _, to := range offsets {
-		out.WriteString(line[from:to] + " ")
-		from = to
-	}
-	return out.String() + line[from:]
-}
-
 type loginCheck struct {
 	walker
-	file      *syntax.File
-	piped     map[*syntax.Stmt]bool    // the output goes into a pipe
-	arguments map[syntax.WordPart]bool // unquoted parts of a call's arguments
-	heredocs  int
-
-	cshFails   bool     // some row is a syntax error to csh
-	cshHazards []Hazard // these count only if csh runs their row
-	numbered   []uint   // offsets of the redirections that follow a number
+	file       *syntax.File
+	arguments  map[syntax.WordPart]bool // unquoted parts of a call's arguments
+	heredocs   int
+	cshHazards []Hazard
 }
 
 func (c *loginCheck) cshHazard(n syntax.Node, why string) {
@@ -103,7 +80,7 @@ func (c *loginCheck) node(n syntax.Node) bool {
 		c.substitution(n)
 	case *syntax.ParamExp:
 		if cshModifier.MatchString(c.after(n)) {
-			c.hazard(n, "is followed by what csh takes for a modifier (quote the colon apart from it)")
+			c.cshHazard(n, "is followed by what csh takes for a modifier (quote the colon apart from it)")
 		}
 		return false // Parse allows nothing but plain text inside
 	case *syntax.ProcSubst:
@@ -120,7 +97,7 @@ func (c *loginCheck) node(n syntax.Node) bool {
 		c.condition(n.Cond)
 	case *syntax.CaseItem:
 		if before := c.slice(0, n.Pos().Offset()); strings.HasSuffix(strings.TrimRight(before, " \t\\\n"), "(") {
-			c.hazard(n.Patterns[0], "is a command to csh (leave out the parenthesis before it)")
+			c.cshHazard(n.Patterns[0], "is a command to csh (leave out the parenthesis before it)")
 		}
 	}
 	return true
@@ -130,36 +107,14 @@ func (c *loginCheck) node(n syntax.Node) bool {
 const useSh = " (run the line with sh -c '…')"
 
 func (c *loginCheck) statement(s *syntax.Stmt) {
-	if cmd, ok := s.Cmd.(*syntax.BinaryCmd); ok {
-		c.piped[cmd.X] = cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll
-		c.piped[cmd.Y] = c.piped[s]
-	}
 	if next := c.slice(s.Semicolon.Offset()+1, s.Semicolon.Offset()+2); s.Background && strings.TrimSpace(next) != "" {
 		c.hazard(s, "does not end at the & in fish (put a space after it)")
 	}
-	outputs := 0
-	if c.piped[s] {
-		outputs++
-	}
 	for _, r := range s.Redirs {
-		if r.Op == syntax.RdrOut || r.Op == syntax.AppOut || r.Op == syntax.DplOut {
-			outputs++
-		}
-	}
-	if outputs > 1 && !strings.Contains(c.slice(s.Redirs[0].Pos().Offset(), s.End().Offset()), "&>") {
-		c.cshFails = true // "Ambiguous output redirect"
-		return
-	}
-	for _, r := range s.Redirs {
-		call, _ := s.Cmd.(*syntax.CallExpr)
-		switch {
-		case r.Op == syntax.DplOut:
+		if r.Op == syntax.DplOut {
 			c.cshHazard(r, "writes a file if the login shell is csh (leave it out: stderr is shown anyway)")
-		case r.N == nil, call == nil:
-		case call.End().After(r.OpPos):
-			c.cshHazard(r, "puts its number among the arguments in csh (write it after them)")
-		default:
-			c.numbered = append(c.numbered, r.OpPos.Offset())
+		} else if r.N != nil {
+			c.cshHazard(r, "puts its number among the arguments if the login shell is csh (leave it out)")
 		}
 	}
 }
@@ -170,7 +125,7 @@ var heredocStart = regexp.MustCompile(`^[\w ./:=,@+-]+<< ?(\w+|'\w+'|"\w+") *(\|
 // before it fails or is skipped, csh runs the document as commands.
 func (c *loginCheck) heredoc(r *syntax.Redirect) {
 	if c.heredocs++; c.heredocs > 1 {
-		c.hazard(r.Word, "starts a second here-document, which csh may run as commands")
+		c.cshHazard(r.Word, "starts a second here-document, which csh may run as commands")
 		return
 	}
 	start, delimiter := heredocStart.FindString(c.line), c.source(r.Word)
@@ -181,7 +136,7 @@ func (c *loginCheck) heredoc(r *syntax.Redirect) {
 		differs = strings.ContainsAny(body, "$`\\")
 	}
 	if start == "" || len(c.file.Stmts) > 1 || differs {
-		c.hazard(r.Word, "starts a here-document that csh may run as commands (send the text on stdin)")
+		c.cshHazard(r.Word, "starts a here-document that csh may run as commands (send the text on stdin)")
 	}
 }
 
@@ -205,7 +160,6 @@ func (c *loginCheck) substitution(s *syntax.CmdSubst) {
 	inner := c.slice(s.Left.Offset()+1, s.Right.Offset())
 	switch {
 	case !s.Backquotes:
-		c.cshFails = true // "Illegal variable name"
 		if caseWord.MatchString(inner) {
 			c.hazard(s, "may end at another parenthesis in fish"+useSh)
 		}
@@ -254,7 +208,7 @@ func (c *loginCheck) singleQuoted(q *syntax.SglQuoted) {
 	case strings.Contains(q.Value, `\\`), strings.HasSuffix(q.Value, `\`), strings.Contains(q.Value, `\!`):
 		c.hazard(q, `has a backslash that is an escape to fish or csh (write it as \\ outside the quotes)`)
 	case cshHistory.MatchString(q.Value):
-		c.hazard(q, inHistory)
+		c.cshHazard(q, inHistory)
 	}
 }
 
@@ -265,11 +219,12 @@ func (c *loginCheck) doubleQuoted(q *syntax.DblQuoted) {
 		if lit, ok := part.(*syntax.Lit); !ok {
 			continue
 		} else if doubleQuotedEscape.MatchString(lit.Value) {
-			c.hazard(q, "has a backslash that csh reads in another way (use single quotes)")
-			return
+			c.cshHazard(q, "has a backslash that csh reads in another way (use single quotes)")
+			if strings.Contains(lit.Value, "\\`") {
+				c.hazard(q, "has a backslash that fish reads in another way (use single quotes)")
+			}
 		} else if cshHistory.MatchString(c.slice(lit.Pos().Offset(), lit.End().Offset()+1)) {
-			c.hazard(q, inHistory)
-			return
+			c.cshHazard(q, inHistory)
 		}
 	}
 }
@@ -292,13 +247,13 @@ func (c *loginCheck) word(word *syntax.Word) {
 	switch bare := unquoted.String(); {
 	case strings.Contains(bare, `\`):
 		c.hazard(word, "has a backslash that is an escape to fish (use single quotes)")
-	case cshHistory.MatchString(bare):
-		c.hazard(word, inHistory)
 	case strings.HasPrefix(bare, "^"), strings.ContainsFunc(bare, func(r rune) bool { return !unicode.IsPrint(r) }),
 		!closed(bare, '{', '}'), !closed(strings.TrimPrefix(bare, "["), '[', ']'):
 		c.hazard(word, "is split in another way by fish (quote it)")
+	case cshHistory.MatchString(bare):
+		c.cshHazard(word, inHistory)
 	case strings.Contains(bare, "#"):
-		c.hazard(word, "starts a comment in csh (quote it)")
+		c.cshHazard(word, "starts a comment in csh (quote it)")
 	case bare != "{}" && strings.Contains(bare, "{") && c.expand(word).Kind != Many, bare == "{}" && source != bare:
 		c.cshHazard(word, "loses its braces in csh (quote it)")
 	}

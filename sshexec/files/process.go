@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	"cofre/internal/cmdline"
 	"cofre/internal/printable"
 	"cofre/sshexec"
 )
@@ -48,7 +49,7 @@ func (e *exitError) Error() string {
 func (s Server) script(text string) sshexec.Command {
 	command := sshexec.Command{Line: "sh -c " + printable.ShellWord(text), Sudo: s.Sudo}
 	if s.Sudo != nil {
-		command.Line = sshexec.AsRoot(command.Line)
+		command.Line = cmdline.AsRoot(command.Line)
 	}
 	return command
 }

@@ -14,6 +14,7 @@ import (
 
 	kp "github.com/tobischo/gokeepasslib/v3"
 
+	"cofre/internal/fault"
 	"cofre/internal/secret"
 )
 
@@ -22,7 +23,7 @@ const maxFileSize = 256 << 20
 
 // ErrWrongKey is also the error for a vault that needs a hardware key: nothing
 // in the file tells the two apart.
-var ErrWrongKey = errors.New("wrong master password or key file")
+var ErrWrongKey = error(&fault.Error{Err: errors.New("wrong master password or key file"), WrongSecret: true})
 
 // A Source says where a vault is, and which part of it to expose.
 type Source struct {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
+	"cofre/internal/fault"
 	"cofre/vault"
 )
 
@@ -16,7 +17,7 @@ var reference = regexp.MustCompile(`(?i)\{REF:[TUPANI]@[TUPANIO]:`)
 
 // Some versions of KeePassXC cannot lock while they show a dialog, not even
 // when idle, so one that is left open must not leave the agent its access.
-var errOverdue = fmt.Errorf("%w, and it may be unable to lock until then; ask the owner to answer its dialog, then try again", vault.ErrUnanswered)
+var errOverdue = fmt.Errorf("%w, and it may be unable to lock until then", vault.ErrUnanswered)
 
 // A dialog asks the owner for access to one item.
 type dialog struct {
@@ -34,7 +35,7 @@ func (v *Vault) credential(ctx context.Context, p *provider, i *item) (vault.Cre
 		password, ok := v.known(i)
 		switch {
 		case ok && reference.MatchString(password.Reveal()):
-			return vault.Credential{}, &vault.LookupError{Reason: "its password is a reference that goes round in a circle"}
+			return vault.Credential{}, fault.NoEntry.New("its password is a reference that goes round in a circle")
 		case ok:
 			return vault.Credential{Password: password, KeyPlace: vault.KeyUnknown}, nil
 		}
@@ -59,7 +60,7 @@ func (v *Vault) obtain(ctx context.Context, p *provider, i *item) error {
 		return p.explain(ctx, err)
 	}
 	if isGone(err) {
-		return &vault.LookupError{Reason: "it has just been removed"}
+		return fault.NoEntry.New("it has just been removed")
 	}
 	return p.askConsent(ctx, i)
 }

@@ -66,7 +66,7 @@ func TestHiddenSettingMakesTheEntryUnusable(t *testing.T) {
 	d.isUnusable("web", "cofre.policy")
 	d.works("db")
 	d.restartWith(app, file, 3, with(web, "cofre.policy", "read-only"), db, plain)
-	if policy := d.find("web").Settings.Policy; policy != "read-only" {
+	if policy := d.find("web").Settings.Rules.Profile; policy != "read-only" {
 		t.Errorf("the policy is %q", policy)
 	}
 	d.works("db") // its attribute was removed by an edit

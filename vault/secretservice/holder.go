@@ -10,6 +10,7 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
+	"cofre/internal/fault"
 	"cofre/internal/sessionbus"
 	"cofre/vault"
 )
@@ -64,24 +65,27 @@ func FindHolder(ctx context.Context, bus *sessionbus.Bus) (Holder, error) {
 	return h, nil
 }
 
-// An UnavailableError is a lock that unlocking will not mend. It says what will.
-type UnavailableError struct{ Reason string }
+// ErrUnavailable is in the error of a vault that unlocking will not mend. Its hint says what will.
+var ErrUnavailable = errors.New("the vault is out of reach")
 
-func (e *UnavailableError) Error() string { return e.Reason }
-func (e *UnavailableError) Unwrap() error { return vault.ErrLocked }
+type unavailableError struct{ cause string }
 
-// Unavailable reports whether err is an *UnavailableError.
-func Unavailable(err error) bool {
-	_, ok := errors.AsType[*UnavailableError](err)
-	return ok
+func (e unavailableError) Error() string { return e.cause }
+func (e unavailableError) Is(target error) bool {
+	return target == ErrUnavailable || target == vault.ErrLocked
 }
 
-// Usurped is the error for a holder that stands where KeePassXC should.
-func Usurped(h Holder) error {
-	return &UnavailableError{fmt.Sprintf("the Secret Service is held by %v, not by KeePassXC; "+
-		"the owner must move it aside, and `cofre doctor` in another terminal tells how", h)}
+// Unavailable returns an error that is both ErrUnavailable and vault.ErrLocked.
+func Unavailable(cause string, hints ...fault.Hint) error {
+	return &fault.Error{Kind: fault.Locked, Err: unavailableError{cause}, Hints: hints}
+}
+
+// WrongProvider returns the error for a holder that stands where KeePassXC should.
+func WrongProvider(h Holder) error {
+	return Unavailable(fmt.Sprintf("the Secret Service is held by %v, not by KeePassXC", h),
+		"the owner must move it aside, and `cofre doctor` in another terminal tells how")
 }
 
 func absent(err error) error {
-	return &UnavailableError{fmt.Sprintf("the vault is out of reach: %v; the owner must start KeePassXC and unlock it", err)}
+	return Unavailable(fmt.Sprintf("the vault is out of reach: %v", err), "the owner must start KeePassXC and unlock it")
 }

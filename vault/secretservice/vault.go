@@ -164,7 +164,7 @@ func (v *Vault) find(ctx context.Context) (*provider, error) {
 	case err != nil:
 		return nil, absent(err)
 	case !holder.IsKeePassXC() && !v.options.AnyProvider:
-		return nil, Usurped(holder)
+		return nil, WrongProvider(holder)
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -182,6 +182,6 @@ func (v *Vault) Close() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.closed = true; v.provider != nil {
-		v.provider.end(&UnavailableError{"the daemon was stopped"})
+		v.provider.end(Unavailable("the daemon was stopped"))
 	}
 }

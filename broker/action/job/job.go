@@ -1,0 +1,127 @@
+// Package job has the actions on commands that run on by themselves. All that
+// there is to know of a job is on its server, so neither a lock nor a restart
+// of the daemon loses it.
+package job
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"cofre/broker/action/run"
+	"cofre/broker/dial"
+	"cofre/broker/gate"
+	"cofre/broker/wire"
+	"cofre/internal/cmdline"
+	"cofre/internal/fault"
+	"cofre/internal/printable"
+	"cofre/policy"
+)
+
+//go:embed job.sh
+var script string
+
+var (
+	validID = regexp.MustCompile(`^[a-z2-7]{8}$`)
+	comment = regexp.MustCompile(`(?m)^\s*(#.*\n)?`)
+	// portable encodes, for printf %b, what fish or csh would not pass on inside quotes.
+	// csh would run each row of the script as a command of its own.
+	portable = strings.NewReplacer("\n", `\n`, `\`, `\0134`, "'", `\0047`, "!", `\0041`)
+)
+
+// An action runs job.sh with some arguments.
+type action struct {
+	pools     *dial.Pools
+	op        string
+	summary   string
+	need      gate.Need
+	sudo      bool
+	arguments []string
+	invalid   error
+}
+
+// Start returns the action that starts a job, and prints its ID.
+func Start(pools *dial.Pools, request wire.Run) gate.Action {
+	line := string(request.Command)
+	// A job outlives the ticket that sudo would give its shell, so all of it is root's.
+	asRoot := request.Sudo || cmdline.StartsWithSudo(line)
+	return action{
+		pools: pools, op: "job start", summary: "(detached) " + line, sudo: asRoot, invalid: run.CheckLine(line),
+		need:      gate.Need{Entry: request.Entry, Intent: policy.StartJob{Line: line, Sudo: asRoot}},
+		arguments: []string{"start", strings.ToLower(rand.Text()[:8]), line},
+	}
+}
+
+// List returns the action that prints a table of the jobs.
+func List(pools *dial.Pools, request wire.ListJobs) gate.Action {
+	return action{
+		pools: pools, op: request.Op(), summary: "(job list)",
+		need: gate.Need{Entry: request.Entry, Intent: policy.ReadJobs{}}, arguments: []string{"list"},
+	}
+}
+
+// Logs returns the action that prints a job's output.
+func Logs(pools *dial.Pools, request wire.JobLogs) gate.Action {
+	lines := "+1"
+	if request.Lines > 0 {
+		lines = strconv.Itoa(request.Lines)
+	}
+	return onJob(pools, "logs", gate.Need{Entry: request.Entry, Intent: policy.ReadJobs{}}, request.ID, lines)
+}
+
+// Wait returns the action that exits as a job does, or with 124 if it is still running.
+func Wait(pools *dial.Pools, request wire.WaitJob) gate.Action {
+	seconds := int((request.For + time.Second - 1) / time.Second)
+	return onJob(pools, "wait", gate.Need{Entry: request.Entry, Intent: policy.ReadJobs{}}, request.ID, strconv.Itoa(seconds))
+}
+
+// Kill returns the action that ends a job.
+func Kill(pools *dial.Pools, request wire.KillJob) gate.Action {
+	kill := onJob(pools, "kill", gate.Need{Entry: request.Entry, Intent: policy.StopJob{ID: request.ID, Sudo: request.Sudo}}, request.ID)
+	kill.sudo = request.Sudo
+	return kill
+}
+
+func onJob(pools *dial.Pools, verb string, need gate.Need, typedID string, more ...string) action {
+	id := strings.ToLower(strings.TrimSpace(typedID))
+	a := action{
+		pools: pools, op: "job " + verb, summary: fmt.Sprintf("(job %s) %s", verb, typedID), need: need,
+		arguments: append([]string{verb, id}, more...),
+	}
+	if !validID.MatchString(id) {
+		a.invalid = fault.Usage.New("a job's ID is the 8 letters and digits that --detach printed", "`cofre job list NAME` shows the IDs")
+	}
+	return a
+}
+
+func (a action) Plan() (gate.Plan, error) {
+	return gate.Plan{Op: a.op, Summary: run.AsRoot(a.sudo, a.summary), Needs: []gate.Need{a.need}}, a.invalid
+}
+
+func (a action) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) (gate.Exit, error) {
+	server, err := run.Open(ctx, a.pools, grant, a.need, a.sudo)
+	if err != nil {
+		return gate.Exit{}, err
+	}
+	line := scriptLine(a.arguments...)
+	if server.Sudo != nil {
+		line = "sudo " + line
+	}
+	return server.Shell(ctx, line, streams)
+}
+
+// scriptLine returns the shell line that runs job.sh. It names the home outside the
+// script, so that the home is the user's under sudo too.
+func scriptLine(arguments ...string) string {
+	encoded := portable.Replace(comment.ReplaceAllString(script, ""))
+	words := []string{`sh -c 'script=$(printf %b "$1"); shift; eval "$script"' cofre`, printable.ShellWord(encoded), `"$HOME"`}
+	for _, argument := range arguments {
+		words = append(words, printable.ShellWord(argument))
+	}
+	return strings.Join(words, " ")
+}

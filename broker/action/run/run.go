@@ -1,0 +1,82 @@
+// Package run is the action that runs a shell line on an SSH server. The other
+// actions on such servers reach them through its Server.
+package run
+
+import (
+	"context"
+	"strings"
+
+	"cofre/broker/dial"
+	"cofre/broker/gate"
+	"cofre/broker/wire"
+	"cofre/internal/cmdline"
+	"cofre/internal/fault"
+	"cofre/mask/mark"
+	"cofre/policy"
+)
+
+// A Command is the gate.Action for a wire.Run that is not detached.
+type Command struct {
+	Request wire.Run
+	Pools   *dial.Pools
+}
+
+func (c Command) intent() policy.RunShell {
+	return policy.RunShell{Line: string(c.Request.Command), Sudo: c.Request.Sudo}
+}
+
+// givesPassword reports whether sudo is to be given its password.
+func (c Command) givesPassword() bool {
+	return c.Request.Sudo || cmdline.StartsWithSudo(string(c.Request.Command))
+}
+
+// Plan implements gate.Action.
+func (c Command) Plan() (gate.Plan, error) {
+	line := string(c.Request.Command)
+	plan := gate.Plan{Op: c.Request.Op(), Summary: line, Needs: []gate.Need{{Entry: c.Request.Entry, Intent: c.intent()}}}
+	if c.Request.Exact {
+		plan.Summary, plan.Output = "(exact output) "+line, gate.Exact
+	}
+	plan.Summary = AsRoot(c.Request.Sudo, plan.Summary)
+	if !c.givesPassword() {
+		plan.Preflight = warnOfInnerSudo
+	}
+	return plan, CheckLine(line)
+}
+
+// Run implements gate.Action.
+func (c Command) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) (gate.Exit, error) {
+	server, err := Open(ctx, c.Pools, grant, gate.Need{Entry: c.Request.Entry, Intent: c.intent()}, c.givesPassword())
+	if err != nil {
+		return gate.Exit{}, err
+	}
+	line := string(c.Request.Command)
+	if c.Request.Sudo && server.Sudo != nil {
+		line = cmdline.AsRoot(line)
+	}
+	return server.Shell(ctx, line, streams)
+}
+
+// CheckLine refuses a line that no server should get.
+func CheckLine(line string) error {
+	if strings.TrimSpace(line) == "" {
+		return fault.Usage.New("the command is empty, and cofre opens no interactive shell")
+	}
+	return CheckMasks("command", line)
+}
+
+// CheckMasks refuses a part of a request that holds a mask.
+func CheckMasks(part, text string) error {
+	if mark.In([]byte(text)) {
+		return fault.Refused.Errorf("the %s %w", part, mark.ErrFound)
+	}
+	return nil
+}
+
+// AsRoot marks the summary of a request that runs as root.
+func AsRoot(root bool, summary string) string {
+	if root {
+		return "(as root) " + summary
+	}
+	return summary
+}

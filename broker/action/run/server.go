@@ -1,0 +1,90 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"cofre/broker/dial"
+	"cofre/broker/gate"
+	"cofre/internal/cmdline"
+	"cofre/internal/fault"
+	"cofre/mask/mark"
+	"cofre/policy"
+	"cofre/sshexec"
+	"cofre/vault"
+)
+
+// A Server is the SSH server of one Need, for as long as its Grant lasts.
+type Server struct {
+	Entry *vault.Entry
+	// Sudo is nil if the request gives sudo no password, or the account is root.
+	Sudo *sshexec.Sudo
+
+	grant *gate.Grant
+	need  gate.Need
+	pool  *sshexec.Pool
+}
+
+// Open returns the server that a need names. It does not connect yet.
+func Open(ctx context.Context, pools *dial.Pools, grant *gate.Grant, need gate.Need, withSudo bool) (_ *Server, err error) {
+	s := &Server{Entry: grant.Entry(need.Entry), grant: grant, need: need}
+	if withSudo && s.Entry.Address.User != "root" {
+		if s.Sudo, err = sudoOf(ctx, s.Entry); err != nil {
+			return nil, s.NotStarted(err)
+		}
+	}
+	s.pool = pools.Of(s.Entry)
+	return s, nil
+}
+
+// Shell runs a line with the caller's streams. Its error is ready for the gate.
+func (s *Server) Shell(ctx context.Context, line string, streams gate.Streams) (gate.Exit, error) {
+	decision := s.grant.Decision(s.need)
+	command := sshexec.Command{Line: line, Stdout: streams.Stdout, Stderr: streams.Stderr, Elevates: decision.Elevates}
+	if decision.StopCsh {
+		command.Prelude = cmdline.StopCsh
+	}
+	if cmdline.StartsWithSudo(line) {
+		command.Sudo = s.Sudo
+	}
+	if streams.Stdin != nil {
+		command.Stdin = mark.Guard(streams.Stdin)
+	}
+	var complaint sudoComplaint
+	if command.Elevates {
+		command.Stderr = io.MultiWriter(streams.Stderr, &complaint)
+	}
+
+	exit, err := s.Exec(ctx, command)
+	if complaint.seen.Load() {
+		s.grant.Notify(s.sudoAdvice())
+	}
+	cut, wasSent := errors.AsType[*sshexec.CutError](err)
+	switch {
+	case err == nil:
+		return gate.Exit(exit), nil
+	case !wasSent:
+		return gate.Exit{}, s.NotStarted(err)
+	case errors.Is(cut, mark.ErrFound):
+		err = fmt.Errorf("the input, of which the start was sent, %w", err)
+	}
+	return gate.Exit{}, gate.CutOff(err, cut.Ended(context.Background()))
+}
+
+// Exec runs one command. A server that turns out not to be Unix has the need judged again first.
+func (s *Server) Exec(ctx context.Context, command sshexec.Command) (sshexec.Exit, error) {
+	command.OnNewHost = func(name, fingerprint string) { s.grant.Notify(dial.NewHostNotice(name, fingerprint)) }
+	if !command.Subsystem {
+		command.IfNotUnix = func() error {
+			return s.grant.Require(ctx, gate.Need{Entry: s.need.Entry, Intent: policy.NotOnUnix{Intent: s.need.Intent}})
+		}
+	}
+	return s.pool.Run(ctx, command)
+}
+
+// NotStarted returns the error of a request that never reached the server.
+func (s *Server) NotStarted(err error) error {
+	return fault.RanNo.Wrap(fmt.Errorf("the command did not run on %s: %w", s.Entry.Name, dial.WithAdvice(s.Entry, err)))
+}

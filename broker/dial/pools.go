@@ -1,0 +1,82 @@
+package dial
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"cofre/sshexec"
+	"cofre/vault"
+)
+
+// Pools holds the connections of each entry in use. They are kept by the entry's
+// Version, so that a connection never serves an entry that was edited since.
+type Pools struct {
+	*Logins
+
+	mu      sync.Mutex
+	byEntry map[vault.Version]pooled
+	current *vault.Catalog
+}
+
+type pooled struct {
+	*sshexec.Pool
+	unwatch func() bool
+}
+
+// NewPools returns Pools with no connection yet.
+func NewPools(logins *Logins) *Pools {
+	return &Pools{Logins: logins, byEntry: make(map[vault.Version]pooled)}
+}
+
+// Of returns the pool of an entry.
+func (p *Pools) Of(entry *vault.Entry) *sshexec.Pool {
+	var via *sshexec.Pool
+	if entry.Jump != nil {
+		via = p.Of(entry.Jump)
+	}
+	key := entry.Version()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, ok := p.byEntry[key]; !ok {
+		p.byEntry[key] = pooled{
+			Pool:    p.NewPool(entry.Access, p.Target(entry, via)),
+			unwatch: context.AfterFunc(entry.Access, func() { p.retire(func(k vault.Version) bool { return k == key }) }),
+		}
+	}
+	return p.byEntry[key].Pool
+}
+
+// Prune retires the pools of entries that were edited or removed.
+func (p *Pools) Prune(catalog *vault.Catalog) {
+	p.mu.Lock()
+	unchanged := p.current == catalog
+	p.current = catalog
+	p.mu.Unlock()
+	if unchanged {
+		return
+	}
+	live := make(map[vault.Version]bool)
+	for _, entry := range catalog.Servers() {
+		live[entry.Version()] = true
+	}
+	p.retire(func(key vault.Version) bool { return !live[key] })
+}
+
+// Reset retires every pool, which gives rejected passwords another try.
+func (p *Pools) Reset() { p.retire(func(vault.Version) bool { return true }) }
+
+// retire forgets pools, with their secrets and their rejected passwords.
+// Commands that are running go on.
+func (p *Pools) retire(which func(vault.Version) bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.byEntry, func(key vault.Version, pool pooled) bool {
+		if !which(key) {
+			return false
+		}
+		pool.unwatch()
+		pool.Retire()
+		return true
+	})
+}

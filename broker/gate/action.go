@@ -1,0 +1,112 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"cofre/broker/audit"
+	"cofre/internal/fault"
+	"cofre/policy"
+	"cofre/vault"
+)
+
+// An Action is one request of any kind: a command, a copy, a job.
+type Action interface {
+	// Plan lists what Run will need, and does no I/O. If the request is
+	// invalid it returns an error, and as much of the Plan as it can for the log.
+	Plan() (Plan, error)
+
+	// Run carries the request out, and stops when ctx ends. An error that is
+	// not marked fault.RanNo means that the request may have had an effect.
+	Run(ctx context.Context, grant *Grant, streams Streams) (Exit, error)
+}
+
+// A Plan is what the gate knows of an action.
+type Plan struct {
+	// Op names the operation in the audit log.
+	Op string
+	// Summary is what the owner approves and the audit log shows.
+	Summary string
+	// Needs is never empty. The first entry's settings decide how output is masked.
+	Needs  []Need
+	Output Output
+	// Preflight, if set, is called for each Need before the owner is asked about
+	// it. It can warn the caller, or refuse a request that is sure to fail.
+	Preflight func(ctx context.Context, entry *vault.Entry, decision policy.Decision, notify func(string)) error
+}
+
+// A Need is something that an action wants to do with one entry.
+type Need struct {
+	Entry  string
+	Intent policy.Intent
+}
+
+// An Output tells the gate how to treat an action's stdout. Stderr is always masked.
+type Output int
+
+// The kinds of output.
+const (
+	// Text is masked.
+	Text Output = iota
+	// Exact is unchanged. A secret in it needs the owner's approval.
+	Exact
+	// ExactFiles is an archive. The action passes each file through Grant.Inspect.
+	ExactFiles
+	// MaskedFiles is an archive. The action passes each file through Grant.Mask.
+	MaskedFiles
+)
+
+// reveals reports whether an approval of the request also lets its secrets out.
+func (o Output) reveals() bool { return o == Exact || o == ExactFiles }
+
+// Streams are a request's input and output. Stdin is nil if there is no input.
+type Streams struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// An Exit is how a request that ran to its end finished.
+type Exit struct {
+	Status int
+	Signal string
+}
+
+// A Caller is the client that made a request.
+type Caller struct {
+	Process audit.Caller
+	// Timeout bounds the whole request, or is 0.
+	Timeout time.Duration
+	// HasStdin is set if the client has input to give, and ToFile if it stores stdout.
+	HasStdin, ToFile bool
+	// Notify sends the client a line of cofre's own.
+	Notify func(line string)
+	// Attach returns the client's streams. They fail as soon as ctx ends, even in
+	// the middle of a read or a write, and after detach.
+	Attach func(ctx context.Context) (streams Streams, detach func())
+}
+
+// A Result is the gate's answer to a caller.
+type Result struct {
+	Exit
+	// Err is nil if the request ran to its end. It is masked, and tells whether the request ran.
+	Err error
+	// Masked counts the masks in the output.
+	Masked int
+	// Stdout and Stderr are the ends of the streams, which the masker held back.
+	Stdout, Stderr []byte
+}
+
+// ErrUnconfirmed is in the error of a request that was cut off and may still be running.
+var ErrUnconfirmed = errors.New("its end is not confirmed")
+
+// CutOff returns the error of a request that was sent and then cut off.
+func CutOff(cause error, ended bool) error {
+	if ended {
+		return fault.RanPartly.Wrap(fmt.Errorf("%w: the command was cut off, and has ended on the server", cause))
+	}
+	return fault.WithHint(fault.RanPartly.Wrap(fmt.Errorf("%w: the command was cut off, and %w", cause, ErrUnconfirmed)),
+		"it may have run, and may still be running, so check before running it again")
+}

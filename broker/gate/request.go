@@ -1,0 +1,147 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"cofre/broker/approval"
+	"cofre/broker/audit"
+	"cofre/internal/fault"
+	"cofre/mask"
+	"cofre/policy"
+	"cofre/vault"
+)
+
+// A request is a plan whose entries have been looked up.
+type request struct {
+	id     string
+	caller Caller
+	plan   Plan
+	// needs are in the order of plan.Needs. It is empty if an entry was not found.
+	needs  []need
+	masker mask.Masker
+}
+
+// A need is a Need with its entry.
+type need struct {
+	Need
+	entry *vault.Entry
+}
+
+func find(catalog *vault.Catalog, wanted []Need) ([]need, error) {
+	needs := make([]need, len(wanted))
+	for i, n := range wanted {
+		entry, err := catalog.Find(n.Entry)
+		if err != nil {
+			return nil, err
+		}
+		needs[i] = need{n, entry}
+	}
+	return needs, nil
+}
+
+// firstEntry returns nil if an entry was not found.
+func (r request) firstEntry() *vault.Entry {
+	if len(r.needs) == 0 {
+		return nil
+	}
+	return r.needs[0].entry
+}
+
+// entries returns each entry once.
+func (r request) entries() (entries []*vault.Entry) {
+	for _, n := range r.needs {
+		if !slices.Contains(entries, n.entry) {
+			entries = append(entries, n.entry)
+		}
+	}
+	return entries
+}
+
+// access returns a context that ends when the database of any entry locks.
+func (r request) access() (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(r.firstEntry().Access)
+	for _, entry := range r.entries()[1:] {
+		stop := context.AfterFunc(entry.Access, func() { cancel(context.Cause(entry.Access)) })
+		context.AfterFunc(ctx, func() { stop() })
+	}
+	return ctx, func() { cancel(nil) }
+}
+
+// record returns the request's audit record, as one that is allowed.
+func (r request) record(answer approval.Answer) audit.Record {
+	record := audit.Record{
+		Event: audit.Requested, ID: r.id, Caller: r.caller.Process, Op: r.plan.Op, Command: r.masker.String(r.plan.Summary),
+		Verdict: audit.Allow, Request: answer.Request, By: answer.By,
+	}
+	var names []string
+	for _, entry := range r.entries() {
+		names = append(names, entry.Name)
+	}
+	if entry := r.firstEntry(); entry != nil {
+		record.Address = entry.Address.String()
+	} else {
+		for _, n := range r.plan.Needs {
+			names = append(names, r.masker.String(n.Entry)) // a password may have been typed as a name
+		}
+	}
+	return record.About(slices.Compact(names)...)
+}
+
+// failure returns err as the caller may see it: masked, with a kind, and telling whether the request ran.
+func (r request) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	e := fault.Of(fault.Connection.Default(err))
+	e.Err = maskedError{r.masker.String(e.Error()), err}
+	for i, hint := range e.Hints {
+		e.Hints[i] = fault.Hint(r.masker.String(string(hint)))
+	}
+	return e
+}
+
+// A maskedError has the masked text of an error. It matches the same sentinels
+// as that error, but does not unwrap to its text.
+type maskedError struct {
+	text     string
+	original error
+}
+
+func (e maskedError) Error() string        { return e.text }
+func (e maskedError) Is(target error) bool { return errors.Is(e.original, target) }
+
+// markPartial marks the error of an action that may have had an effect. Waiting
+// tells the caller to repeat the request, so only a read may keep that kind.
+func markPartial(err error, writes bool) error {
+	e := fault.Of(err)
+	if e == nil || e.Ran == fault.RanNo || e.Ran == fault.RanYes {
+		return err
+	}
+	if writes && (e.Kind == fault.Waiting || e.Kind == fault.Refused) {
+		err = fmt.Errorf("%w; what it had done by then stays, so check before running it again", err)
+		if e.Kind == fault.Waiting {
+			err = fault.Connection.Wrap(err)
+		}
+	}
+	return fault.RanPartly.Wrap(err)
+}
+
+func (r Result) unconfirmed() bool { return errors.Is(r.Err, ErrUnconfirmed) }
+
+// Check returns the policy's decision on an action. It asks nobody, and runs and records nothing.
+func (g *Gate) Check(ctx context.Context, action Action) (policy.Decision, error) {
+	plan, planErr := action.Plan()
+	r, err := g.resolve(ctx, Caller{}, plan)
+	switch {
+	case err != nil:
+		return policy.Decision{}, err
+	case planErr != nil:
+		return policy.Decision{Verdict: policy.Deny, Reason: r.masker.String(planErr.Error())}, nil
+	}
+	decision := strictest(judge(r.needs)).Decision
+	decision.Reason = r.masker.String(decision.Reason)
+	return decision, nil
+}

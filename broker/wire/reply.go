@@ -1,0 +1,84 @@
+package wire
+
+import (
+	"cmp"
+	"time"
+
+	"cofre/internal/fault"
+)
+
+// A Result closes an exchange.
+type Result struct {
+	// Exit and Signal tell how the command ended, if it ran to its end.
+	Exit   int    `json:"exit,omitempty"`
+	Signal string `json:"signal,omitempty"`
+	// Masked counts the masks in the output.
+	Masked  int          `json:"masked,omitempty"`
+	Failure *fault.Error `json:"failure,omitempty"`
+}
+
+// Failed returns the result that reports err, which may be nil.
+func Failed(err error) Result { return Result{Failure: fault.Of(err)} }
+
+// Err returns cofre's own failure, or nil. A command that exits with 1 is no failure.
+func (r Result) Err() error {
+	if r.Failure == nil {
+		return nil
+	}
+	return r.Failure
+}
+
+// Status returns the status for a client to exit with.
+func (r Result) Status() int { return cmp.Or(fault.Status(r.Err()), r.Exit) }
+
+// Ran tells whether the request was carried out. A failure that does not tell had no effect.
+func (r Result) Ran() fault.Ran {
+	if r.Failure == nil {
+		return fault.RanYes
+	}
+	return cmp.Or(r.Failure.Ran, fault.RanNo)
+}
+
+// An Entry is all that the agent learns of a server.
+type Entry struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Policy      string `json:"policy,omitempty"`
+	// Problem tells why the entry cannot be used.
+	Problem string `json:"problem,omitempty"`
+}
+
+// A Pending is a request that waits for the owner.
+type Pending struct {
+	ID      string   `json:"id"`
+	Entry   string   `json:"entry"`
+	Command Text     `json:"command"`
+	Remarks []string `json:"remarks"`
+}
+
+// A Verdict is what the policy makes of a command.
+type Verdict struct {
+	Verdict string `json:"verdict"`
+	Reason  string `json:"reason"`
+}
+
+// A State answers Status and Unlock.
+type State struct {
+	PID int `json:"pid"`
+	// Systemd is set if systemd started the daemon, and so will start it again.
+	Systemd bool `json:"systemd"`
+	// Choice is a digest that tells whether the daemon's vault is the one now configured.
+	Choice string `json:"choice"`
+	// Agent is the daemon's SSH_AUTH_SOCK, and AgentFound tells whether an
+	// ssh-agent is there or in any other place where the daemon looks.
+	Agent      string `json:"agent"`
+	AgentFound bool   `json:"agent_found"`
+
+	Locked  bool `json:"locked"`
+	Servers int  `json:"servers"`
+	Running int  `json:"running"`
+	// NoPIN is set if only the dialog can approve.
+	NoPIN bool `json:"no_pin"`
+	// IdleLock is 0 for never.
+	IdleLock time.Duration `json:"idle_lock"`
+}

@@ -1,0 +1,171 @@
+package wire
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"time"
+)
+
+// A Request is one of the structs below: one operation, with its own arguments.
+type Request interface {
+	// Op names the operation, on the socket and in the audit log.
+	Op() string
+}
+
+// Requests returns an empty request of each operation.
+func Requests() []Request {
+	return []Request{
+		Run{}, Reserve{}, Check{}, ListFiles{}, Download{}, Upload{}, ListJobs{}, JobLogs{}, WaitJob{}, KillJob{},
+		List{}, Status{}, Lock{}, ListPending{}, Unlock{}, Answer{}, Watch{},
+	}
+}
+
+// NeedsPassword reports whether only the owner may make a request, so that a Password frame follows it.
+func NeedsPassword(request Request) bool {
+	switch request.(type) {
+	case Unlock, Answer, Watch:
+		return true
+	}
+	return false
+}
+
+// Requests that reach a server. Entry is always a name in the vault, and Path is on the server.
+type (
+	// Run runs a shell line, or with Detach starts it as a job. Exact asks for stdout with no masks.
+	Run struct {
+		Entry               string
+		Command             Text
+		Sudo, Exact, Detach bool
+	}
+	// ListFiles lists a directory.
+	ListFiles struct {
+		Entry string
+		Path  Text
+		Sudo  bool
+	}
+	// Download sends a file or a tree as an archive, on stdout.
+	Download struct {
+		Entry                   string
+		Path                    Text
+		Sudo, Recursive, Masked bool
+	}
+	// Upload stores the archive that comes on stdin. Name is that of the archive's top.
+	Upload struct {
+		Entry           string
+		Path, Name      Text
+		Sudo, Recursive bool
+	}
+	// ListJobs lists a server's jobs.
+	ListJobs struct{ Entry string }
+	// JobLogs prints a job's last Lines, or with 0 all of its output.
+	JobLogs struct {
+		Entry, ID string
+		Lines     int
+	}
+	// WaitJob exits as a job does, or with 124 after For.
+	WaitJob struct {
+		Entry, ID string
+		For       time.Duration
+	}
+	// KillJob ends a job.
+	KillJob struct {
+		Entry, ID string
+		Sudo      bool
+	}
+)
+
+// Requests that the daemon answers by itself.
+type (
+	// Reserve decides on Run for each of Entries, and asks the owner once. It runs nothing.
+	Reserve struct {
+		Run     Run
+		Entries []string
+	}
+	// Check asks for the policy's Verdict on Run.
+	Check struct{ Run Run }
+	// List asks for each Entry whose name fits Pattern, or with none for all.
+	List struct{ Pattern string }
+	// Status asks for the daemon's State.
+	Status struct{}
+	// Lock cuts all access.
+	Lock struct{}
+	// ListPending asks for each Pending request.
+	ListPending struct{}
+)
+
+// The owner's requests. Unlock takes the master password, and the others the PIN.
+type (
+	// Unlock opens the daemon's vault.
+	Unlock struct{ Group string }
+	// Answer allows or refuses a Pending request. For also allows later routine ones.
+	Answer struct {
+		ID    string
+		Allow bool
+		For   time.Duration
+	}
+	// Watch is ListPending, and then stays to send each new request.
+	Watch struct{}
+)
+
+func (Run) Op() string         { return "run" }
+func (ListFiles) Op() string   { return "ls" }
+func (Download) Op() string    { return "download" }
+func (Upload) Op() string      { return "upload" }
+func (ListJobs) Op() string    { return "job list" }
+func (JobLogs) Op() string     { return "job logs" }
+func (WaitJob) Op() string     { return "job wait" }
+func (KillJob) Op() string     { return "job kill" }
+func (Reserve) Op() string     { return "reserve" }
+func (Check) Op() string       { return "check" }
+func (List) Op() string        { return "list" }
+func (Status) Op() string      { return "status" }
+func (Lock) Op() string        { return "lock" }
+func (ListPending) Op() string { return "pending" }
+func (Unlock) Op() string      { return "unlock" }
+func (Answer) Op() string      { return "answer" }
+func (Watch) Op() string       { return "watch" }
+
+// Text is a string that travels as base64, so that JSON leaves invalid UTF-8 as it is.
+type Text string
+
+// MarshalText implements encoding.TextMarshaler.
+func (t Text) MarshalText() ([]byte, error) {
+	return base64.StdEncoding.AppendEncode(nil, []byte(t)), nil
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *Text) UnmarshalText(encoded []byte) error {
+	decoded, err := base64.StdEncoding.AppendDecode(nil, encoded)
+	*t = Text(decoded)
+	return err
+}
+
+// A Call opens a connection's one exchange. It holds a Request, and describes the client's streams.
+type Call struct {
+	Op        string          `json:"op"`
+	Arguments json.RawMessage `json:"arguments"`
+	Timeout   time.Duration   `json:"timeout,omitempty"`
+	// Stdin is set if the client has input, and ToFile if it stores stdout, so that a mask would damage it.
+	Stdin  bool `json:"stdin,omitempty"`
+	ToFile bool `json:"to_file,omitempty"`
+}
+
+// NewCall returns a call for a request.
+func NewCall(request Request) Call {
+	arguments, _ := json.Marshal(request) // cannot fail: requests hold only strings and numbers
+	return Call{Op: request.Op(), Arguments: arguments}
+}
+
+// Request decodes the call's request.
+func (c Call) Request() (Request, error) {
+	for _, empty := range Requests() {
+		if empty.Op() == c.Op {
+			request := reflect.New(reflect.TypeOf(empty))
+			err := decode(c.Arguments, request.Interface())
+			return request.Elem().Interface().(Request), err
+		}
+	}
+	return nil, fmt.Errorf("%w: an unknown operation", ErrProtocol)
+}

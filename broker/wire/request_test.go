@@ -1,0 +1,62 @@
+package wire
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+// Before you add a field here, make sure that it cannot name a host, a local
+// file or a vault, or loosen a rule.
+func TestPromise3EveryFieldOfEveryRequest(t *testing.T) {
+	want := map[string]string{
+		"(call)":   "Op Arguments Timeout Stdin ToFile",
+		"run":      "Entry Command Sudo Exact Detach",
+		"reserve":  "Run{Entry Command Sudo Exact Detach} Entries",
+		"check":    "Run{Entry Command Sudo Exact Detach}",
+		"ls":       "Entry Path Sudo",
+		"download": "Entry Path Sudo Recursive Masked",
+		"upload":   "Entry Path Name Sudo Recursive",
+		"job list": "Entry",
+		"job logs": "Entry ID Lines",
+		"job wait": "Entry ID For",
+		"job kill": "Entry ID Sudo",
+		"list":     "Pattern",
+		"status":   "",
+		"lock":     "",
+		"pending":  "",
+		"unlock":   "Group",
+		"answer":   "ID Allow For",
+		"watch":    "",
+	}
+	got := map[string]string{"(call)": fieldsOf(reflect.TypeFor[Call]())}
+	for _, request := range Requests() {
+		got[request.Op()] = fieldsOf(reflect.TypeOf(request))
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func fieldsOf(request reflect.Type) string {
+	var names []string
+	for field := range request.Fields() {
+		inner := field.Type
+		for inner.Kind() == reflect.Slice || inner.Kind() == reflect.Pointer {
+			inner = inner.Elem()
+		}
+		if inner.Kind() == reflect.Struct {
+			field.Name += "{" + fieldsOf(inner) + "}"
+		}
+		names = append(names, field.Name)
+	}
+	return strings.Join(names, " ")
+}
+
+func TestRequestsArriveAsTheyWereSent(t *testing.T) {
+	for _, sent := range append(Requests(), Run{Entry: "é", Command: "caf\xe9 \x00", Sudo: true}) {
+		if got, err := NewCall(sent).Request(); err != nil || !reflect.DeepEqual(got, sent) {
+			t.Errorf("sent %#v, got %#v, %v", sent, got, err)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+// Package cmdline builds the shell lines that cofre sends to servers.
+package cmdline
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"cofre/internal/fault"
+	"cofre/internal/printable"
+)
+
+// MaxBytes is the length of the longest line: Linux gives a shell no longer argument.
+const MaxBytes = 128<<10 - 1
+
+// StopCsh, put before a line, ends csh and tcsh before they read that line. It
+// does nothing in other shells: only csh drops a backslash inside single quotes.
+const StopCsh = `test '\!' != '!' || exec sh -c 'echo "cofre: csh would misread this line; run it with sh -c" >&2; exit 126'` + "\n"
+
+var (
+	leadingSudo = regexp.MustCompile(`^\s*((/usr)?/bin/)?sudo[ \t]`)
+	// program is a first word that is no flag or assignment, however it is expanded.
+	program = regexp.MustCompile(`^\s*([\w/.][\w/.+-]*)(\s|$)`)
+)
+
+// CheckLength refuses a line that is longer than limit.
+func CheckLength(line string, limit int) error {
+	if len(line) <= limit {
+		return nil
+	}
+	return fault.WithHint(fault.Usage.Errorf("the command has %d bytes, which is over the limit of %d", len(line), limit),
+		"send a long script on stdin, to sh -s")
+}
+
+// StartsWithSudo reports whether the first word of a line is sudo.
+func StartsWithSudo(line string) bool { return leadingSudo.MatchString(line) }
+
+// WithoutSudo returns a line without the sudo that it starts with.
+func WithoutSudo(line string) string { return leadingSudo.ReplaceAllString(line, "") }
+
+// AsRoot returns a line that starts with sudo and runs all of line as root.
+// Plain words go to sudo itself, which may allow only some programs.
+func AsRoot(line string) string {
+	builtins := strings.Fields(". cd command eval exec exit export set source time type ulimit umask")
+	if IsOneProgram(line) && !slices.Contains(builtins, strings.Fields(line)[0]) {
+		return "sudo " + strings.TrimSpace(line)
+	}
+	return "sudo sh -c " + printable.ShellWord(line)
+}
+
+// IsOneProgram reports whether line is one program with its arguments, and nothing to expand but the harmless words.
+func IsOneProgram(line string, harmless ...string) bool {
+	var quote byte
+	for i := 0; i < len(line); i++ {
+		word := slices.IndexFunc(harmless, func(word string) bool { return strings.HasPrefix(line[i:], word) })
+		switch c := line[i]; {
+		case quote == 0 && word >= 0:
+			i += len(harmless[word]) - 1
+		case quote == 0 && c == '\\':
+			i++
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote = c
+		case c == quote:
+			quote = 0
+		case quote == '\'':
+		case strings.IndexByte("$`\\", c) >= 0, quote == 0 && strings.IndexByte("|&;<>()*?[]{}~#!\n", c) >= 0:
+			return false
+		}
+	}
+	return quote == 0 && program.MatchString(line)
+}

@@ -1,0 +1,91 @@
+package policy
+
+import (
+	"strings"
+
+	"cofre/internal/cmdline"
+	"cofre/internal/printable"
+	"cofre/policy/shell"
+)
+
+// An Intent is something that a request wants to do with an entry. Intents can be compared with ==.
+type Intent interface{ operation() operation }
+
+// An operation is an intent in the terms of patterns and programs.
+type operation struct {
+	// line is the command, or the one that the owner's patterns match in its place, such as `cat PATH`.
+	line   string
+	asRoot bool
+	// subject names an operation that is no command, in the reason for a verdict.
+	subject string
+	// sent and relayed are the forms in which a login shell may get the line: straight from SSH, or from a script.
+	sent, relayed []string
+	// background is set if the output is kept on the server.
+	background bool
+	notUnix    bool
+}
+
+// The intents on an SSH server. Sudo is set if all of the work is done as root.
+type (
+	// RunShell gives a line to the account's login shell.
+	RunShell struct {
+		Line string
+		Sudo bool
+	}
+	// StartJob is RunShell for a line that runs on by itself.
+	StartJob RunShell
+	// ReadJobs lists jobs, waits for one, or reads its output.
+	ReadJobs struct{}
+	// StopJob ends a job. It matches the pattern `kill ID`.
+	StopJob struct {
+		ID   string
+		Sudo bool
+	}
+	// ReadFile downloads a file. It matches the pattern `cat PATH`.
+	ReadFile struct {
+		Path string
+		Sudo bool
+	}
+	// WriteFile uploads a file. It matches the pattern `tee PATH`.
+	WriteFile ReadFile
+	// ListFiles lists a directory. It matches the pattern `ls PATH`.
+	ListFiles ReadFile
+)
+
+// Reveal lets a secret reach the caller unmasked.
+type Reveal struct{}
+
+func (Reveal) operation() operation { return operation{} }
+
+func (r RunShell) operation() operation {
+	op := operation{line: r.Line, asRoot: r.Sudo || cmdline.StartsWithSudo(r.Line), sent: []string{r.Line}}
+	if r.Sudo { // a login as root still gets the line as it is
+		op.line = cmdline.AsRoot(r.Line)
+		op.sent = append(op.sent, op.line)
+	}
+	return op
+}
+
+func (s StartJob) operation() operation {
+	op := RunShell(s).operation()
+	op.background, op.sent, op.relayed = true, nil, append(op.sent, "sh -c "+printable.ShellWord(s.Line))
+	return op
+}
+
+func (ReadJobs) operation() operation    { return operation{line: "true", subject: "reading about jobs"} }
+func (s StopJob) operation() operation   { return standIn("stopping job", "kill", s.ID, s.Sudo) }
+func (r ReadFile) operation() operation  { return standIn("downloading", "cat", r.Path, r.Sudo) }
+func (w WriteFile) operation() operation { return standIn("uploading to", "tee", w.Path, w.Sudo) }
+func (l ListFiles) operation() operation { return standIn("listing", "ls", l.Path, l.Sudo) }
+
+// standIn returns an operation that is judged as a program with one operand.
+func standIn(doing, program, operand string, asRoot bool) operation {
+	op := operation{subject: doing + " " + shell.Quote(operand), asRoot: asRoot}
+	if strings.HasPrefix(operand, "-") {
+		operand = "./" + operand
+	}
+	if op.line = program + " " + printable.ShellWord(operand); asRoot {
+		op.line = cmdline.AsRoot(op.line)
+	}
+	return op
+}
