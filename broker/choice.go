@@ -11,6 +11,7 @@ import (
 	"cofre/internal/config"
 	"cofre/internal/paths"
 	"cofre/internal/sessionbus"
+	"cofre/vault/backend"
 	"cofre/vault/secretservice"
 )
 
@@ -39,13 +40,13 @@ func (c *chooser) choose(ctx context.Context) (selection, error) {
 	if c.settled != nil {
 		return *c.settled, nil
 	}
-	settings, err := config.Resolve(ctx, c.paths, c.bus)
+	settings, err := backend.Resolve(ctx, c.paths, c.bus)
 	if err != nil {
 		return selection{}, secretservice.Unavailable(err.Error(), "the owner must mend that")
 	}
 	s := selection{Choice: settings.Choice}
 	if s.IsService() {
-		s.service = s.Service(c.paths, c.bus, c.onLock)
+		s.service = backend.Service(s.Choice, c.paths, c.bus, c.onLock)
 	}
 	if settings.Chosen || s.service != nil {
 		c.settled = &s

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"cofre/internal/cli"
-	"cofre/internal/config"
 	"cofre/owner/doctor"
 	"cofre/vault"
+	"cofre/vault/backend"
 	"cofre/vault/secretservice"
 )
 
@@ -33,7 +33,7 @@ only the entries that the agent can see.`,
 	// In place of the owner's: a broken config is a finding, and no choice is recorded.
 	var configErr error
 	command.PreRunE = func(command *cobra.Command, _ []string) error {
-		o.settings, configErr = config.Resolve(command.Context(), a.paths, a.bus)
+		o.settings, configErr = backend.Resolve(command.Context(), a.paths, a.bus)
 		return nil
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {

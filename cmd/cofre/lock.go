@@ -10,8 +10,8 @@ import (
 
 	"cofre/broker/client"
 	"cofre/internal/cli"
-	"cofre/internal/config"
 	"cofre/internal/instance"
+	"cofre/vault/backend"
 )
 
 const lockPatience = 3 * time.Second
@@ -40,10 +40,10 @@ func (a *app) lock(ctx context.Context) error {
 	}
 	// KeePassXC first: systemd would start another daemon, which would find it unlocked.
 	var serviceErr error
-	if settings, _ := config.Resolve(ctx, a.paths, a.bus); settings.IsService() {
+	if settings, _ := backend.Resolve(ctx, a.paths, a.bus); settings.IsService() {
 		locking, cancel := context.WithTimeout(ctx, lockPatience)
 		defer cancel()
-		serviceErr = settings.Service(a.paths, a.bus, nil).Lock(locking)
+		serviceErr = backend.Service(settings.Choice, a.paths, a.bus, nil).Lock(locking)
 	}
 	stopped, stopErr := instance.Stop(ctx, a.paths)
 	// Under sudo, the daemon that was meant is another user's, and still unlocked.

@@ -7,9 +7,9 @@ import (
 
 	"cofre/agent/sandbox"
 	"cofre/internal/cli"
-	"cofre/internal/config"
 	"cofre/internal/paths"
 	"cofre/internal/sessionbus"
+	"cofre/vault/backend"
 )
 
 func (a *app) sandboxCommand() *cobra.Command {
@@ -46,7 +46,7 @@ Exit statuses, beside the command's own:
 			if err != nil {
 				return err
 			}
-			settings, err := config.Resolve(command.Context(), p, &sessionbus.Bus{Address: p.Bus})
+			settings, err := backend.Resolve(command.Context(), p, &sessionbus.Bus{Address: p.Bus})
 			if err != nil {
 				return err
 			}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"cofre/internal/cli"
-	"cofre/internal/config"
 	"cofre/systemd"
+	"cofre/vault/backend"
 )
 
 func (a *app) setupSystemdCommand() *cobra.Command {
@@ -58,7 +58,7 @@ func (a *app) installUnits(ctx context.Context, manager *systemd.Manager) error 
 	if err != nil {
 		return err
 	}
-	settings, err := config.Resolve(ctx, a.paths, a.bus)
+	settings, err := backend.Resolve(ctx, a.paths, a.bus)
 	if err == nil {
 		err = a.remember(settings)
 	}

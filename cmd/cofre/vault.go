@@ -18,6 +18,7 @@ import (
 	"cofre/internal/secret"
 	"cofre/owner/direct"
 	"cofre/vault"
+	"cofre/vault/backend"
 	"cofre/vault/kdbx"
 	"cofre/vault/secretservice"
 )
@@ -38,7 +39,7 @@ func (a *app) newOwner(command *cobra.Command) *owner {
 	o.register(command)
 	command.Flags().StringVar(&o.group, "group", "", "the `group` to expose, in a vault file that names none (default: cofre)")
 	command.PreRunE = func(command *cobra.Command, _ []string) (err error) {
-		if o.settings, err = config.Resolve(command.Context(), a.paths, a.bus); err != nil {
+		if o.settings, err = backend.Resolve(command.Context(), a.paths, a.bus); err != nil {
 			return err
 		}
 		if o.settings.IsService() {
@@ -51,7 +52,9 @@ func (a *app) newOwner(command *cobra.Command) *owner {
 
 func (o *owner) direct() direct.Client { return direct.New(o.paths, o.bus) }
 
-func (o *owner) service() *secretservice.Vault { return o.settings.Service(o.paths, o.bus, nil) }
+func (o *owner) service() *secretservice.Vault {
+	return backend.Service(o.settings.Choice, o.paths, o.bus, nil)
+}
 
 // absent is false for a vault that is only out of reach, which must not be taken for none.
 func absent(path string) bool {

@@ -159,3 +159,6 @@ func Choose(p paths.Paths, choice Choice) error {
 	target, _ := filepath.EvalSymlinks(p.Config)
 	return renameio.WriteFile(cmp.Or(target, p.Config), text, 0o600)
 }
+
+// IsService tells the Secret Service from a file.
+func (c Choice) IsService() bool { return c.Vault == SecretService }
