@@ -50,6 +50,8 @@ type (
 	WriteFile ReadFile
 	// ListFiles lists a directory. It matches the pattern `ls PATH`.
 	ListFiles ReadFile
+	// SFTPSession gives a client the server's SFTP subsystem. It is a write, and matches the pattern `sftp`.
+	SFTPSession struct{}
 )
 
 // Reveal lets a secret reach the caller unmasked.
@@ -72,6 +74,7 @@ func (s StartJob) operation() operation {
 	return op
 }
 
+func (SFTPSession) operation() operation { return operation{line: "sftp", subject: "an SFTP session"} }
 func (ReadJobs) operation() operation    { return operation{line: "true", subject: "reading about jobs"} }
 func (s StopJob) operation() operation   { return standIn("stopping job", "kill", s.ID, s.Sudo) }
 func (r ReadFile) operation() operation  { return standIn("downloading", "cat", r.Path, r.Sudo) }
