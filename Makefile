@@ -30,7 +30,7 @@ build:
 share: build
 	rm -rf bin/share
 	mkdir -p $(addprefix bin/share/,man/man1 bash-completion/completions fish/vendor_completions.d zsh/site-functions)
-	go run ./dev/manual bin/share/man/man1 $(addprefix bin/,$(PROGRAMS))
+	TZ=UTC CGO_ENABLED=0 go run -trimpath -tags manual ./cmd/cofre bin/share/man/man1
 	set -e; for p in $(PROGRAMS); do \
 		cp internal/completion/cofre.bash bin/share/bash-completion/completions/$$p; \
 		cp internal/completion/cofre.fish bin/share/fish/vendor_completions.d/$$p.fish; \
@@ -74,7 +74,7 @@ lint: export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 lint: export GOGC = 400
 lint:
 	@unformatted=$$(gofmt -l .) && [ -z "$$unformatted" ] || { echo "gofmt would change:" $$unformatted >&2; exit 1; }
-	go vet -tags soak ./...
+	go vet -tags soak,manual ./...
 	$(GOLANGCI_LINT) run --allow-serial-runners
 	GOOS=darwin GOARCH=arm64 go build ./...
 	GOOS=darwin GOARCH=arm64 go vet -tags soak ./...

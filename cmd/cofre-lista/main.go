@@ -9,40 +9,23 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/spf13/pflag"
-
 	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
 	"cofre/internal/printable"
+	"cofre/internal/usage"
 )
-
-const about = `List the servers that cofre-ssh can reach, one name a line.
-
-Usage:
-  cofre-lista [flags]
-
-Example:
-  cofre-lista --long
-`
-
-const statuses = `Exit statuses:
-  0     the list is complete
-  2     wrong usage
-  254   the vault is locked, or no daemon runs
-`
 
 func main() { os.Exit(cli.Report(run())) }
 
 func run() error {
-	flags := pflag.NewFlagSet("cofre-lista", pflag.ContinueOnError)
-	long := flags.BoolP("long", "l", false, "add each policy and description, or why the entry cannot be used")
-	asJSON := flags.Bool("json", false, "print one JSON array, with all that --long shows")
-	if done, err := cli.Parse(flags, about, statuses); done {
+	var flags usage.ListaFlags
+	program := usage.Lista(&flags)
+	if done, err := program.Parse(); done {
 		return err
 	}
-	if flags.NArg() > 0 {
-		return cli.Usagef(flags.Name(), "cofre-lista takes no arguments")
+	if program.Flags.NArg() > 0 {
+		return cli.Usagef("cofre-lista", "cofre-lista takes no arguments")
 	}
 
 	daemon, err := client.New()
@@ -53,12 +36,12 @@ func run() error {
 	switch {
 	case err != nil:
 		return err
-	case *asJSON:
+	case flags.JSON:
 		return cli.PrintJSON(entries)
 	case len(entries) == 0:
 		cli.Say("the vault exposes no servers; the owner can add one with `cofre add` in another terminal")
 	}
-	return printTable(entries, *long)
+	return printTable(entries, flags.Long)
 }
 
 func printTable(entries []wire.Entry, long bool) error {

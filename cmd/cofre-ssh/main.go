@@ -11,35 +11,15 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/spf13/pflag"
-
 	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/usage"
 )
-
-const about = `Run a command on a server, with the login that the vault holds for it.
-
-Usage:
-  cofre-ssh [flags] NAME COMMAND...
-  cofre-ssh [flags] --each PATTERN COMMAND...
-
-NAME is one that cofre-lista prints. As with ssh, the words after it are joined
-by spaces and given to the server's shell, and stdin, stdout, stderr and the
-exit status pass through. When cofre-ssh ends, so does the command.
-
-Examples:
-  cofre-ssh servidor-x "df -h"
-  cofre-ssh --timeout 30s servidor-x "tail -f /var/log/syslog"
-  cofre-ssh servidor-x "sh -s" < script.sh
-  cofre-ssh servidor-x "sudo systemctl restart nginx"
-  cofre-ssh -o loja.sql servidor-x "mysqldump loja"
-  cofre-ssh --each "web-*" uptime
-`
 
 func main() { os.Exit(run()) }
 
-// A command is a request, and the daemon to make it of.
+// A command is a request, and the daemon to send it to.
 type command struct {
 	wire.Run
 	client.Options
@@ -48,39 +28,24 @@ type command struct {
 
 func (c command) do(ctx context.Context) wire.Result { return c.daemon.Do(ctx, c.Run, c.Options) }
 
-type options struct {
-	noStdin, asJSON bool
-	output          string
-	each            []string
-}
-
 func run() int {
-	var o options
-	command := command{Options: client.Options{Notify: cli.Notify}}
-	flags := pflag.NewFlagSet("cofre-ssh", pflag.ContinueOnError)
-	flags.BoolVarP(&o.noStdin, "no-stdin", "n", false, "give the command no input")
-	flags.Func("timeout", "end the command after this `time`, such as 30s or 5m", func(text string) (err error) {
-		command.Timeout, err = cli.ParseTime(text)
-		return err
-	})
-	flags.BoolVar(&command.Sudo, "sudo", false, "run the whole command as root")
-	flags.StringVarP(&o.output, "output", "o", "", "keep an exact copy of stdout in this `file`; its secrets need the owner's approval")
-	flags.BoolVar(&o.asJSON, "json", false, "print one JSON object with the status and both streams")
-	flags.BoolVar(&command.Detach, "detach", false, "leave it running on the server, and print its ID for cofre job")
-	flags.StringArrayVar(&o.each, "each", nil, "run it on every server that fits this `pattern`, in place of NAME; may be repeated")
-	if done, err := cli.Parse(flags, about, cli.Statuses); done {
+	var o usage.SSHFlags
+	program := usage.SSH(&o)
+	if done, err := program.Parse(); done {
 		return cli.Report(err)
 	}
+	command := command{Options: client.Options{Notify: cli.Notify}}
+	command.Timeout, command.Sudo, command.Detach = o.Timeout, o.Sudo, o.Detach
 	var err error
-	if command.Entry, command.Command, err = o.parse(flags.Args(), command.Detach); err != nil {
-		return cli.Report(cli.Usagef(flags.Name(), "%v", err))
+	if command.Entry, command.Command, err = parseOperands(o, program.Flags.Args()); err != nil {
+		return cli.Report(cli.Usagef("cofre-ssh", "%v", err))
 	}
 	switch {
-	case o.noStdin, isNull(os.Stdin):
+	case o.NoStdin, isNull(os.Stdin):
 	case !command.Detach:
 		command.Stdin = os.Stdin
 	case client.HasInput(context.Background(), os.Stdin): // without it, `cat >file` would empty the file
-		return cli.Report(cli.Usagef(flags.Name(), "--detach passes no input on; upload it with `cofre cp` first, or give -n to ignore it"))
+		return cli.Report(cli.Usagef("cofre-ssh", "--detach passes no input on; upload it with `cofre cp` first, or give -n to ignore it"))
 	}
 	if command.daemon, err = client.New(); err != nil {
 		return cli.Report(err)
@@ -89,11 +54,11 @@ func run() int {
 	ctx := untilInterrupt()
 	var result wire.Result
 	switch {
-	case o.each != nil:
-		return runEach(ctx, command, o.each, o.asJSON)
-	case o.output != "":
-		result = runToFile(ctx, command, o.output)
-	case o.asJSON:
+	case o.Each != nil:
+		return runEach(ctx, command, o.Each, o.JSON)
+	case o.Output != "":
+		result = runToFile(ctx, command, o.Output)
+	case o.JSON:
 		result = runJSON(ctx, command, new(sync.Mutex))
 	default:
 		result = runPlain(ctx, command)
@@ -102,8 +67,8 @@ func run() int {
 	return result.Status()
 }
 
-// untilInterrupt lets the first Ctrl-C end the command and wait to hear of it;
-// a second one just leaves.
+// untilInterrupt returns a context that the first Ctrl-C cancels, which ends
+// the command. A second Ctrl-C exits without waiting for that.
 func untilInterrupt() context.Context {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT)
 	context.AfterFunc(ctx, stop)
@@ -116,19 +81,20 @@ func isNull(file *os.File) bool {
 	return os.SameFile(info, null)
 }
 
-func (o options) parse(operands []string, detach bool) (name string, _ wire.Text, err error) {
-	if o.each != nil {
+// parseOperands returns the entry's name and the command line, and rejects flags that conflict.
+func parseOperands(o usage.SSHFlags, operands []string) (name string, _ wire.Text, err error) {
+	if o.Each != nil {
 		operands = append([]string{""}, operands...)
 	}
 	if len(operands) > 1 && operands[1] == "--" {
 		operands = slices.Delete(operands, 1, 2)
 	}
 	switch {
-	case strings.Contains(o.output, "=") && !strings.Contains(strings.Split(o.output, "=")[0], "/"):
+	case strings.Contains(o.Output, "=") && !strings.Contains(strings.Split(o.Output, "=")[0], "/"):
 		return "", "", errors.New("-o names a file for the output, and ssh's options are not taken")
-	case o.output == "-":
+	case o.Output == "-":
 		return "", "", errors.New("an exact copy goes to a file, never to stdout")
-	case o.output != "" && (o.each != nil || o.asJSON || detach):
+	case o.Output != "" && (o.Each != nil || o.JSON || o.Detach):
 		return "", "", errors.New("-o does not go with --each, --json or --detach")
 	case len(operands) < 2:
 		return "", "", errors.New(`give a name and a command, as in: cofre-ssh NAME "df -h"`)

@@ -14,8 +14,8 @@ import (
 	"cofre/vault"
 )
 
-// completionPatience is how long a Tab waits for the daemon.
-const completionPatience = 500 * time.Millisecond
+// completionTimeout is how long a Tab waits for the daemon.
+const completionTimeout = 500 * time.Millisecond
 
 // candidates returns what completes a placeholder of a usage line or a flag.
 func (a *app) candidates(placeholder string) cobra.CompletionFunc {
@@ -44,7 +44,7 @@ func (a *app) offerCandidates(command *cobra.Command) {
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
 		var placeholder string
 		placeholder, flag.Usage = pflag.UnquoteUsage(flag)
-		_ = command.RegisterFlagCompletionFunc(flag.Name, a.candidates(placeholder)) // one of the command's own stays
+		_ = command.RegisterFlagCompletionFunc(flag.Name, a.candidates(placeholder)) // fails if the command has registered its own
 	})
 	if command.ValidArgsFunction != nil {
 		return
@@ -83,7 +83,7 @@ func (a *app) remotes(files cobra.ShellCompDirective) cobra.CompletionFunc {
 
 // typable returns the entries whose names can be typed as an operand.
 func (a *app) typable(ctx context.Context) []wire.Entry {
-	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
 	// Asking a locked vault for its list would notify the owner.
 	if _, err := a.daemon.Status(ctx); err != nil {

@@ -1,18 +1,17 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"cofre/internal/cli"
 	"cofre/internal/completion"
-	"cofre/internal/help"
+	"cofre/internal/usage"
 )
 
 func (a *app) completionCommand() *cobra.Command {
@@ -40,8 +39,7 @@ The package and make install put it where shells look for it.`,
 	command.AddCommand(&cobra.Command{
 		Use: "answer SHELL WORD...", Hidden: true, DisableFlagParsing: true, Args: operands(1, math.MaxInt),
 		RunE: func(command *cobra.Command, args []string) error {
-			find := func(program string) (*cobra.Command, error) { return a.completable(command.Context(), program) }
-			answer, err := completion.Answer(find, args[0], args[1:])
+			answer, err := completion.Answer(a.completable, args[0], args[1:])
 			if err == nil {
 				_, err = fmt.Print(answer)
 			}
@@ -52,43 +50,30 @@ The package and make install put it where shells look for it.`,
 }
 
 // completable returns a program's commands, ready to offer candidates.
-func (a *app) completable(ctx context.Context, program string) (root *cobra.Command, err error) {
-	switch name := filepath.Base(program); name {
-	case "cofre-ssh", "cofre-lista":
-		if root, err = thinClient(ctx, name); err != nil {
-			return nil, err
-		}
-	default:
-		root = a.rootCommand()
-	}
+func (a *app) completable(program string) *cobra.Command {
+	programs := a.programs()
+	named := slices.IndexFunc(programs, func(root *cobra.Command) bool { return root.Name() == filepath.Base(program) })
+	root := programs[max(named, 0)] // any other name is an alias of cofre
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	a.offerCandidates(root)
-	return root, nil
+	return root
 }
 
-// thinClient makes a command from the help of the client beside this program,
-// which so needs no code for completion.
-func thinClient(ctx context.Context, name string) (*cobra.Command, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
+// programs returns the root commands of cofre and of the thin clients.
+func (a *app) programs() []*cobra.Command {
+	return []*cobra.Command{a.rootCommand(), thinClient(usage.Lista(new(usage.ListaFlags))), thinClient(usage.SSH(new(usage.SSHFlags)))}
+}
+
+// thinClient describes a thin client to cobra. The command is never run.
+func thinClient(program *usage.Program) *cobra.Command {
+	command := &cobra.Command{
+		Use: program.Synopsis[0], Short: program.Short, Long: program.Long, Example: program.Example,
+		Annotations: map[string]string{ownStatuses: program.Statuses},
+		Args:        cobra.ArbitraryArgs,
 	}
-	page, err := help.Read(ctx, filepath.Join(filepath.Dir(self), name))
-	if err != nil {
-		return nil, err
-	}
-	command := &cobra.Command{Use: name, Args: cobra.ArbitraryArgs}
-	if usage := page.Under(help.Usage).Lines; len(usage) > 0 {
-		command.Use = usage[0]
-	}
+	command.Flags().SortFlags = false
 	command.Flags().SetInterspersed(false)
-	for _, flag := range page.Flags() {
-		if flag.Value == "" {
-			command.Flags().BoolP(flag.Name, flag.Short, false, flag.Text)
-		} else {
-			command.Flags().StringP(flag.Name, flag.Short, "", strings.Replace(flag.Text, flag.Value, "`"+flag.Value+"`", 1))
-		}
-	}
-	return command, nil
+	command.Flags().AddFlagSet(program.Flags)
+	return command
 }

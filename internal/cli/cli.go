@@ -7,32 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
-
 	"cofre/internal/fault"
 	"cofre/internal/printable"
-	"cofre/internal/version"
 )
-
-// Statuses is the part of the help that explains exit statuses.
-const Statuses = `Exit statuses:
-  the command's own   it ran; 128+N if signal N ended it
-  2     wrong usage; nothing ran
-  124   --timeout passed
-  250   it ran, but the output is not a faithful copy
-  251   waiting for the owner; nothing ran, so run it again later
-  252   refused by policy or by the owner, or the input holds a mask; nothing ran
-  253   no such entry, ambiguous, or unusable; nothing ran
-  254   the vault is locked, or no daemon runs; nothing ran
-  255   the connection, host key or login failed, or the command was cut off;
-        the message says whether it ran
-`
 
 // Notify prints a line that came from the daemon.
 func Notify(line string) { Say("%s", line) }
@@ -100,27 +82,6 @@ func StoresStdout() bool {
 // Usagef returns an error of wrong usage, which points to a command's help.
 func Usagef(command, format string, args ...any) error {
 	return fault.WithHint(fault.Usage.Errorf(format, args...), fault.Hintf("see `%s --help`", command))
-}
-
-// Parse reads a thin client's flags, which end at the first operand. It is
-// done if it has answered --help or --version, or returns an error.
-func Parse(flags *pflag.FlagSet, about, closing string) (done bool, err error) {
-	help := flags.BoolP("help", "h", false, "show this help")
-	showVersion := flags.Bool("version", false, "show the version")
-	flags.SetInterspersed(false)
-	flags.SetOutput(io.Discard)
-	flags.SortFlags = false
-	switch err := flags.Parse(os.Args[1:]); {
-	case err != nil:
-		return true, Usagef(flags.Name(), "%v", err)
-	case *help:
-		_, err = fmt.Printf("%s\nFlags:\n%s\n%s", about, flags.FlagUsages(), closing)
-		return true, err
-	case *showVersion:
-		_, err = fmt.Println(flags.Name(), version.Build())
-		return true, err
-	}
-	return false, nil
 }
 
 // ParseTime reads a duration. A bare number is seconds, as for timeout(1), and d is days.

@@ -21,7 +21,7 @@ var scripts embed.FS
 func Script(shell string) ([]byte, error) { return scripts.ReadFile("cofre." + shell) }
 
 // A Finder returns the command that a program's name stands for.
-type Finder func(program string) (*cobra.Command, error)
+type Finder func(program string) *cobra.Command
 
 // An offer is what may stand in place of the last word.
 type offer struct {
@@ -52,10 +52,7 @@ func complete(find Finder, words []string) (offer, error) {
 	if len(words) < 2 {
 		return offer{}, nil
 	}
-	root, err := find(words[0])
-	if err != nil {
-		return offer{}, err
-	}
+	root := find(words[0])
 	var out strings.Builder
 	root.SetOut(&out)
 	root.SetErr(io.Discard)
