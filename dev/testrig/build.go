@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"cofre/internal/version"
 )
 
 // Build compiles cofre's programs into dir, as they are shipped. The working
@@ -23,7 +25,9 @@ func Build(dir string) error {
 		return err
 	}
 	defer os.RemoveAll(work)
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", dir+"/", programs)
+	// The tests are clients too, so the programs get the test binary's version.
+	ldflags := "-ldflags=-s -w -X cofre/internal/version.release=" + version.String()
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", ldflags, "-o", dir+"/", programs)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOTMPDIR="+work)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)

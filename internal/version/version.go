@@ -3,41 +3,53 @@ package version
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 )
 
-const (
-	unreleased = "dev"
-	shortHash  = 12
-)
+const shortHash = 12
 
-// The linker sets these.
-var (
-	release = unreleased
-	commit  string
-)
+// The Makefile sets these through the linker.
+var release, commit string
 
-// String returns the release that the binary was built from. Each request
-// carries it, so it does no work.
-func String() string { return release }
-
-// Build returns the release and the commit, for --version. What the linker did
-// not set is taken from Go's own record of the build.
-func Build() string {
-	info, _ := debug.ReadBuildInfo()
-	return describe(release, commit, cmp.Or(info, new(debug.BuildInfo)))
+// Without the Makefile, the version is worked out as the program starts. A
+// daemon thus keeps its version when its file is replaced.
+func init() {
+	if release == "" {
+		info, _ := debug.ReadBuildInfo()
+		self, _ := os.Executable()
+		release, commit = fromBuildInfo(cmp.Or(info, new(debug.BuildInfo)), filepath.Join(filepath.Dir(self), "cofre"))
+	}
 }
 
-func describe(release, commit string, info *debug.BuildInfo) string {
-	if module, known := strings.CutPrefix(info.Main.Version, "v"); known && release == unreleased {
-		release = module
-	}
+// fromBuildInfo returns the version that Go stamped. A missing or dirty stamp
+// does not identify the source, so the time of the daemon's file is added. The
+// three programs are installed side by side, and so agree on that time.
+func fromBuildInfo(info *debug.BuildInfo, daemonFile string) (release, commit string) {
 	for _, setting := range info.Settings {
 		if setting.Key == "vcs.revision" {
-			commit = cmp.Or(commit, setting.Value)
+			commit = setting.Value
 		}
 	}
+	release, stamped := strings.CutPrefix(info.Main.Version, "v")
+	if !stamped {
+		release = "dev"
+	} else if !strings.HasSuffix(release, "+dirty") {
+		return release, commit
+	}
+	if file, err := os.Stat(daemonFile); err == nil {
+		release += file.ModTime().UTC().Format(".20060102150405.000")
+	}
+	return release, commit
+}
+
+// String returns the version, on which the clients and the daemon must agree.
+func String() string { return release }
+
+// Build returns the version and the commit, for --version.
+func Build() string {
 	if commit == "" {
 		return release
 	}
