@@ -8,8 +8,10 @@ package mask
 
 import (
 	"bytes"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"hash"
 
 	"cofre/internal/secret"
 	"cofre/mask/mark"
@@ -54,19 +56,23 @@ func NewKey() (k Key) {
 
 // For derives a key whose tags cannot be compared with those for another name.
 func (k Key) For(name string) Key {
-	sum := k.sum([]byte(name))
+	sum := k.tagger().sum([]byte(name))
 	return Key(sum[len(sum)-len(k):])
 }
 
-// sum is only ever shown in part, which is what makes a keyed prefix as good as an HMAC.
-func (k Key) sum(text []byte) [sha256.Size]byte {
-	var room [128]byte
-	return sha256.Sum256(append(append(room[:0], k[:]...), text...))
+// A tagger makes masks under one Key. It is not safe for concurrent use.
+type tagger struct{ mac hash.Hash }
+
+func (k Key) tagger() tagger { return tagger{hmac.New(sha256.New, k[:])} }
+
+func (t tagger) sum(text []byte) []byte {
+	t.mac.Reset()
+	t.mac.Write(text)
+	return t.mac.Sum(nil)
 }
 
-func (k Key) appendMask(to, hidden []byte) []byte {
-	sum := k.sum(hidden[:min(len(hidden), tagged)])
-	return mark.Append(to, [mark.TagSize]byte(sum[:]))
+func (t tagger) appendMask(to, hidden []byte) []byte {
+	return mark.Append(to, [mark.TagSize]byte(t.sum(hidden[:min(len(hidden), tagged)])))
 }
 
 // A Masker hides a Set under a Key.

@@ -82,7 +82,7 @@ func obvious(m Masker, text string) string {
 		for i++; i < len(spans) && spans[i].start < s.end; i++ {
 			s.end = max(s.end, spans[i].end)
 		}
-		out, done = m.Key.appendMask(append(out, text[done:s.start]...), []byte(text[s.start:s.end])), s.end
+		out, done = m.Key.tagger().appendMask(append(out, text[done:s.start]...), []byte(text[s.start:s.end])), s.end
 	}
 	return string(out) + text[done:]
 }

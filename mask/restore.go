@@ -59,9 +59,9 @@ func (m Masker) Restore(edited, current []byte) ([]byte, error) {
 
 // meanings returns what each mask of text stands for, or nil for one that stands for two things.
 func (m Masker) meanings(text []byte) map[string][]byte {
-	meanings := make(map[string][]byte)
+	meanings, tagger := make(map[string][]byte), m.Key.tagger()
 	m.Exact = func(hidden []byte) error {
-		mask := string(m.Key.appendMask(nil, hidden))
+		mask := string(tagger.appendMask(nil, hidden))
 		if earlier, seen := meanings[mask]; seen && !bytes.Equal(earlier, hidden) {
 			hidden = nil
 		}

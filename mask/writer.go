@@ -27,6 +27,7 @@ type span struct{ start, end int }
 type Writer struct {
 	Masker
 	to      io.Writer
+	tagger  tagger
 	scanner *recognize.Scanner
 	wrapped unwrapper
 	kind    kind
@@ -48,7 +49,7 @@ type Writer struct {
 
 // NewWriter returns a Writer, which must be closed for the last of the stream to go out.
 func (m Masker) NewWriter(to io.Writer) *Writer {
-	w := &Writer{Masker: m, to: to, copying: m.Exact != nil}
+	w := &Writer{Masker: m, to: to, tagger: m.Key.tagger(), copying: m.Exact != nil}
 	if !m.VaultOnly || m.OnUnmasked != nil || len(m.Set.weak) > 0 {
 		w.scanner = m.Set.table.NewScanner()
 	}
@@ -171,7 +172,7 @@ func (w *Writer) release(limit int) error {
 				limit = min(limit, s.start)
 				break
 			}
-			w.out = w.Key.appendMask(append(w.out, w.buffer[w.released:s.start]...), w.buffer[s.start:s.end])
+			w.out = w.tagger.appendMask(append(w.out, w.buffer[w.released:s.start]...), w.buffer[s.start:s.end])
 			w.masks++
 		}
 		w.released = max(w.released, s.end)

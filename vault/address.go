@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"golang.org/x/net/idna"
@@ -25,7 +24,7 @@ var ErrNoUser = errors.New("there is no user name: write the URL as user@host")
 
 var (
 	// Compiled late, since a long count slows the start of every command.
-	hostName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,253}$`) })
+	hostName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,253}$`)
 	// Schemes that are written without slashes, and would pass for user:password@host.
 	opaqueURL = regexp.MustCompile(`(?i)^(mailto|xmpp|sips?|tel|urn|about|jdbc):`)
 )
@@ -90,11 +89,11 @@ func parseHostPort(text string) (string, uint16, error) {
 			return "", 0, errors.New("the port in the URL is not a number from 1 to 65535")
 		}
 	}
-	if ip, err := netip.ParseAddr(host); err == nil && (ip.Zone() == "" || hostName().MatchString(ip.Zone())) {
+	if ip, err := netip.ParseAddr(host); err == nil && (ip.Zone() == "" || hostName.MatchString(ip.Zone())) {
 		return ip.String(), uint16(port), nil
 	}
 	host, err = idna.ToASCII(strings.ToLower(host))
-	if err != nil || !hostName().MatchString(host) {
+	if err != nil || !hostName.MatchString(host) {
 		return "", 0, errors.New("the URL is not of the form host, host:port, user@host or ssh://user@host:port")
 	}
 	return host, uint16(port), nil

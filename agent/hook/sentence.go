@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"cofre/mask/mark"
@@ -87,8 +86,8 @@ var (
 	commit = anyOf(`^([0-9a-f]{7,12}|[0-9a-f]{40})$`)
 )
 
-func anyOf(patterns ...string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|")) })
+func anyOf(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
 }
 
 // isPassword tells a password from the names, versions and code that talk about one is full of.
@@ -99,13 +98,13 @@ func isPassword(word string, stated, adjacent bool) bool {
 	symbol := strings.ContainsAny(strings.TrimRight(word, "!"), "!@#$%&*+")
 	switch {
 	case len(word) < minLength, isCall, !strings.ContainsFunc(word, unicode.IsDigit) && !symbol,
-		mark.In([]byte(word)), never().MatchString(word):
+		mark.In([]byte(word)), never.MatchString(word):
 		return false
 	case stated && isMixed(word):
 		return true
 	case !stated && !symbol && !isMixed(word),
-		!adjacent && commit().MatchString(word) && strings.ContainsAny(word[len(word)/2:], "abcdef"):
+		!adjacent && commit.MatchString(word) && strings.ContainsAny(word[len(word)/2:], "abcdef"):
 		return false
 	}
-	return !seldom().MatchString(word)
+	return !seldom.MatchString(word)
 }

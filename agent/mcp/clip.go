@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"sync"
 	"unicode/utf8"
 
 	"cofre/mask/mark"
@@ -18,7 +17,7 @@ const (
 	cutLine = "\n[cofre cut %d bytes here]\n"
 )
 
-var cutPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\[cofre cut \d+ bytes here\]$`) })
+var cutPattern = regexp.MustCompile(`(?m)^\[cofre cut \d+ bytes here\]$`)
 
 // A clip keeps the two ends of a stream.
 type clip struct {
@@ -65,7 +64,7 @@ func boundary(text []byte, at int) int {
 
 // checkWhole refuses text that was copied from a cut stream.
 func checkWhole(text string) error {
-	if cutPattern().MatchString(text) {
+	if cutPattern.MatchString(text) {
 		return errors.New("nothing was sent: the text has the line that marks cut output, so part of it is missing; " +
 			"change the file in place with run, as with sed -i")
 	}

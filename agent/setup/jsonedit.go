@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tailscale/hujson"
 )
@@ -24,7 +23,7 @@ type jsonDocument struct {
 }
 
 // errorPlace is all of hujson's error that may be shown, since the rest quotes the text. It has no field for it.
-var errorPlace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`line \d+, column \d+`) })
+var errorPlace = regexp.MustCompile(`line \d+, column \d+`)
 
 // parseJSON takes a text with no value for an empty object, though hujson refuses it as it does one that is cut short.
 func parseJSON(text string) (*jsonDocument, error) {
@@ -42,7 +41,7 @@ func parseJSON(text string) (*jsonDocument, error) {
 			d.root = root
 			return d, nil
 		}
-		place := errorPlace().FindString(err.Error())
+		place := errorPlace.FindString(err.Error())
 		return nil, fmt.Errorf("it is not valid JSON at %s", cmp.Or(place, "its end"))
 	}
 	if isNull(&d.root) {

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"cofre/internal/paths"
@@ -18,7 +17,7 @@ import (
 var errNoFile = errors.New("it is neither a file nor a folder")
 
 // transcriptName is what counts as a transcript in a folder that was named.
-var transcriptName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\.jsonl(\.zst|\.gz)?|_history)$`) })
+var transcriptName = regexp.MustCompile(`(\.jsonl(\.zst|\.gz)?|_history)$`)
 
 // Places are what a scan reads: those that are named, or else all the others.
 type Places struct {
@@ -167,7 +166,7 @@ func (l *listing) addFile(path string, entry fs.DirEntry) {
 	if entry.Name() == ".git" { // of a linked worktree, or a submodule
 		l.addRepository(filepath.Dir(path))
 	}
-	scrubbable := l.named[path] || len(l.named) > 0 && transcriptName().MatchString(path) || l.isKnown(path)
+	scrubbable := l.named[path] || len(l.named) > 0 && transcriptName.MatchString(path) || l.isKnown(path)
 	l.files, l.size = append(l.files, &source{path, info, scrubbable}), l.size+info.Size()
 }
 

@@ -3,12 +3,11 @@ package program
 import (
 	"regexp"
 	"strings"
-	"sync"
 
 	"cofre/policy/shell"
 )
 
-var packageName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z][\w.+:=~*-]*$`) })
+var packageName = regexp.MustCompile(`^[a-z][\w.+:=~*-]*$`)
 
 var pip = []row{
 	{names: "list freeze check", flags: "-o --outdated --user --format=", check: none},
@@ -62,7 +61,7 @@ func aptSimulation(c *call) {
 		}
 	}
 	for _, operand := range c.operands {
-		if operand.Kind != shell.Known || !packageName().MatchString(operand.Text) || list("no false off without disable").has(strings.ToLower(operand.Text)) {
+		if operand.Kind != shell.Known || !packageName.MatchString(operand.Text) || list("no false off without disable").has(strings.ToLower(operand.Text)) {
 			c.reject(operand)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"cofre/policy/shell"
 )
@@ -85,12 +84,12 @@ func anyPath(is func(string) bool) func([]shell.Word) bool {
 }
 
 // Compiled late, since a long count slows the start of every command.
-var braces = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^{]{0,64})\{([^{}]*)\}([^{]{0,64})$`) })
+var braces = regexp.MustCompile(`^([^{]{0,64})\{([^{}]*)\}([^{]{0,64})$`)
 
 // spellings gives the clean paths that a word shows, through one pair of braces.
 func spellings(w shell.Word) []string {
 	if w.Kind == shell.Many {
-		if m := braces().FindStringSubmatch(w.Text); m != nil {
+		if m := braces.FindStringSubmatch(w.Text); m != nil {
 			var paths []string
 			for item := range strings.SplitSeq(m[2], ",") {
 				paths = append(paths, path.Clean(m[1]+item+m[3]))

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -43,13 +42,8 @@ type Hazard struct {
 // ErrTooDeep reports more levels of nesting than the caller allows.
 var ErrTooDeep = errors.New("nested too deeply")
 
-// A parser holds kilobytes of buffers, which cost more than a short line does.
-var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.KeepComments(true)) }}
-
 func parse(line string) (*syntax.File, error) {
-	p := parsers.Get().(*syntax.Parser)
-	defer parsers.Put(p)
-	return p.Parse(strings.NewReader(line), "")
+	return syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(line), "")
 }
 
 // Parse flattens a line. One that is not valid shell gives a hazard and a

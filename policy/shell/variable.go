@@ -3,7 +3,6 @@ package shell
 import (
 	"regexp"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -113,13 +112,13 @@ func (w *walker) parameter(p *syntax.ParamExp) {
 	if !p.Short && !plainParameter.MatchString(w.source(p)) {
 		w.hazard(p, "may assign or run code as it expands")
 	}
-	if p.Short && zshSubscript().MatchString(w.after(p)) {
+	if p.Short && zshSubscript.MatchString(w.after(p)) {
 		w.hazard(p, "is followed by what zsh takes for a subscript")
 	}
 }
 
 // Compiled late, since a long count slows the start of every command.
-var zshSubscript = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w{0,256}\[`) })
+var zshSubscript = regexp.MustCompile(`^\w{0,256}\[`)
 
 // arithmetic evaluates the values of variables as expressions, in which a
 // subscript can run a command. So it is safe on known numbers alone.
