@@ -13,7 +13,7 @@ import (
 	"cofre/internal/secret"
 )
 
-// An account logs in to a Target, and learns from each login for the next.
+// An account logs in to a Target, and remembers which credential worked.
 type account struct {
 	dialer *Dialer
 	target Target
@@ -21,12 +21,12 @@ type account struct {
 	mu         sync.Mutex
 	credential *Credential  // nil until fetched
 	badSudo    secret.Value // a password that sudo rejected
-	signer     ssh.Signer   // of credential.Key, kept because decrypting is slow
+	signer     ssh.Signer   // parsed from credential.Key, and cached because decrypting is slow
 
-	// passwordTurn is held from sending the password until the verdict, so
-	// that logins side by side cannot have it rejected more than once.
-	passwordTurn sync.Mutex
-	// failures counts the times in a row that the password was sent in vain.
+	// passwordMu is held from sending the password until the server answers, so that concurrent
+	// logins send a wrong password only once.
+	passwordMu sync.Mutex
+	// failures counts consecutive failed logins that sent the password.
 	failures atomic.Int32
 }
 
@@ -36,13 +36,13 @@ func newAccount(dialer *Dialer, target Target) *account {
 
 func (a *account) login(ctx context.Context) (*conn, Login, error) {
 	c, login, err := a.attempt(ctx)
-	if errors.Is(err, ErrPasswordRejected) && !AtJump(err) && a.turnToPending() {
+	if errors.Is(err, ErrPasswordRejected) && !AtJump(err) && a.switchToPending() {
 		return a.attempt(ctx)
 	}
 	return c, login, err
 }
 
-func (a *account) turnToPending() bool {
+func (a *account) switchToPending() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.credential.Pending.Empty() {
@@ -55,7 +55,7 @@ func (a *account) turnToPending() bool {
 
 func (a *account) attempt(ctx context.Context) (*conn, Login, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel() // hangs up on ssh-agent
+	defer cancel() // closes the connection to ssh-agent
 	auth, err := a.prepare(ctx)
 	if err != nil {
 		return nil, Login{}, err
@@ -65,11 +65,11 @@ func (a *account) attempt(ctx context.Context) (*conn, Login, error) {
 		return nil, Login{}, err
 	}
 
-	endTurn := func() {}
-	defer func() { endTurn() }()
+	unlockPassword := func() {}
+	defer func() { unlockPassword() }()
 	auth.beforePassword = func() error {
-		a.passwordTurn.Lock()
-		endTurn = a.passwordTurn.Unlock
+		a.passwordMu.Lock()
+		unlockPassword = a.passwordMu.Unlock
 		return a.rejection()
 	}
 	for {
@@ -80,7 +80,7 @@ func (a *account) attempt(ctx context.Context) (*conn, Login, error) {
 		})
 		switch {
 		case err == nil:
-			login := a.learn(host, auth)
+			login := a.rememberMethod(host, auth)
 			if err := a.report(login); err != nil {
 				c.close()
 				return nil, Login{}, err
@@ -93,14 +93,14 @@ func (a *account) attempt(ctx context.Context) (*conn, Login, error) {
 			return nil, Login{}, context.Cause(ctx)
 		case AtJump(err):
 			return nil, Login{}, err
-		case host.tryOtherKind(err), !errors.Is(err, errConnectTimeout) && auth.reconnect():
+		case host.tryOtherKeyType(err), !errors.Is(err, errConnectTimeout) && auth.reconnect():
 			continue
 		}
 		return nil, Login{}, a.failure(err, host, auth)
 	}
 }
 
-// prepare gathers what there is to offer.
+// prepare collects the keys and the password to offer.
 func (a *account) prepare(ctx context.Context) (*auth, error) {
 	credential, signer, err := a.fetch(ctx)
 	if err != nil {
@@ -159,12 +159,12 @@ func (a *account) rejection() error {
 	return nil
 }
 
-// learn narrows the credential to what worked. Above all, a password beside
-// a key that works is a passphrase, and must never be sent.
-func (a *account) learn(host *hostCheck, auth *auth) Login {
+// rememberMethod narrows the credential to the method that worked. If a key worked, the
+// password is its passphrase, and must never be sent.
+func (a *account) rememberMethod(host *hostCheck, auth *auth) Login {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	login := Login{HostKey: fingerprint(host.key), NewHost: host.isNew, Unasked: auth.lastKey == nil && !auth.passwordSent}
+	login := Login{HostKey: fingerprint(host.key), NewHost: host.isNew, NoAuth: auth.lastKey == nil && !auth.passwordSent}
 	if auth.lastKey != nil {
 		login.Key = fingerprint(auth.lastKey.PublicKey())
 		a.credential.FirstKey, a.credential.Password = login.Key, secret.Value{}
@@ -187,7 +187,7 @@ func (a *account) failure(err error, host *hostCheck, auth *auth) error {
 		a.failures.Add(1)
 	}
 	switch {
-	case errors.Is(auth.failure, ErrPasswordRejected), auth.passwordSent && auth.failure == nil && hungUp(err):
+	case errors.Is(auth.failure, ErrPasswordRejected), auth.passwordSent && auth.failure == nil && isDisconnect(err):
 		a.failures.Store(maxPasswordFailures)
 		if auth.noKeys != nil { // the password may be a key's passphrase
 			return fmt.Errorf("%w, and %w", ErrPasswordRejected, auth.noKeys)
@@ -195,10 +195,10 @@ func (a *account) failure(err error, host *hostCheck, auth *auth) error {
 		return cmp.Or(auth.failure, ErrPasswordRejected)
 	case auth.failure != nil:
 		return auth.failure
-	case auth.offered > 0 && hungUp(err):
+	case auth.offered > 0 && isDisconnect(err):
 		return auth.keysRefused()
 	case host.mismatch != nil && host.verify(a.target.HostPort, nil, host.key) != nil:
-		return explain(host.mismatch)
+		return connectError(host.mismatch)
 	}
-	return explain(err)
+	return connectError(err)
 }

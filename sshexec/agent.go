@@ -20,7 +20,7 @@ var ErrNoAgent = errors.New("no ssh-agent was found")
 // ErrNoKey means that ssh-agent has nothing to offer.
 var ErrNoKey = errors.New("ssh-agent does not hold the key")
 
-// FindsAgent reports whether there is a socket in any of the places for ssh-agent.
+// FindsAgent reports whether a socket exists at any of AgentSockets.
 func (d *Dialer) FindsAgent(ctx context.Context) bool {
 	return slices.ContainsFunc(d.AgentSockets(ctx), func(socket string) bool {
 		info, err := os.Stat(socket)
@@ -28,8 +28,8 @@ func (d *Dialer) FindsAgent(ctx context.Context) bool {
 	})
 }
 
-// agentKeys returns the keys to offer: those of the agent that has the one
-// wanted, or else of the first that has any. They can sign until ctx ends.
+// agentKeys returns the keys of the agent that holds the wanted key, or else of the first
+// agent with any keys. They can sign until ctx ends.
 func agentKeys(ctx context.Context, sockets []string, credential Credential) ([]ssh.Signer, error) {
 	wanted, problem := cmp.Or(credential.AgentKey, credential.FirstKey), ErrNoAgent
 	var others []ssh.Signer
@@ -66,8 +66,8 @@ func listAgent(ctx context.Context, socket string) ([]ssh.Signer, error) {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	// Only the listing is hurried: signing may wait for a touch or a confirmation.
-	giveUp := time.AfterFunc(minPatience, func() { _ = conn.Close() })
+	// Only the listing has a timeout. Signing may wait for a touch or a confirmation.
+	giveUp := time.AfterFunc(minReplyTimeout, func() { _ = conn.Close() })
 	defer giveUp.Stop()
 	return agent.NewClient(conn).Signers()
 }

@@ -25,8 +25,7 @@ func transportConfig(legacy bool) ssh.Config {
 	return config
 }
 
-// hostKeyAlgorithms puts first the kinds of key that the host is known by.
-// Certificates are asked for only if they are among those.
+// hostKeyAlgorithms puts the types of the host's known keys first. It includes certificates only if known does.
 func hostKeyAlgorithms(known []string, legacy bool) []string {
 	algorithms := preferring([]string{
 		ssh.KeyAlgoED25519,

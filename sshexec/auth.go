@@ -29,22 +29,22 @@ var (
 	passwordPrompt = regexp.MustCompile(`(?i)passwor[dt]|senha|contraseña|mot de passe|wachtwoord|hasło|пароль|密码|パスワード`)
 	otherPrompt    = regexp.MustCompile(`(?i)one[- ]?time|\b(otp|totp|token|code|new|nova|nueva|nouveau|neues)\b`)
 	currentPrompt  = regexp.MustCompile(`(?i)\b(current|old|atual|actual)\b`)
-	// Prompts may name the account, which may be called anything.
+	// A prompt may include the account's name, which could match any word.
 	accountInPrompt = regexp.MustCompile(`\S+@\S+`)
 )
 
-// Refused reports whether the server itself said no to the one password or key that it was offered.
+// Refused reports whether the server explicitly rejected the only password or key that was offered.
 func Refused(err error) bool {
 	return !AtJump(err) && (errors.Is(err, ErrPasswordRejected) || errors.Is(err, errKeyRefused) || errors.Is(err, ErrOtherLogin))
 }
 
-// An auth works through a credential, over as many connections as it takes.
+// An auth tries each method of a credential, over several connections if needed.
 type auth struct {
 	keys     []ssh.Signer // those not offered yet
 	password secret.Value
-	// noKeys tells why there were none to offer, if there should have been.
+	// noKeys is the reason why an expected key is missing.
 	noKeys error
-	// beforePassword may forbid sending it.
+	// beforePassword is called before the password is sent. An error prevents that.
 	beforePassword func() error
 
 	offered      int // keys, in all
@@ -82,7 +82,7 @@ func (a *auth) choose(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		a.offeredHere++
 		return ssh.PublicKeys(a.lastKey), nil
 	case a.password.Empty():
-	// Only one of these two: both would count one wrong password twice.
+	// Try only one of these methods, or the server would count a wrong password twice.
 	case allows("password"):
 		return ssh.PasswordCallback(a.givePassword), nil
 	case allows("keyboard-interactive") && !slices.Contains(state.TriedMethods, "keyboard-interactive"):
@@ -125,8 +125,8 @@ func asksForPassword(prompt string) bool {
 	return passwordPrompt.MatchString(prompt) && !otherPrompt.MatchString(prompt)
 }
 
-// reconnect reports whether a new connection could get further than the one
-// that just ended, which a server with few tries to spare may have hung up.
+// reconnect reports whether a new connection could get further. A server with a low
+// MaxAuthTries may disconnect before all keys are offered.
 func (a *auth) reconnect() bool {
 	progressed := a.offeredHere > 0
 	a.offeredHere = 0

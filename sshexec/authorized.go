@@ -8,7 +8,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// AuthorizedKeys is the content of such a file. An edit keeps every other byte.
+// AuthorizedKeys is the content of an authorized_keys file. Edits keep all other lines unchanged.
 type AuthorizedKeys []byte
 
 // Lists reports whether a line is for key.
@@ -25,8 +25,8 @@ func (a AuthorizedKeys) Without(key ssh.PublicKey) AuthorizedKeys {
 	return kept
 }
 
-// Beside gives each line for old a twin for fresh, with the same options and
-// comment, so that the new key may do what the old one may and no more.
+// Beside adds a line for fresh next to each line for old. It copies the options and the
+// comment, so that the new key has the same restrictions.
 func (a AuthorizedKeys) Beside(old, fresh ssh.PublicKey) AuthorizedKeys {
 	var edited []byte
 	for line := range bytes.Lines(a.Without(fresh)) {

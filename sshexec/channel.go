@@ -18,12 +18,12 @@ type Exit struct {
 	Signal string
 }
 
-// A channel is an SSH session. It stands in for ssh.Session, which cannot tell
-// whether a signal was accepted and misnumbers some of them.
+// A channel is an SSH session. It replaces ssh.Session, which cannot tell whether a signal was
+// accepted, and misnumbers some signals.
 type channel struct {
 	ssh.Channel
-	closed chan struct{}        // by the server, or with the connection
-	exit   atomic.Pointer[Exit] // nil until the server tells that the shell is gone
+	closed chan struct{}        // closed when the server closes the channel, or the connection ends
+	exit   atomic.Pointer[Exit] // nil until the server reports that the shell has exited
 }
 
 func openChannel(client *ssh.Client) (*channel, error) {
@@ -55,7 +55,7 @@ func (ch *channel) serve(requests <-chan *ssh.Request) {
 	}
 }
 
-// exitBySignal numbers the signals of RFC 4254 as Linux does, whatever runs here.
+// exitBySignal gives the signals of RFC 4254 their Linux numbers, on every platform.
 func exitBySignal(name string) *Exit {
 	number, ok := map[string]int{
 		"HUP": 1, "INT": 2, "QUIT": 3, "ILL": 4, "ABRT": 6, "FPE": 8, "KILL": 9,
@@ -67,15 +67,15 @@ func exitBySignal(name string) *Exit {
 	return &Exit{Status: 128 + number, Signal: name}
 }
 
-func (ch *channel) request(kind string, payload []byte) *call[bool] {
-	return begin(func() (bool, error) { return ch.SendRequest(kind, true, payload) })
+func (ch *channel) request(kind string, payload []byte) *future[bool] {
+	return async(func() (bool, error) { return ch.SendRequest(kind, true, payload) })
 }
 
-func (ch *channel) exec(command string) *call[bool] {
+func (ch *channel) exec(command string) *future[bool] {
 	return ch.request("exec", ssh.Marshal(struct{ Command string }{command}))
 }
 
-func (ch *channel) start(command Command) *call[bool] {
+func (ch *channel) start(command Command) *future[bool] {
 	if command.Subsystem {
 		return ch.request("subsystem", ssh.Marshal(struct{ Name string }{command.Line}))
 	}
@@ -88,15 +88,15 @@ func (ch *channel) signal(ctx context.Context, name ssh.Signal) bool {
 	return delivered
 }
 
-// ended waits for the channel to close, and reports whether the command is over.
-func (ch *channel) ended(ctx context.Context) bool {
+// waitEnded waits for the channel to close, and reports whether the command has ended.
+func (ch *channel) waitEnded(ctx context.Context) bool {
 	select {
 	case <-ch.closed:
 	case <-ctx.Done():
 	}
-	return ch.over()
+	return ch.hasEnded()
 }
 
-func (ch *channel) over() bool { return isClosed(ch.closed) && ch.exit.Load() != nil }
+func (ch *channel) hasEnded() bool { return isClosed(ch.closed) && ch.exit.Load() != nil }
 
 func (ch *channel) close() { _ = ch.Close() }

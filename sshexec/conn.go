@@ -10,33 +10,33 @@ import (
 )
 
 var (
-	errSilent = errors.New("the server does not answer")
-	errClosed = errors.New("the server closed the connection")
+	errNoReply = errors.New("the server does not answer")
+	errClosed  = errors.New("the server closed the connection")
 )
 
-// A conn is one logged-in connection. The library waits without end on a dead
-// link, so each of its calls that waits for the server runs under await.
+// A conn is one logged-in connection. The ssh package blocks forever on a dead link, so each
+// call that waits for the server runs as a future.
 type conn struct {
-	client  *ssh.Client
-	link    *link
-	dialect dialect
-	closed  chan struct{}
-	// roundTrip is the shortest one seen, in nanoseconds; 0 before the first.
+	client   *ssh.Client
+	link     *link
+	features serverFeatures
+	closed   chan struct{}
+	// roundTrip is the shortest round trip seen, in nanoseconds; 0 before the first.
 	roundTrip atomic.Int64
 
-	// ahead is the channel for the next command. Only the connection's one user touches it.
-	ahead *call[*channel]
+	// nextChannel is opened in advance for the next command. Only the connection's holder uses it.
+	nextChannel *future[*channel]
 }
 
-// A call is a request to the server that is under way or answered.
-type call[T any] struct {
+// A future is the result of a function that runs in the background.
+type future[T any] struct {
 	done   chan struct{}
 	result T
 	err    error
 }
 
-func begin[T any](request func() (T, error)) *call[T] {
-	c := &call[T]{done: make(chan struct{})}
+func async[T any](request func() (T, error)) *future[T] {
+	c := &future[T]{done: make(chan struct{})}
 	go func() {
 		defer close(c.done)
 		c.result, c.err = request()
@@ -44,7 +44,7 @@ func begin[T any](request func() (T, error)) *call[T] {
 	return c
 }
 
-func (c *call[T]) await(ctx context.Context) (T, error) {
+func (c *future[T]) await(ctx context.Context) (T, error) {
 	select {
 	case <-c.done:
 		return c.result, c.err
@@ -56,10 +56,10 @@ func (c *call[T]) await(ctx context.Context) (T, error) {
 
 func newConn(client *ssh.Client, link *link) *conn {
 	c := &conn{
-		client:  client,
-		link:    link,
-		dialect: dialectOf(string(client.ServerVersion()), client.User()),
-		closed:  make(chan struct{}),
+		client:   client,
+		link:     link,
+		features: featuresOf(string(client.ServerVersion()), client.User()),
+		closed:   make(chan struct{}),
 	}
 	go func() {
 		_ = client.Wait()
@@ -74,15 +74,15 @@ func (c *conn) close() { _ = c.link.Close() }
 func (c *conn) keepAlive() {
 	ticker := time.NewTicker(keepaliveInterval)
 	defer ticker.Stop()
-	var ping *call[bool]
-	// Counting ticks, not time, forgives the sleep of a laptop whose connection survived it.
-	for silent := time.Duration(0); silent < deadAfter; silent += keepaliveInterval {
+	var ping *future[bool]
+	// Count ticks rather than time, so that suspending a laptop does not close a live connection.
+	for silent := time.Duration(0); silent < keepaliveTimeout; silent += keepaliveInterval {
 		select {
 		case <-c.closed:
 			return
 		case <-ticker.C:
 		}
-		if c.link.silence() < keepaliveInterval {
+		if c.link.sinceLastRead() < keepaliveInterval {
 			silent = 0
 		}
 		if ping == nil || isClosed(ping.done) {
@@ -92,58 +92,58 @@ func (c *conn) keepAlive() {
 	c.close()
 }
 
-func (c *conn) ping() *call[bool] {
-	return begin(func() (bool, error) {
+func (c *conn) ping() *future[bool] {
+	return async(func() (bool, error) {
 		start := time.Now()
 		ok, _, err := c.client.SendRequest("keepalive@openssh.com", true, nil)
-		c.measure(start)
+		c.recordRoundTrip(start)
 		return ok, err
 	})
 }
 
-func (c *conn) measure(start time.Time) {
+func (c *conn) recordRoundTrip(start time.Time) {
 	if took, best := int64(time.Since(start)), c.roundTrip.Load(); best == 0 || took < best {
 		c.roundTrip.Store(took)
 	}
 }
 
-func (c *conn) open() *call[*channel] {
-	return begin(func() (*channel, error) {
-		defer c.measure(time.Now())
+func (c *conn) open() *future[*channel] {
+	return async(func() (*channel, error) {
+		defer c.recordRoundTrip(time.Now())
 		return openChannel(c.client)
 	})
 }
 
-// openAhead asks for the next command's channel, which saves it a round trip.
-func (c *conn) openAhead() {
-	if c.dialect.openAhead && (c.ahead == nil || isClosed(c.ahead.done) && c.ahead.err != nil) {
-		c.ahead = c.open()
+// preopenChannel opens the next command's channel now, which saves that command a round trip.
+func (c *conn) preopenChannel() {
+	if c.features.keepsIdleChannel && (c.nextChannel == nil || isClosed(c.nextChannel.done) && c.nextChannel.err != nil) {
+		c.nextChannel = c.open()
 	}
 }
 
-// take returns an unused channel: the one opened ahead if it is good, else a new one.
-func (c *conn) take(ctx context.Context) (*channel, error) {
-	opening := c.ahead
-	c.ahead = nil
+// takeChannel returns the preopened channel if it is still usable, or else a new one.
+func (c *conn) takeChannel(ctx context.Context) (*channel, error) {
+	opening := c.nextChannel
+	c.nextChannel = nil
 	if opening == nil || isClosed(opening.done) && (opening.err != nil || isClosed(opening.result.closed)) {
 		opening = c.open()
 	}
 	return opening.await(ctx)
 }
 
-// ready returns an unused channel on a link that is believed to be alive. Once
-// a command is sent it cannot be tried again, so a doubtful link is asked first.
-func (c *conn) ready(ctx context.Context) (*channel, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.patience(), errSilent)
+// liveChannel returns an unused channel. A sent command cannot be retried, so liveChannel
+// first pings a link that may be dead.
+func (c *conn) liveChannel(ctx context.Context) (*channel, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.replyTimeout(), errNoReply)
 	defer cancel()
 	asked := time.Now()
-	ch, err := c.take(ctx)
+	ch, err := c.takeChannel(ctx)
 	if err != nil {
 		return nil, err
 	}
-	roundTrip, silence := time.Duration(c.roundTrip.Load()), c.link.silence()
-	justHeard := silence < time.Since(asked)
-	if !justHeard && (roundTrip < nearby || silence > keepaliveInterval+roundTrip) {
+	roundTrip, silence := time.Duration(c.roundTrip.Load()), c.link.sinceLastRead()
+	justReceived := silence < time.Since(asked)
+	if !justReceived && (roundTrip < fastRoundTrip || silence > keepaliveInterval+roundTrip) {
 		if _, err := c.ping().await(ctx); err != nil {
 			return nil, err
 		}
@@ -151,13 +151,14 @@ func (c *conn) ready(ctx context.Context) (*channel, error) {
 	return ch, nil
 }
 
-// patience is longest on a new connection, where the server may still be setting up the session.
-func (c *conn) patience() time.Duration {
+// replyTimeout returns how long to wait for the server. A new connection gets longer, because
+// the server may still be setting up the session.
+func (c *conn) replyTimeout() time.Duration {
 	roundTrip := time.Duration(c.roundTrip.Load())
 	if roundTrip == 0 {
-		return deadAfter
+		return keepaliveTimeout
 	}
-	return minPatience + 4*roundTrip
+	return minReplyTimeout + 4*roundTrip
 }
 
 func isClosed(done <-chan struct{}) bool {

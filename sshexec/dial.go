@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
 )
 
 // ErrNoAlgorithm means that the server's algorithms are all unknown, or allowed only by Target.Legacy.
@@ -30,10 +31,10 @@ type Dialer struct {
 	AgentSockets func(context.Context) []string
 
 	mu         sync.Mutex
-	handshakes map[string]chan struct{} // a semaphore for each server
+	handshakes map[string]*semaphore.Weighted // by route
 }
 
-// Try logs in and hangs up.
+// Try logs in and disconnects.
 func (d *Dialer) Try(ctx context.Context, target Target) (Login, error) {
 	c, login, err := newAccount(d, target).login(ctx)
 	if err != nil {
@@ -43,7 +44,7 @@ func (d *Dialer) Try(ctx context.Context, target Target) (Login, error) {
 	return login, nil
 }
 
-// A ShownKey is the host key that a server shows now.
+// A ShownKey is the host key that a server presents now.
 type ShownKey struct {
 	Fingerprint string
 	// Changed is set if the pins, or else known_hosts, expect another key.
@@ -65,7 +66,7 @@ func (d *Dialer) HostKey(ctx context.Context, target Target) (ShownKey, error) {
 	})
 	shown, ok := errors.AsType[*HostKeyError](err)
 	if !ok || AtJump(err) {
-		return ShownKey{}, explain(err)
+		return ShownKey{}, connectError(err)
 	}
 	if len(host.pins) > 0 {
 		return ShownKey{Fingerprint: shown.Got, Changed: !slices.Contains(host.pins, shown.Got)}, nil
@@ -74,15 +75,13 @@ func (d *Dialer) HostKey(ctx context.Context, target Target) (ShownKey, error) {
 	return ShownKey{Fingerprint: shown.Got, Changed: err != nil}, nil
 }
 
-// connect makes one connection, under a deadline that the library lacks.
+// connect makes one connection. It adds a deadline, which the ssh package lacks.
 func (d *Dialer) connect(ctx context.Context, target Target, config *ssh.ClientConfig) (*conn, error) {
 	slots := d.handshakeSlots(target.route())
-	select {
-	case slots <- struct{}{}:
-		defer func() { <-slots }()
-	case <-ctx.Done():
+	if slots.Acquire(ctx, 1) != nil {
 		return nil, context.Cause(ctx)
 	}
+	defer slots.Release(1)
 	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, errConnectTimeout)
 	defer cancel()
 
@@ -90,10 +89,10 @@ func (d *Dialer) connect(ctx context.Context, target Target, config *ssh.ClientC
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	spare := context.AfterFunc(ctx, func() { _ = link.Close() })
+	stopClosing := context.AfterFunc(ctx, func() { _ = link.Close() })
 	config.User, config.Config = target.User, transportConfig(target.Legacy)
 	if next := config.AuthCallback; next != nil {
-		// The library takes a broken link for a refusal, and asks for the next method.
+		// The ssh package mistakes a broken link for a refusal, and asks for the next method.
 		config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 			if link.broken.Load() {
 				return nil, errClosed
@@ -102,7 +101,7 @@ func (d *Dialer) connect(ctx context.Context, target Target, config *ssh.ClientC
 		}
 	}
 	client, channels, requests, err := ssh.NewClientConn(link, target.HostPort, config)
-	if !spare() {
+	if !stopClosing() {
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
@@ -111,21 +110,20 @@ func (d *Dialer) connect(ctx context.Context, target Target, config *ssh.ClientC
 	return newConn(ssh.NewClient(client, channels, requests), link), nil
 }
 
-func (d *Dialer) handshakeSlots(hostPort string) chan struct{} {
+func (d *Dialer) handshakeSlots(hostPort string) *semaphore.Weighted {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.handshakes == nil {
-		d.handshakes = make(map[string]chan struct{})
+		d.handshakes = make(map[string]*semaphore.Weighted)
 	}
 	if d.handshakes[hostPort] == nil {
-		d.handshakes[hostPort] = make(chan struct{}, maxHandshakes)
+		d.handshakes[hostPort] = semaphore.NewWeighted(maxHandshakes)
 	}
 	return d.handshakes[hostPort]
 }
 
-// explain rewords a failed connection, leaving out the addresses and the
-// server's own words that the libraries put in.
-func explain(err error) error {
+// connectError rewords a connection error. It leaves out addresses and any text from the server.
+func connectError(err error) error {
 	if jump, ok := errors.AsType[*JumpError](err); ok {
 		return jump
 	}
@@ -162,7 +160,7 @@ func AtJump(err error) bool {
 	return ok
 }
 
-// route tells apart servers that have one address, as seen from different jump hosts.
+// route identifies a server. The same address may be a different server behind each jump host.
 func (t Target) route() string {
 	if t.Via == nil {
 		return t.HostPort
@@ -170,5 +168,6 @@ func (t Target) route() string {
 	return t.Via.account.target.route() + " " + t.HostPort
 }
 
-// hungUp reports whether the server sent a disconnect message, whose type the library hides.
-func hungUp(err error) bool { return strings.Contains(err.Error(), "ssh: disconnect") }
+// isDisconnect reports whether the server sent a disconnect message. The ssh package does not
+// export that error's type.
+func isDisconnect(err error) bool { return strings.Contains(err.Error(), "ssh: disconnect") }

@@ -74,20 +74,20 @@ func mustRun(t *testing.T, pool *Pool, line string) output {
 }
 
 // background starts a command, and returns the way to cut it off.
-func background(t *testing.T, pool *Pool, line string) (cut func() *CutError) {
+func background(t *testing.T, pool *Pool, line string) (cut func() *InterruptedError) {
 	ctx, cancel := context.WithCancel(t.Context())
 	result := make(chan error, 1)
 	go func() {
 		_, err := try(ctx, pool, line)
 		result <- err
 	}()
-	return func() *CutError {
+	return func() *InterruptedError {
 		t.Helper()
 		cancel()
 		err := <-result
-		cut, ok := errors.AsType[*CutError](err)
+		cut, ok := errors.AsType[*InterruptedError](err)
 		if !ok {
-			t.Fatalf("%s: got %v, want a CutError", line, err)
+			t.Fatalf("%s: got %v, want an InterruptedError", line, err)
 		}
 		return cut
 	}

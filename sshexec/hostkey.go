@@ -36,11 +36,11 @@ func (e *RevokedError) Error() string {
 // A hostCheck verifies a server over the one or more handshakes of a login.
 type hostCheck struct {
 	known      *KnownHosts
-	record     *hostRecord // as it was before the first handshake
+	record     *hostRecord // read before the first handshake
 	pins       []string
 	algorithms []string
 
-	key      ssh.PublicKey // the last one shown
+	key      ssh.PublicKey // the last key that the server presented
 	isNew    bool
 	mismatch error // the first
 }
@@ -74,9 +74,9 @@ func (h *hostCheck) verify(hostPort string, _ net.Addr, key ssh.PublicKey) error
 	return nil
 }
 
-// tryOtherKind reports whether a failed handshake is worth repeating for
-// another of the server's keys: a fingerprint does not tell which kind it pins.
-func (h *hostCheck) tryOtherKind(err error) bool {
+// tryOtherKeyType reports whether to repeat the handshake with another type of host key. A
+// pinned fingerprint does not tell its key's type.
+func (h *hostCheck) tryOtherKeyType(err error) bool {
 	if changed, ok := errors.AsType[*HostKeyError](err); !ok || !changed.Pinned {
 		return false
 	}
@@ -85,7 +85,7 @@ func (h *hostCheck) tryOtherKind(err error) bool {
 	return len(h.algorithms) > 0
 }
 
-// fingerprint is that of the key itself, also inside a certificate, as with ssh-keygen -l.
+// fingerprint returns the plain key's fingerprint, also for a certificate, as ssh-keygen -l does.
 func fingerprint(key ssh.PublicKey) string {
 	key, _ = unwrap(key)
 	return ssh.FingerprintSHA256(key)

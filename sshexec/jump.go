@@ -11,28 +11,28 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A JumpError is a failure on the way to a server, at the one that it is reached through.
+// A JumpError is a failure at a server's jump host.
 type JumpError struct{ Err error }
 
 func (e *JumpError) Error() string { return "at its jump host: " + e.Err.Error() }
 func (e *JumpError) Unwrap() error { return e.Err }
 
-// A hop is the one connection of a pool that all its tunnels share.
-type hop struct {
-	*slot
+// A jumpConn is the connection to a jump host that all tunnels through it share.
+type jumpConn struct {
+	*pooledConn
 	tunnels int
 }
 
 // tunnel connects to hostPort from the pool's server. It also returns the host
 // keys that were recorded on the way.
 func (p *Pool) tunnel(ctx context.Context, hostPort string) (net.Conn, []newHost, error) {
-	h, newHosts, err := p.joinHop(ctx)
+	h, newHosts, err := p.acquireJump(ctx)
 	if err != nil {
 		return nil, nil, &JumpError{err}
 	}
 	far, err := h.client.DialContext(ctx, "tcp", hostPort)
 	if err != nil {
-		p.leaveHop(h)
+		p.releaseJump(h)
 		switch refusal, _ := errors.AsType[*ssh.OpenChannelError](err); {
 		case refusal == nil:
 			err = cmp.Or(context.Cause(ctx), errClosed)
@@ -44,7 +44,7 @@ func (p *Pool) tunnel(ctx context.Context, hostPort string) (net.Conn, []newHost
 		return nil, nil, &JumpError{err}
 	}
 
-	// Through a pipe, because closing a channel on a dead link wakes none of its readers.
+	// Use a pipe, because closing a channel on a dead link does not wake its readers.
 	near, bridge := net.Pipe()
 	go func() {
 		_, _ = io.Copy(bridge, far)
@@ -53,67 +53,65 @@ func (p *Pool) tunnel(ctx context.Context, hostPort string) (net.Conn, []newHost
 	go func() {
 		_, _ = io.Copy(far, bridge)
 		_ = far.Close()
-		p.leaveHop(h)
+		p.releaseJump(h)
 	}()
 	return near, newHosts, nil
 }
 
-func (p *Pool) joinHop(ctx context.Context) (*hop, []newHost, error) {
-	select {
-	case p.hopTurn <- struct{}{}:
-		defer func() { <-p.hopTurn }()
-	case <-ctx.Done():
+func (p *Pool) acquireJump(ctx context.Context) (*jumpConn, []newHost, error) {
+	if p.jumpLock.Acquire(ctx, 1) != nil {
 		return nil, nil, context.Cause(ctx)
 	}
+	defer p.jumpLock.Release(1)
 	for retried := false; ; retried = true {
 		p.mu.Lock()
-		h := p.hop
+		h := p.jump
 		if h != nil {
 			h.tunnels++
 		}
 		p.mu.Unlock()
 		if h == nil {
-			s, err := p.acquire(ctx)
+			c, err := p.acquire(ctx)
 			if err != nil {
 				return nil, nil, err
 			}
-			h = &hop{s, 1}
+			h = &jumpConn{c, 1}
 		}
-		err := h.answers(ctx)
+		err := h.checkAlive(ctx)
 		p.mu.Lock()
-		if p.hop = h; err != nil && ctx.Err() == nil {
-			p.hop = nil
+		if p.jump = h; err != nil && ctx.Err() == nil {
+			p.jump = nil
 		}
 		p.mu.Unlock()
 		if err == nil {
 			return h, h.takeNewHosts(), nil
 		}
-		if p.leaveHop(h); retried || ctx.Err() != nil {
+		if p.releaseJump(h); retried || ctx.Err() != nil {
 			return nil, nil, err
 		}
 	}
 }
 
-// answers pings a connection that has not just been heard from.
-func (c *conn) answers(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, minPatience+4*time.Duration(c.roundTrip.Load()), errSilent)
+// checkAlive pings the server, unless data has just arrived from it.
+func (c *conn) checkAlive(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, minReplyTimeout+4*time.Duration(c.roundTrip.Load()), errNoReply)
 	defer cancel()
-	if c.link.silence() < nearby {
+	if c.link.sinceLastRead() < fastRoundTrip {
 		return nil
 	}
 	_, err := c.ping().await(ctx)
 	return err
 }
 
-func (p *Pool) leaveHop(h *hop) {
+func (p *Pool) releaseJump(h *jumpConn) {
 	p.mu.Lock()
 	h.tunnels--
-	last, healthy := h.tunnels == 0, p.hop == h
+	last, healthy := h.tunnels == 0, p.jump == h
 	if last && healthy {
-		p.hop = nil
+		p.jump = nil
 	}
 	p.mu.Unlock()
 	if last {
-		p.release(h.slot, healthy)
+		p.release(h.pooledConn, healthy)
 	}
 }

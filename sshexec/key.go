@@ -31,7 +31,7 @@ func NewKey() secret.Value {
 	return secret.New(string(pem.EncodeToMemory(block)))
 }
 
-// PublicKey decrypts the key only if its file does not show the public half, since that is slow.
+// PublicKey returns the public half of a key file. It decrypts the file only if it must, because that is slow.
 func PublicKey(file, passphrase secret.Value) (ssh.PublicKey, error) {
 	_, err := ssh.ParseRawPrivateKey(tidyKey(file.Reveal()))
 	if encrypted, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok && encrypted.PublicKey != nil {

@@ -21,8 +21,8 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// KnownHosts names the files that vouch for the servers whose keys are not
-// pinned, and that revoke keys for every server.
+// KnownHosts names the known_hosts files. They verify servers whose keys are not pinned, and
+// can revoke any server's key.
 //
 // It reads them as ssh does. The knownhosts package does not: it takes an
 // authority's key for the host's own, and never tries a host without its port.
@@ -60,7 +60,7 @@ func (k *KnownHosts) lookUp(hostPort string) (*hostRecord, error) {
 	return r, nil
 }
 
-// read takes in a file's lines about name, which has the port unless that is 22. It skips a line that is no entry.
+// read adds a file's entries for name, which includes the port unless that is 22. It skips invalid lines.
 func (r *hostRecord) read(file, text, name string) {
 	for i, line := range strings.Split(text, "\n") {
 		marker, fields := "", strings.Fields(line)
@@ -108,7 +108,7 @@ func namesHost(field, name string) (matches bool) {
 	return matches
 }
 
-// algorithms returns those that the host can prove itself with.
+// algorithms returns the host key algorithms that the record can verify.
 func (r *hostRecord) algorithms() (algorithms []string) {
 	if len(r.authorities) > 0 { // an authority signs keys of any kind
 		algorithms = []string{
@@ -135,7 +135,7 @@ func (r *hostRecord) checkRevoked(shown ssh.PublicKey) error {
 	return nil
 }
 
-// check judges a certificate that no authority vouches for by the key inside it.
+// check verifies a host key. A certificate with no trusted authority is checked by the key inside it.
 func (r *hostRecord) check(shown ssh.PublicKey) (isNew bool, err error) {
 	if err := r.checkRevoked(shown); err != nil {
 		return false, err

@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// A link is a TCP connection, or a tunnel, that knows when it last heard from the other end.
+// A link is a TCP connection or a tunnel. It records when it last received data.
 type link struct {
 	net.Conn
-	raw    syscall.RawConn // nil for a tunnel
-	heard  atomic.Int64    // on the wall clock, which runs on while a laptop sleeps
-	broken atomic.Bool
-	// newHosts are those recorded on the way here, until someone is told.
+	raw      syscall.RawConn // nil for a tunnel
+	lastRead atomic.Int64    // wall clock time, which advances while a laptop is suspended
+	broken   atomic.Bool
+	// newHosts are the host keys recorded while connecting, and not yet reported.
 	newHosts []newHost
 }
 
@@ -40,20 +40,20 @@ func dialLink(ctx context.Context, target Target) (*link, error) {
 func (l *link) Read(p []byte) (int, error) {
 	n, err := l.Conn.Read(p)
 	if n > 0 {
-		l.heard.Store(time.Now().UnixNano())
+		l.lastRead.Store(time.Now().UnixNano())
 	}
 	if err != nil {
 		l.broken.Store(true)
 	} else if n < len(p) && l.raw != nil {
-		// Drained: sshd may be holding its next packet for our delayed ACK, 40 ms.
+		// The socket is drained. Send the ACK now, or sshd may delay its next packet by 40 ms.
 		_ = l.raw.Control(ackNow)
 	}
 	return n, err
 }
 
-func (l *link) silence() time.Duration { return time.Since(time.Unix(0, l.heard.Load())) }
+func (l *link) sinceLastRead() time.Duration { return time.Since(time.Unix(0, l.lastRead.Load())) }
 
-// RemoteAddr is only asked by the known_hosts check, which goes by the name but needs a TCP address.
+// RemoteAddr returns a placeholder. The known_hosts check uses the host name, but requires a TCP address.
 func (l *link) RemoteAddr() net.Addr { return new(net.TCPAddr) }
 
 func (c *conn) takeNewHosts() []newHost {

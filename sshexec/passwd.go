@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// passwdCommand asks for prompts in English, in a way that any shell takes.
+	// passwdCommand selects English prompts, with syntax that every shell accepts.
 	passwdCommand = "env LC_ALL=C passwd"
-	// passwdPatience is how long passwd may stay silent, as at a question that cofre does not know.
-	passwdPatience  = 30 * time.Second
+	// passwdTimeout is how long passwd may be silent, for example at an unknown prompt.
+	passwdTimeout   = 30 * time.Second
 	maxPasswdOutput = 64 << 10
 )
 
@@ -28,12 +28,12 @@ type PasswdError string
 func (e PasswdError) Error() string { return string(e) }
 
 var (
-	errPasswdSilent = fmt.Errorf("passwd stopped for %v, perhaps at a question that cofre cannot answer", passwdPatience)
+	errPasswdSilent = fmt.Errorf("passwd stopped for %v, perhaps at a question that cofre cannot answer", passwdTimeout)
 	errNewRefused   = PasswdError("passwd refused the new password, by the server's rules for them")
 	errOldRefused   = PasswdError("passwd did not take the present password")
 
 	newPrompt = regexp.MustCompile(`(?i)\b(new|re-?type|re-?enter|again|confirm|repeat)\b`)
-	// passwdCauses stand in for the server's words, which may hold a password.
+	// passwdCauses replace the server's messages, which may contain a password.
 	passwdCauses = []struct {
 		sign  *regexp.Regexp
 		cause error
@@ -47,8 +47,8 @@ var (
 )
 
 // ChangePassword runs passwd on a connection of its own. It calls fresh only
-// once passwd asks for the new password, and stops at its error. With a
-// *CutError the outcome is unknown.
+// once passwd asks for the new password, and stops at its error. With an
+// *InterruptedError the outcome is unknown.
 func (d *Dialer) ChangePassword(ctx context.Context, target Target, old secret.Value, fresh func() (secret.Value, error)) error {
 	if strings.ContainsFunc(old.Reveal(), unicode.IsControl) {
 		return PasswdError("the present password holds a control character, which a terminal would act on")
@@ -57,11 +57,11 @@ func (d *Dialer) ChangePassword(ctx context.Context, target Target, old secret.V
 	if err != nil {
 		return err
 	}
-	defer c.close() // at which the server hangs up on passwd
+	defer c.close() // the server then sends passwd a hangup
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, c.close)()
-	silence := time.AfterFunc(passwdPatience, func() { cancel(errPasswdSilent) })
+	silence := time.AfterFunc(passwdTimeout, func() { cancel(errPasswdSilent) })
 	defer silence.Stop()
 
 	ch, err := c.openTerminal(ctx, "dumb", Size{})
@@ -72,11 +72,11 @@ func (d *Dialer) ChangePassword(ctx context.Context, target Target, old secret.V
 		return cmp.Or(context.Cause(ctx), ErrRefused)
 	}
 	dialog := passwdDialog{old: old, fresh: fresh}
-	if err := dialog.hold(ch, func() { silence.Reset(passwdPatience) }); err != nil {
+	if err := dialog.run(ch, func() { silence.Reset(passwdTimeout) }); err != nil {
 		return err
 	}
-	if !ch.ended(ctx) {
-		return &CutError{Cause: cmp.Or(context.Cause(ctx), errLost)}
+	if !ch.waitEnded(ctx) {
+		return &InterruptedError{Cause: cmp.Or(context.Cause(ctx), errLost)}
 	}
 	return dialog.verdict(*ch.exit.Load())
 }
@@ -86,22 +86,22 @@ type passwdDialog struct {
 	old   secret.Value
 	fresh func() (secret.Value, error)
 
-	heard      []byte
-	answered   int // bytes of heard
+	output     []byte
+	answered   int // how much of output has been answered
 	gaveOld    bool
 	new        secret.Value
 	newRepeats int
 }
 
-// hold returns when passwd has no more to say.
-func (d *passwdDialog) hold(terminal io.ReadWriter, progress func()) error {
-	for chunk := make([]byte, minChunk); len(d.heard) < maxPasswdOutput; progress() {
+// run answers passwd's prompts until its output ends.
+func (d *passwdDialog) run(terminal io.ReadWriter, progress func()) error {
+	for chunk := make([]byte, minChunk); len(d.output) < maxPasswdOutput; progress() {
 		n, err := terminal.Read(chunk)
 		if err != nil {
 			return nil //nolint:nilerr // how it ended is for the channel to tell
 		}
-		d.heard = append(d.heard, chunk[:n]...)
-		unread := string(d.heard[d.answered:])
+		d.output = append(d.output, chunk[:n]...)
+		unread := string(d.output[d.answered:])
 		prompt := accountInPrompt.ReplaceAllString(strings.TrimRight(unread[strings.LastIndexByte(unread, '\n')+1:], " "), ":")
 		if !strings.HasSuffix(prompt, ":") || !passwordPrompt.MatchString(prompt) {
 			continue
@@ -110,10 +110,10 @@ func (d *passwdDialog) hold(terminal io.ReadWriter, progress func()) error {
 		if err != nil {
 			return err
 		}
-		d.answered = len(d.heard)
+		d.answered = len(d.output)
 		_, _ = io.WriteString(terminal, answer.Reveal()+"\n") // a failure shows at the next read
 	}
-	return &CutError{Cause: errors.New("passwd prints without end")}
+	return &InterruptedError{Cause: errors.New("passwd printed too much output")}
 }
 
 func (d *passwdDialog) answer(prompt string) (_ secret.Value, err error) {
@@ -141,7 +141,7 @@ func (d *passwdDialog) verdict(exit Exit) error {
 		return PasswdError("the server has no passwd program")
 	}
 	for _, known := range passwdCauses {
-		if known.sign.Match(d.heard) {
+		if known.sign.Match(d.output) {
 			return known.cause
 		}
 	}

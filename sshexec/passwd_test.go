@@ -42,7 +42,7 @@ func TestPasswdPrompts(t *testing.T) {
 	} {
 		server := &recital{lines: strings.Split(c.says, "|")}
 		dialog := passwdDialog{old: secret.New("old"), fresh: func() (secret.Value, error) { return secret.New("new"), nil }}
-		err := dialog.hold(server, func() {})
+		err := dialog.run(server, func() {})
 		if told := strings.Join(strings.Fields(server.String()), " "); told != c.told || !errors.Is(err, c.err) {
 			t.Errorf("%s: told %q and got %v, want %q and %v", name, told, err, c.told, c.err)
 		}

@@ -5,50 +5,51 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
-// A Pool holds the connections to one Target. It opens them as commands need
-// them, and closes them when they idle, fall silent or lose their context.
+// A Pool holds the connections to one Target. It opens them on demand, and closes them when
+// they are idle or unresponsive, or when its context ends.
 //
-// A connection carries one command at a time. That is what tells a command's
-// processes from another's when it has to be ended, since the line itself goes
-// to the server unmarked.
+// A connection carries one command at a time. Commands are sent unmarked, so only the
+// connection identifies the processes to kill when a command is cancelled.
 type Pool struct {
-	ctx     context.Context
-	account *account
-	hopTurn chan struct{} // held while a tunnel finds its connection
-	forget  func() bool   // undoes the watch on ctx
+	ctx       context.Context
+	account   *account
+	jumpLock  *semaphore.Weighted // held while a tunnel gets its connection
+	stopWatch func() bool         // stops watching ctx
 
 	mu                     sync.Mutex
-	idle                   []*slot // the one used last comes last
+	idle                   []*pooledConn // the most recently used is last
 	busy, waiting, dialing int
-	releases               int  // ever; it shows progress
-	resting                bool // from a failed dial
+	releases               int  // total so far, to detect progress
+	backingOff             bool // set for dialBackoff after a failed dial
 	retired                bool
-	next                   *round
-	hop                    *hop // nil while there is no tunnel
+	next                   *wakeup
+	jump                   *jumpConn // nil while there is no tunnel
 }
 
-// A slot is a connection's place in the pool.
-type slot struct {
+// A pooledConn is a connection that belongs to a Pool.
+type pooledConn struct {
 	*conn
 	expiry   *time.Timer
 	released time.Time // when its last command ended
 }
 
-// A round is a stretch of waiting, which ends when there is a reason to look again.
-type round struct {
-	over chan struct{}
-	err  error // of a dial that everyone was waiting for
+// A wakeup tells the waiting commands that the pool has changed.
+type wakeup struct {
+	done chan struct{}
+	err  error // set if the dial that they waited for failed
 }
 
-// NewPool returns an empty pool. When ctx ends, so does all that the pool
-// opened; the context of each command must end with it.
+// NewPool returns an empty pool, whose connections close when ctx ends. Each command's context
+// must end when ctx does.
 func (d *Dialer) NewPool(ctx context.Context, target Target) *Pool {
-	p := &Pool{ctx: ctx, account: newAccount(d, target), hopTurn: make(chan struct{}, 1), next: &round{over: make(chan struct{})}}
+	p := &Pool{ctx: ctx, account: newAccount(d, target), jumpLock: semaphore.NewWeighted(1), next: &wakeup{done: make(chan struct{})}}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.forget = context.AfterFunc(ctx, p.Retire)
+	p.stopWatch = context.AfterFunc(ctx, p.Retire)
 	return p
 }
 
@@ -56,82 +57,82 @@ func (d *Dialer) NewPool(ctx context.Context, target Target) *Pool {
 func (p *Pool) Retire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.forget()
+	p.stopWatch()
 	p.retired = true
 	p.wake(nil)
 }
 
-// acquire returns a connection for the caller alone: an idle one, or else the
-// first to be freed or dialled.
-func (p *Pool) acquire(ctx context.Context) (*slot, error) {
+// acquire returns a connection for the caller's exclusive use. If none is idle, it waits for
+// one to be released or dialled.
+func (p *Pool) acquire(ctx context.Context) (*pooledConn, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.waiting++
 	defer func() {
 		p.waiting--
-		p.discard(p.unwanted)
+		p.closeIdleLocked(p.shouldClose)
 	}()
 	for ctx.Err() == nil {
-		if p.discard(p.unwanted); len(p.idle) > 0 {
-			s := p.idle[len(p.idle)-1]
+		if p.closeIdleLocked(p.shouldClose); len(p.idle) > 0 {
+			c := p.idle[len(p.idle)-1]
 			p.idle = p.idle[:len(p.idle)-1]
 			p.busy++
-			return s, nil
+			return c, nil
 		}
 		if p.needsDial() {
 			p.dialing++
 			go p.dial()
 		}
-		round := p.next
+		wakeup := p.next
 		p.mu.Unlock()
 		select {
-		case <-round.over:
+		case <-wakeup.done:
 		case <-ctx.Done():
 		}
 		p.mu.Lock()
-		if round.err != nil && ctx.Err() == nil {
-			return nil, round.err
+		if wakeup.err != nil && ctx.Err() == nil {
+			return nil, wakeup.err
 		}
 	}
 	return nil, context.Cause(ctx)
 }
 
-// needsDial allows one dial until a login has worked, and then as many as the waiting commands need.
+// needsDial reports whether to start a dial. Only one runs until a login has succeeded.
 func (p *Pool) needsDial() bool {
 	if p.busy == 0 {
 		return p.dialing == 0
 	}
-	return !p.resting && p.dialing < min(p.waiting, maxHandshakes, maxConnections-p.busy)
+	return !p.backingOff && p.dialing < min(p.waiting, maxHandshakes, maxConnections-p.busy)
 }
 
-// dial runs under the pool's context: others may be waiting for the same login.
+// dial adds a connection. It uses the pool's context, because several commands may wait for it.
 func (p *Pool) dial() {
-	c, _, err := p.account.login(p.ctx)
+	opened, _, err := p.account.login(p.ctx)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.dialing--
 	switch {
 	case err == nil:
-		s := &slot{conn: c}
-		s.expiry = time.AfterFunc(idleClose, func() { p.drop(func(idle *slot) bool { return idle == s }) })
-		p.idle = append(p.idle, s)
+		c := &pooledConn{conn: opened}
+		c.expiry = time.AfterFunc(idleTimeout, func() { p.closeIdle(func(idle *pooledConn) bool { return idle == c }) })
+		p.idle = append(p.idle, c)
 		p.wake(nil)
 	case p.busy+len(p.idle) == 0:
 		p.wake(err)
-	case !p.resting:
-		p.rest(err)
+	case !p.backingOff:
+		p.backOff(err)
 	}
 }
 
-// rest heeds a server that takes no more logins for now. The waiting commands
-// queue for the connections that there are, and fail if none comes free.
-func (p *Pool) rest(err error) {
-	p.resting = true
+// backOff pauses dialling when the server refuses more logins. The waiting commands queue for
+// the existing connections, and fail with err if none is released in time.
+func (p *Pool) backOff(err error) {
+	p.backingOff = true
 	releases := p.releases
-	time.AfterFunc(dialRest, func() {
+	time.AfterFunc(dialBackoff, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.resting = false
+		p.backingOff = false
 		if p.releases != releases {
 			err = nil
 		}
@@ -139,43 +140,45 @@ func (p *Pool) rest(err error) {
 	})
 }
 
-// release gives back a connection, which is kept only if it is healthy.
-func (p *Pool) release(s *slot, healthy bool) {
+// release returns a connection to the pool, or closes it if it is unhealthy.
+func (p *Pool) release(c *pooledConn, healthy bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.busy--
 	p.releases++
-	s.released = time.Now()
-	s.expiry.Reset(idleClose)
-	p.idle = append(p.idle, s)
-	p.discard(func(idle *slot) bool { return idle == s && !healthy })
+	c.released = time.Now()
+	c.expiry.Reset(idleTimeout)
+	p.idle = append(p.idle, c)
+	p.closeIdleLocked(func(idle *pooledConn) bool { return idle == c && !healthy })
 	p.wake(nil)
 }
 
-// drop closes some of the idle connections.
-func (p *Pool) drop(which func(*slot) bool) {
+// closeIdle closes the idle connections that match.
+func (p *Pool) closeIdle(match func(*pooledConn) bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.discard(which)
+	p.closeIdleLocked(match)
 }
 
-func (p *Pool) discard(which func(*slot) bool) {
-	p.idle = slices.DeleteFunc(p.idle, func(s *slot) bool {
-		if !which(s) {
+func (p *Pool) closeIdleLocked(match func(*pooledConn) bool) {
+	p.idle = slices.DeleteFunc(p.idle, func(c *pooledConn) bool {
+		if !match(c) {
 			return false
 		}
-		s.expiry.Stop()
-		s.close()
+		c.expiry.Stop()
+		c.close()
 		return true
 	})
 }
 
-func (p *Pool) unwanted(s *slot) bool { return isClosed(s.closed) || p.retired && p.waiting == 0 }
+func (p *Pool) shouldClose(c *pooledConn) bool {
+	return isClosed(c.closed) || p.retired && p.waiting == 0
+}
 
-// wake has the waiting commands look again or, with an error, fail.
+// wake makes the waiting commands check the pool again. If err is set, they fail with it.
 func (p *Pool) wake(err error) {
-	p.discard(p.unwanted)
+	p.closeIdleLocked(p.shouldClose)
 	p.next.err = err
-	close(p.next.over)
-	p.next = &round{over: make(chan struct{})}
+	close(p.next.done)
+	p.next = &wakeup{done: make(chan struct{})}
 }

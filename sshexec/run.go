@@ -17,22 +17,22 @@ var (
 	errNoStatus  = errors.New("the server sent no exit status")
 )
 
-// A Command is a line for the server's shell, and its streams. None of the
-// streams may block past the end of the context that the command runs under.
+// A Command is a line for the server's shell, with its streams. No stream may block after the
+// command's context ends.
 type Command struct {
 	Line string
 	// Prelude is shell text that is sent ahead of Line.
 	Prelude string
-	// Subsystem makes Line the name of one, such as sftp.
+	// Subsystem means that Line names an SSH subsystem, such as sftp.
 	Subsystem bool
 	// Sudo, if set, gives the password to the sudo that Line starts with.
 	Sudo *Sudo
 	// Stdin may be nil. It is first read once the command has started.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	// Elevates is set if part of the command may run as root, and so take sudo to end.
+	// Elevates is set if part of the command may run as root. Ending it then needs sudo.
 	Elevates bool
-	// OnNewHost is told, before the command starts, of each host key that was just recorded.
+	// OnNewHost is called before the command starts, for each newly recorded host key.
 	OnNewHost func(name, fingerprint string)
 	// IfNotUnix is called after the login, before anything is sent, unless the
 	// server's version line shows it to be Unix. If it returns an error, Run
@@ -42,34 +42,34 @@ type Command struct {
 	OnStart func()
 }
 
-// Run runs a command to its end. With a *CutError the command was sent, and
-// its outcome is unknown; with any other error it did not run.
+// Run runs a command and waits for it. An *InterruptedError means that the command was sent
+// and its outcome is unknown. After any other error, it did not run.
 func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
-	s, ch, err := p.reserve(ctx, command)
+	c, ch, err := p.reserve(ctx, command)
 	if err != nil {
 		return Exit{}, err
 	}
-	ctx, cut := context.WithCancelCause(ctx)
-	defer cut(nil)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 
-	if s.dialect.openBeside {
-		s.openAhead()
+	if c.features.keepsIdleChannelAtExit {
+		c.preopenChannel()
 	}
 	draining := make(chan struct{})
-	r := &run{pool: p, slot: s, channel: ch, elevates: command.Elevates, drain: sync.OnceFunc(func() { close(draining) })}
+	e := &execution{pool: p, conn: c, channel: ch, elevates: command.Elevates, drain: sync.OnceFunc(func() { close(draining) })}
 	if command.Sudo != nil {
-		r.elevates = true
+		e.elevates = true
 		if password := p.account.sudoPassword(command.Sudo); !password.Empty() {
-			r.sudo, command.Line = newSudoDialog(command.Line, password, ch, command.Stderr)
-			command.Stderr = r.sudo
+			e.sudo, command.Line = newSudoDialog(command.Line, password, ch, command.Stderr)
+			command.Stderr = e.sudo
 		}
 	}
-	r.sent, r.exec = time.Now(), ch.start(command)
+	e.sent, e.exec = time.Now(), ch.start(command)
 	var output sync.WaitGroup
-	output.Go(func() { relay(ctx, cut, draining, command.Stdout, ch) })
-	output.Go(func() { relay(ctx, cut, draining, command.Stderr, ch.Stderr()) })
-	finished := begin(func() (Exit, error) {
-		accepted, err := r.exec.await(ctx)
+	output.Go(func() { copyOutput(ctx, cancel, draining, command.Stdout, ch) })
+	output.Go(func() { copyOutput(ctx, cancel, draining, command.Stderr, ch.Stderr()) })
+	finished := async(func() (Exit, error) {
+		accepted, err := e.exec.await(ctx)
 		if err == nil && !accepted {
 			return Exit{}, ErrRefused
 		}
@@ -77,83 +77,82 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 			if command.OnStart != nil {
 				command.OnStart()
 			}
-			go r.feed(ctx, cut, command.Stdin)
+			go e.copyInput(ctx, cancel, command.Stdin)
 		}
 		output.Wait()
-		return r.outcome()
+		return e.outcome()
 	})
 
 	exit, err := finished.await(ctx)
 	switch {
 	case errors.Is(err, ErrRefused):
-		r.drain()
+		e.drain()
 		go ch.close()
-	case ctx.Err() != nil: // even with a status in hand: output may have been dropped
-		return Exit{}, r.stop(context.Cause(ctx))
+	case ctx.Err() != nil: // even if there is an exit status, output may have been dropped
+		return Exit{}, e.stop(context.Cause(ctx))
 	case err != nil:
-		p.release(s, false)
-		return Exit{}, &CutError{Cause: err}
-	case r.sudo != nil:
-		if err = r.sudo.verdict(); errors.Is(err, ErrSudoRejected) {
-			p.account.rejectSudo(r.sudo.password)
+		p.release(c, false)
+		return Exit{}, &InterruptedError{Cause: err}
+	case e.sudo != nil:
+		if err = e.sudo.verdict(); errors.Is(err, ErrSudoRejected) {
+			p.account.rejectSudo(e.sudo.password)
 		}
 	}
-	s.openAhead() // unless there is one already
-	p.release(s, true)
+	c.preopenChannel() // does nothing if a channel is already open
+	p.release(c, true)
 	return exit, err
 }
 
-// reserve finds a connection and a channel for the command. Nothing has been
-// sent yet, so it is free to try again.
-func (p *Pool) reserve(ctx context.Context, command Command) (*slot, *channel, error) {
-	for freshFailures := 0; ; {
-		s, err := p.acquire(ctx)
+// reserve returns a connection and a channel for the command. Nothing has been sent yet, so it can safely retry.
+func (p *Pool) reserve(ctx context.Context, command Command) (*pooledConn, *channel, error) {
+	for newConnFailures := 0; ; {
+		c, err := p.acquire(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, host := range s.takeNewHosts() {
+		for _, host := range c.takeNewHosts() {
 			if command.OnNewHost != nil {
 				command.OnNewHost(host.name, host.fingerprint)
 			}
 		}
-		if veto := command.IfNotUnix; veto != nil && !isUnix(string(s.client.ServerVersion())) {
-			p.release(s, true) // the answer may take long
-			if err := veto(); err != nil {
+		if confirm := command.IfNotUnix; confirm != nil && !isUnix(string(c.client.ServerVersion())) {
+			p.release(c, true) // IfNotUnix may wait for the owner
+			if err := confirm(); err != nil {
 				return nil, nil, err
 			}
 			command.IfNotUnix = nil
 			continue
 		}
-		if err := cmp.Or(s.dialect.check(command), p.account.sudoRejection(command.Sudo)); err != nil {
-			p.release(s, true)
+		if err := cmp.Or(c.features.check(command), p.account.sudoRejection(command.Sudo)); err != nil {
+			p.release(c, true)
 			return nil, nil, err
 		}
-		if s.roundTrip.Load() == 0 {
-			freshFailures++ // unless it works
+		if c.roundTrip.Load() == 0 {
+			newConnFailures++ // counted in advance; a success returns below
 		}
-		ch, err := s.insist(ctx)
+		ch, err := c.channelWithRetry(ctx)
 		if err == nil && ctx.Err() == nil {
-			return s, ch, nil
+			return c, ch, nil
 		}
-		p.release(s, false)
+		p.release(c, false)
 		switch {
 		case ctx.Err() != nil:
 			return nil, nil, context.Cause(ctx)
-		case freshFailures > 1:
+		case newConnFailures > 1:
 			return nil, nil, err
-		case errors.Is(err, errSilent):
-			// The others share its route, and waiting on each in turn would take long.
-			p.drop(func(idle *slot) bool { return idle.link.silence() > minPatience })
+		case errors.Is(err, errNoReply):
+			// The idle connections share this route. Drop the silent ones, so as not to time out on each.
+			p.closeIdle(func(idle *pooledConn) bool { return idle.link.sinceLastRead() > minReplyTimeout })
 		}
 	}
 }
 
-// insist asks again for a channel that is refused, since sshd frees them late.
-func (c *conn) insist(ctx context.Context) (*channel, error) {
+// channelWithRetry retries a refused channel, because sshd is slow to free closed ones.
+func (c *conn) channelWithRetry(ctx context.Context) (*channel, error) {
 	for range openTries {
-		ch, err := c.ready(ctx)
+		ch, err := c.liveChannel(ctx)
 		if _, refused := errors.AsType[*ssh.OpenChannelError](err); !refused {
-			if err != nil && !errors.Is(err, errSilent) {
+			if err != nil && !errors.Is(err, errNoReply) {
 				err = errClosed
 			}
 			return ch, err
@@ -163,42 +162,41 @@ func (c *conn) insist(ctx context.Context) (*channel, error) {
 	return nil, errNoSession
 }
 
-// A run is a command that has been sent.
-type run struct {
+// An execution is a command that has been sent.
+type execution struct {
 	pool     *Pool
-	slot     *slot
+	conn     *pooledConn
 	channel  *channel
 	sent     time.Time
-	exec     *call[bool]
+	exec     *future[bool]
 	elevates bool
 	sudo     *sudoDialog // nil unless sudo is being given a password
-	// drain lets a cut command's output be discarded, without which its
-	// channel cannot close. Until then a full window keeps a flood of output
-	// out of the way of the requests that end it.
+	// drain starts discarding a cancelled command's output, so that its channel can close. Until
+	// then the window stays full, so output cannot delay the requests that end the command.
 	drain func()
 }
 
-func (r *run) outcome() (Exit, error) {
-	<-r.channel.closed
-	if exit := r.channel.exit.Load(); exit != nil {
+func (e *execution) outcome() (Exit, error) {
+	<-e.channel.closed
+	if exit := e.channel.exit.Load(); exit != nil {
 		return *exit, nil
 	}
 	select {
-	case <-r.slot.closed:
+	case <-e.conn.closed:
 		return Exit{}, errLost
 	case <-time.After(killGrace): // channels close just before their connection does
 		return Exit{}, errNoStatus
 	}
 }
 
-// relay copies one output stream, until a cut.
-func relay(ctx context.Context, cut context.CancelCauseFunc, draining <-chan struct{}, to io.Writer, from io.Reader) {
+// copyOutput copies one output stream. After a cancellation it waits for draining, and discards the rest.
+func copyOutput(ctx context.Context, cancel context.CancelCauseFunc, draining <-chan struct{}, to io.Writer, from io.Reader) {
 	chunk := make([]byte, minChunk)
 	for {
 		n, err := from.Read(chunk)
 		if n > 0 && ctx.Err() == nil {
 			if _, err := to.Write(chunk[:n]); err != nil {
-				cut(err)
+				cancel(err)
 			}
 		}
 		if err != nil {
@@ -213,13 +211,13 @@ func relay(ctx context.Context, cut context.CancelCauseFunc, draining <-chan str
 	}
 }
 
-// feed copies stdin. Only a true end of input is passed on as one: a command
-// must not take part of its input for the whole.
-func (r *run) feed(ctx context.Context, cut context.CancelCauseFunc, stdin io.Reader) {
-	ch := r.channel
-	if r.sudo != nil {
+// copyInput copies stdin. It sends EOF only at the real end of the input, so that a command
+// never mistakes partial input for all of it.
+func (e *execution) copyInput(ctx context.Context, cancel context.CancelCauseFunc, stdin io.Reader) {
+	ch := e.channel
+	if e.sudo != nil {
 		select {
-		case <-r.sudo.ready:
+		case <-e.sudo.ready:
 		case <-ctx.Done():
 			return
 		}
@@ -229,13 +227,13 @@ func (r *run) feed(ctx context.Context, cut context.CancelCauseFunc, stdin io.Re
 		for {
 			n, err := stdin.Read(chunk)
 			if _, err := ch.Write(chunk[:n]); err != nil {
-				return // the command has left its input unread, which is its right
+				return // the command need not read all its input
 			}
 			if errors.Is(err, io.EOF) {
 				break
 			}
 			if err != nil {
-				cut(err)
+				cancel(err)
 				return
 			}
 		}

@@ -69,7 +69,7 @@ func TestBrokenStdinIsNoEndOfInput(t *testing.T) {
 			Line:  "cat >/dev/null && touch " + server.Dir + "/whole",
 			Stdin: io.MultiReader(strings.NewReader("part"), iotest.ErrReader(broken)), Stdout: io.Discard, Stderr: io.Discard,
 		})
-		cut, ok := errors.AsType[*CutError](err)
+		cut, ok := errors.AsType[*InterruptedError](err)
 		if !ok || !errors.Is(err, broken) || !cut.Ended(t.Context()) || exists(server.Dir+"/whole") {
 			t.Fatalf("got %v, or the command took part of its input for the whole", err)
 		}
@@ -113,7 +113,7 @@ func TestLongCommandSparesTheOthers(t *testing.T) {
 	t.Parallel()
 	servers(t, func(t *testing.T, server *testrig.Server, account testrig.Account) {
 		pool := newPool(t, byPassword(server.Addr, account))
-		other := begin(func() (output, error) {
+		other := async(func() (output, error) {
 			return try(t.Context(), pool, "cd "+server.Dir+"; touch started; until [ -e go ]; do sleep 0.05; done; echo spared")
 		})
 		awaitFile(t, server.Dir+"/started")
@@ -186,11 +186,11 @@ func TestPromise5LostConnectionIsNeverSuccessOrRetried(t *testing.T) {
 	server := testrig.StartSSHD(t)
 	relay := testrig.StartRelay(t, server.Addr, 0)
 	pool := newPool(t, byPassword(relay.Addr, server.User))
-	running := begin(func() (output, error) { return try(t.Context(), pool, "echo >>"+server.Dir+"/runs; sleep 60") })
+	running := async(func() (output, error) { return try(t.Context(), pool, "echo >>"+server.Dir+"/runs; sleep 60") })
 	awaitFile(t, server.Dir+"/runs")
 	relay.Drop()
 	_, err := running.await(t.Context())
-	if cut, ok := errors.AsType[*CutError](err); !ok || cut.Ended(t.Context()) {
+	if cut, ok := errors.AsType[*InterruptedError](err); !ok || cut.Ended(t.Context()) {
 		t.Errorf("got %v, want a cut whose end is not confirmed", err)
 	}
 	if got := mustRun(t, pool, "wc -l <"+server.Dir+"/runs").stdout; got != "1\n" {
@@ -203,7 +203,7 @@ func TestDeadLinkEndsARunningCommand(t *testing.T) {
 	server := testrig.StartSSHD(t)
 	relay := testrig.StartRelay(t, server.Addr, 0)
 	pool := newPool(t, byPassword(relay.Addr, server.User))
-	running := begin(func() (output, error) { return try(t.Context(), pool, "touch "+server.Dir+"/started; sleep 600") })
+	running := async(func() (output, error) { return try(t.Context(), pool, "touch "+server.Dir+"/started; sleep 600") })
 	awaitFile(t, server.Dir+"/started")
 	relay.Silence()
 	if _, err := running.await(t.Context()); !errors.Is(err, errLost) {

@@ -7,20 +7,20 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A CutError is a command that was sent and did not report its own end.
-type CutError struct {
-	// Cause is that of the command's context, or else what the link did.
+// An InterruptedError means that a command was sent, but did not report an exit status.
+type InterruptedError struct {
+	// Cause is the context's cause, or the connection's failure.
 	Cause error
 
-	stopping *call[bool] // nil if there was no way to try
+	stopping *future[bool] // nil if the command could not be signalled
 }
 
-func (e *CutError) Error() string { return e.Cause.Error() }
-func (e *CutError) Unwrap() error { return e.Cause }
+func (e *InterruptedError) Error() string { return e.Cause.Error() }
+func (e *InterruptedError) Unwrap() error { return e.Cause }
 
-// Ended reports whether the command is known to be over on the server. It
-// waits for the attempt to end it, 2 s at most, but not past ctx.
-func (e *CutError) Ended(ctx context.Context) bool {
+// Ended reports whether the command is known to have ended on the server. It waits for the
+// attempt to end it, for at most 2 s or until ctx ends.
+func (e *InterruptedError) Ended(ctx context.Context) bool {
 	if e.stopping == nil {
 		return false
 	}
@@ -28,61 +28,61 @@ func (e *CutError) Ended(ctx context.Context) bool {
 	return ended
 }
 
-// stop ends the command in the background. Closing its channel would not: the
+// stop ends the command in the background. Closing the channel is not enough, because the
 // server leaves the process running.
-func (r *run) stop(cause error) *CutError {
-	return &CutError{Cause: cause, stopping: begin(func() (bool, error) {
+func (e *execution) stop(cause error) *InterruptedError {
+	return &InterruptedError{Cause: cause, stopping: async(func() (bool, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 		defer cancel()
-		ended := r.end(ctx)
-		r.drain()
-		go r.channel.close()
-		r.pool.release(r.slot, ended)
+		ended := e.end(ctx)
+		e.drain()
+		go e.channel.close()
+		e.pool.release(e.conn, ended)
 		return ended, nil
 	})}
 }
 
-func (r *run) end(ctx context.Context) bool {
+func (e *execution) end(ctx context.Context) bool {
 	// A signal sent ahead of the exec request would find nothing to end.
-	if accepted, err := r.exec.await(ctx); !accepted || r.channel.over() {
+	if accepted, err := e.exec.await(ctx); !accepted || e.channel.hasEnded() {
 		return err == nil
 	}
-	swept := r.sweepFirst(ctx)
+	swept := e.sweepFirst(ctx)
 	if swept == notSwept {
-		swept = r.sweepAfter(ctx, r.slot.dialect.signals && r.signal(ctx))
+		swept = e.sweepAfter(ctx, e.conn.features.signals && e.signal(ctx))
 	}
 	switch swept {
 	case sweptClean:
-		return r.endsWithin(ctx, stopTimeout)
+		return e.endsWithin(ctx, stopTimeout)
 	case sweptSomeLeft:
 		return false
 	}
-	if r.channel.over() {
+	if e.channel.hasEnded() {
 		return true
 	}
-	// Servers that do deliver signals may not say so; and where signals reach
-	// only the shell, that is better than nothing, but proves nothing.
-	r.channel.signal(ctx, ssh.SIGKILL)
-	return r.slot.dialect.signals && r.endsWithin(ctx, killGrace)
+	// Send KILL anyway: some servers deliver signals without confirming it. If signals reach only
+	// the shell, its exit does not prove that the command has ended.
+	e.channel.signal(ctx, ssh.SIGKILL)
+	return e.conn.features.signals && e.endsWithin(ctx, killGrace)
 }
 
-// signal reports whether the server says that it signals the command.
-func (r *run) signal(ctx context.Context) bool {
-	for !r.channel.signal(ctx, ssh.SIGTERM) {
+// signal sends TERM, then KILL if needed. It reports whether the server confirmed the TERM.
+func (e *execution) signal(ctx context.Context) bool {
+	for !e.channel.signal(ctx, ssh.SIGTERM) {
 		// sshd signals a process group, which a command that has only just started does not have yet.
-		if r.slot.dialect.sweep != sweepIfSignalled || time.Since(r.sent) > startGrace || r.endsWithin(ctx, openPause) || ctx.Err() != nil {
+		if e.conn.features.sweep != sweepIfSignalled || time.Since(e.sent) > startGrace || e.endsWithin(ctx, openPause) || ctx.Err() != nil {
 			return false
 		}
 	}
-	if !r.endsWithin(ctx, termGrace) && r.channel.signal(ctx, ssh.SIGKILL) {
-		r.endsWithin(ctx, killGrace)
+	if !e.endsWithin(ctx, termGrace) && e.channel.signal(ctx, ssh.SIGKILL) {
+		e.endsWithin(ctx, killGrace)
 	}
 	return true
 }
 
-func (r *run) endsWithin(ctx context.Context, grace time.Duration) bool {
+func (e *execution) endsWithin(ctx context.Context, grace time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	r.drain()
-	return r.channel.ended(ctx)
+	e.drain()
+	return e.channel.waitEnded(ctx)
 }

@@ -79,7 +79,7 @@ func (d *sudoDialog) Write(p []byte) (int, error) {
 			break
 		}
 		d.text = after
-		d.heed(string(mark))
+		d.handleMarker(string(mark))
 	}
 	if !isClosed(d.ready) && len(d.text) > maxSudoText {
 		return 0, errors.New("sudo does not stop talking")
@@ -87,7 +87,7 @@ func (d *sudoDialog) Write(p []byte) (int, error) {
 	return len(p), d.flush()
 }
 
-func (d *sudoDialog) heed(mark string) {
+func (d *sudoDialog) handleMarker(mark string) {
 	switch {
 	case mark == "missing":
 		d.absent = true

@@ -58,42 +58,42 @@ var sweepScript string
 
 // apart is false if the command started so soon after another that, once its
 // shell is gone, their processes cannot be told apart.
-func (r *run) apart() bool { return r.sent.Sub(r.slot.released) > 2*clockSlack }
+func (e *execution) apart() bool { return e.sent.Sub(e.conn.released) > 2*clockSlack }
 
 // sweepAsRoot is for a command whose processes the user may not signal.
-func (r *run) sweepAsRoot(ctx context.Context) sweepResult {
-	switch guard := r.slot.dialect.sweep; {
-	case !r.elevates, guard == sweepNever, r.slot.client.User() == "root":
-	case r.sudo != nil && isClosed(r.sudo.ready): // so there is a real shell
-		return r.sweep(ctx, rootSweepCommand, r.sudo.password)
-	case r.sudo != nil, !r.slot.allowsTerminal(ctx):
+func (e *execution) sweepAsRoot(ctx context.Context) sweepResult {
+	switch guard := e.conn.features.sweep; {
+	case !e.elevates, guard == sweepNever, e.conn.client.User() == "root":
+	case e.sudo != nil && isClosed(e.sudo.ready): // so there is a real shell
+		return e.sweep(ctx, rootSweepCommand, e.sudo.password)
+	case e.sudo != nil, !e.conn.allowsTerminal(ctx):
 	case guard == sweepIfTerminal:
-		return r.sweep(ctx, rootSweepCommand+"; exit $?", secret.Value{})
+		return e.sweep(ctx, rootSweepCommand+"; exit $?", secret.Value{})
 	default:
-		return r.sweep(ctx, padded(rootSweepCommand+"; exit $?"), secret.Value{})
+		return e.sweep(ctx, padded(rootSweepCommand+"; exit $?"), secret.Value{})
 	}
 	return notSwept
 }
 
 // sweepFirst sweeps before a signal takes the shell away, if it has to and both guards allow.
-func (r *run) sweepFirst(ctx context.Context) sweepResult {
-	if swept := r.sweepAsRoot(ctx); swept != notSwept {
+func (e *execution) sweepFirst(ctx context.Context) sweepResult {
+	if swept := e.sweepAsRoot(ctx); swept != notSwept {
 		return swept
 	}
-	if r.slot.dialect.sweep != sweepIfSignalled || r.apart() || !r.slot.allowsTerminal(ctx) {
+	if e.conn.features.sweep != sweepIfSignalled || e.apart() || !e.conn.allowsTerminal(ctx) {
 		return notSwept
 	}
-	return r.sweep(ctx, padded(sweepCommand), secret.Value{})
+	return e.sweep(ctx, padded(sweepCommand), secret.Value{})
 }
 
-func (r *run) sweepAfter(ctx context.Context, signalled bool) sweepResult {
-	switch guard := r.slot.dialect.sweep; {
+func (e *execution) sweepAfter(ctx context.Context, signalled bool) sweepResult {
+	switch guard := e.conn.features.sweep; {
 	case guard == sweepNever:
-	case signalled, guard == sweepIfTerminal && r.slot.allowsTerminal(ctx):
-		return r.sweep(ctx, sweepCommand, secret.Value{})
+	case signalled, guard == sweepIfTerminal && e.conn.allowsTerminal(ctx):
+		return e.sweep(ctx, sweepCommand, secret.Value{})
 	// With its shell gone there is nothing to signal, so a refusal tells nothing.
-	case guard == sweepPadded, guard == sweepIfSignalled && r.channel.exit.Load() != nil:
-		return r.sweep(ctx, padded(sweepCommand), secret.Value{})
+	case guard == sweepPadded, guard == sweepIfSignalled && e.channel.exit.Load() != nil:
+		return e.sweep(ctx, padded(sweepCommand), secret.Value{})
 	}
 	return notSwept
 }
@@ -102,8 +102,8 @@ func padded(command string) string {
 	return command + strings.Repeat(" ", cmdline.MaxBytes-len(command))
 }
 
-func (r *run) sweep(ctx context.Context, command string, sudoPassword secret.Value) sweepResult {
-	ch, err := r.slot.take(ctx)
+func (e *execution) sweep(ctx context.Context, command string, sudoPassword secret.Value) sweepResult {
+	ch, err := e.conn.takeChannel(ctx)
 	if err != nil {
 		return notSwept
 	}
@@ -116,17 +116,17 @@ func (r *run) sweep(ctx context.Context, command string, sudoPassword secret.Val
 	if accepted, _ := ch.exec(command).await(ctx); !accepted {
 		return notSwept
 	}
-	apart := r.apart()
+	apart := e.apart()
 	go func() {
 		// The script goes only to something that has shown itself to be a shell.
 		if awaitLine(ch, sweepGreeting) {
-			_, _ = fmt.Fprintf(ch, "age=%d apart=%t\n%s", (time.Since(r.sent)+clockSlack)/(10*time.Millisecond), apart, sweepScript)
+			_, _ = fmt.Fprintf(ch, "age=%d apart=%t\n%s", (time.Since(e.sent)+clockSlack)/(10*time.Millisecond), apart, sweepScript)
 			_ = ch.CloseWrite()
 		}
 		_, _ = io.Copy(io.Discard, ch)
 	}()
 	switch {
-	case !ch.ended(ctx), ch.exit.Load().Status == statusSomeLeft:
+	case !ch.waitEnded(ctx), ch.exit.Load().Status == statusSomeLeft:
 		return sweptSomeLeft
 	case ch.exit.Load().Status == statusClean:
 		return sweptClean
@@ -135,13 +135,13 @@ func (r *run) sweep(ctx context.Context, command string, sudoPassword secret.Val
 }
 
 func (c *conn) allowsTerminal(ctx context.Context) bool {
-	ch, err := c.take(ctx)
+	ch, err := c.takeChannel(ctx)
 	if err != nil {
 		return false
 	}
 	defer func() { go ch.close() }()
-	c.openAhead()
-	allowed, _ := ch.askTerminal("dumb", Size{}).await(ctx)
+	c.preopenChannel()
+	allowed, _ := ch.requestPTY("dumb", Size{}).await(ctx)
 	return allowed
 }
 

@@ -12,13 +12,13 @@ import (
 	"cofre/internal/secret"
 )
 
-// A Target is an account on a server, and how to get in.
+// A Target is an account on a server, with the way to log in to it.
 type Target struct {
-	// Name is what to call it when telling of its host key.
+	// Name identifies the target in messages about its host key.
 	Name     string
 	User     string
 	HostPort string
-	// Via, if set, is the server to go through.
+	// Via, if set, is the jump host.
 	Via *Pool
 	// HostKeys are the fingerprints that the server may have. With none, the
 	// known_hosts files decide.
@@ -27,16 +27,16 @@ type Target struct {
 	Legacy bool
 	// Credential is called before the first dial, and again if it failed or the password did.
 	Credential func(context.Context) (Credential, error)
-	// OnLogin, if set, is told of each login that worked. Its error undoes the login.
+	// OnLogin, if set, is called after each successful login. An error closes the connection.
 	OnLogin func(Login) error
 }
 
-// A Credential lists the ways in, which are tried in the order of its fields.
+// A Credential lists the login methods, which are tried in the order of its fields.
 type Credential struct {
 	// Key is a private key file, which Passphrase opens.
 	Key, Passphrase secret.Value
 	// Agent offers the keys in ssh-agent, or only the one with the fingerprint AgentKey.
-	// The one with the fingerprint FirstKey goes first.
+	// FirstKey is the fingerprint of the key to offer first.
 	Agent              bool
 	AgentKey, FirstKey string
 	// Pending is tried once Password has been rejected.
@@ -51,10 +51,10 @@ func (c Credential) holds(password secret.Value) bool {
 type Login struct {
 	// HostKey is the server's fingerprint.
 	HostKey string
-	// NewHost is set if nothing vouched for HostKey.
+	// NewHost is set if HostKey was neither pinned nor in known_hosts.
 	NewHost bool
-	// Key is the fingerprint of the key that got in; empty if it was the password.
+	// Key is the fingerprint of the accepted key; empty after a password login.
 	Key string
-	// Unasked is set if the server wanted neither.
-	Unasked bool
+	// NoAuth is set if the server required neither a key nor a password.
+	NoAuth bool
 }

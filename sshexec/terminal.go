@@ -17,35 +17,35 @@ var errNoTerminal = errors.New("the server gives this account no terminal")
 // A Size is that of a window, in characters.
 type Size struct{ Columns, Rows uint32 }
 
-// window is a Size as SSH sends it, with no pixels given.
+// window encodes the Size for SSH, with no pixel size.
 func (s Size) window() []byte {
 	return ssh.Marshal(struct{ Columns, Rows, Width, Height uint32 }{Columns: s.Columns, Rows: s.Rows})
 }
 
-// A Terminal is the near end of an interactive shell.
+// A Terminal is the local end of an interactive shell.
 type Terminal struct {
 	// Type is the value of TERM.
 	Type string
 	// Size is asked at the start, and again whenever Resized receives.
 	Size    func() Size
 	Resized <-chan os.Signal
-	// Keys is first read once the shell has started. The last read outlasts the shell.
+	// Keys is first read once the shell has started. Its last Read may still block after the shell exits.
 	Keys   io.Reader
 	Screen io.Writer
-	// OnNewHost is told of each host key that was just recorded.
+	// OnNewHost is called for each newly recorded host key.
 	OnNewHost func(name, fingerprint string)
-	// Prepare is called just before the shell starts, which its error prevents.
+	// Prepare is called just before the shell starts. An error prevents the start.
 	Prepare func() error
 }
 
 // Shell runs the account's shell on a connection of its own, until it exits,
-// the link dies or ctx ends. A *CutError means that it had started.
+// the link dies or ctx ends. An *InterruptedError means that it had started.
 func (d *Dialer) Shell(ctx context.Context, target Target, terminal Terminal) (Exit, error) {
 	c, _, err := newAccount(d, target).login(ctx)
 	if err != nil {
 		return Exit{}, err
 	}
-	defer c.close() // at which the server hangs up on the shell
+	defer c.close() // the server then sends the shell a hangup
 	for _, host := range c.takeNewHosts() {
 		terminal.OnNewHost(host.name, host.fingerprint)
 	}
@@ -60,15 +60,15 @@ func (d *Dialer) Shell(ctx context.Context, target Target, terminal Terminal) (E
 		return Exit{}, cmp.Or(context.Cause(ctx), errors.New("the server refused to start a shell"))
 	}
 
-	exit, err := begin(func() (Exit, error) { return terminal.attach(ch) }).await(ctx)
+	exit, err := async(func() (Exit, error) { return terminal.attach(ch) }).await(ctx)
 	if err != nil {
-		return Exit{}, &CutError{Cause: err}
+		return Exit{}, &InterruptedError{Cause: err}
 	}
 	return exit, nil
 }
 
-// askTerminal leaves the modes to the server, but for erasing whole UTF-8 characters.
-func (ch *channel) askTerminal(kind string, size Size) *call[bool] {
+// requestPTY requests a terminal. The only mode that it sets is to erase whole UTF-8 characters.
+func (ch *channel) requestPTY(kind string, size Size) *future[bool] {
 	const end = 0
 	modes := ssh.Marshal(struct{ Modes []byte }{[]byte{ssh.IUTF8, 0, 0, 0, 1, end}})
 	return ch.request("pty-req", slices.Concat(ssh.Marshal(struct{ Type string }{kind}), size.window(), modes))
@@ -79,7 +79,7 @@ func (c *conn) openTerminal(ctx context.Context, kind string, size Size) (*chann
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), errNoSession)
 	}
-	if granted, err := ch.askTerminal(kind, size).await(ctx); err != nil {
+	if granted, err := ch.requestPTY(kind, size).await(ctx); err != nil {
 		return nil, cmp.Or(context.Cause(ctx), errLost)
 	} else if !granted {
 		return nil, errNoTerminal

@@ -132,7 +132,7 @@ func (o *owner) shell(ctx context.Context, entry *vault.Entry) error {
 			return err
 		},
 	})
-	if _, cut := errors.AsType[*sshexec.CutError](err); cut {
+	if _, cut := errors.AsType[*sshexec.InterruptedError](err); cut {
 		_, _ = os.Stdout.WriteString(plainScreen)
 	}
 	if err == nil && exit.Status != 0 {

@@ -171,7 +171,7 @@ func idsOf(entries []*vault.Entry) (ids []string) {
 func withCredential(target sshexec.Target, credential sshexec.Credential) sshexec.Target {
 	target.Credential = func(context.Context) (sshexec.Credential, error) { return credential, nil }
 	target.OnLogin = func(login sshexec.Login) error {
-		if login.Unasked {
+		if login.NoAuth {
 			return errors.New("the server lets this account in with no password or key, so a new one cannot be proved")
 		}
 		return nil

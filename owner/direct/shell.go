@@ -26,7 +26,7 @@ func (c Client) Shell(ctx context.Context, entry *vault.Entry, terminal sshexec.
 		if err == nil {
 			return exit, nil
 		}
-		if _, cut := errors.AsType[*sshexec.CutError](err); cut {
+		if _, cut := errors.AsType[*sshexec.InterruptedError](err); cut {
 			err = fault.Connection.Errorf("the shell was cut off: %w", err)
 		}
 		return exit, fault.Connection.Default(fmt.Errorf("%s: %w", entry.Name, dial.WithAdvice(entry, err)))

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// A disk is the little that SFTP and a shell each have to do in their own way.
-// Its methods may run at once, and report a refusal as a *PathError.
+// A disk has the file operations that SFTP and the shell each implement. Its methods are safe
+// for concurrent use, and report a refusal as a *PathError.
 type disk interface {
 	// stat follows links.
 	stat(path string) (entry, error)
@@ -19,8 +19,8 @@ type disk interface {
 	// entry called name, which is nil if there is none.
 	locate(dir, name string) (string, *entry, error)
 	list(dir string) ([]entry, error)
-	// open returns a file's size at this moment, and no more than that of its
-	// content; or all of it if the size is 0, as it is in /proc.
+	// open returns a file's current size, and a reader limited to that size. If the size is 0, as
+	// in /proc, the reader has no limit.
 	open(path string) (io.ReadCloser, int64, error)
 	// create writes and flushes a new file, which is private until it is whole.
 	create(path string, file newFile) error
@@ -28,8 +28,8 @@ type disk interface {
 	symlink(target, path string) error
 	rename(from, to string) error
 	remove(path string) error
-	// width is how many files are worth working on at once.
-	width() int64
+	// concurrency returns how many files to work on at once.
+	concurrency() int64
 	close()
 }
 
@@ -49,10 +49,10 @@ type newFile struct {
 	content io.Reader
 	size    int64
 	mode    fs.FileMode
-	owner   *owner // nil for the account's own
+	owner   *owner // nil means the logged-in account
 }
 
-// join leaves dir as it is, since ".." after a link is not the link's parent.
+// join appends name without cleaning dir, because ".." after a link is not the link's parent.
 func join(dir, name string) string {
 	switch {
 	case name == ".":
@@ -86,15 +86,15 @@ func load(ctx context.Context, d disk, path string, file io.Reader, size int64) 
 	case int64(len(content)) >= size:
 		return content, nil
 	}
-	// Those in /sys claim to be a page long, whatever they hold.
+	// Files in /sys report the size of a page, whatever they hold.
 	if now, err := d.stat(path); err != nil || now.size != size || size > maxPacket {
 		return nil, &PathError{path, errShrank}
 	}
 	return content, nil
 }
 
-// about has a refusal name the path that the user knows.
-func about(path string, err error) error {
+// withPath replaces the path in a *PathError with the one that the user gave.
+func withPath(path string, err error) error {
 	if refusal, ok := errors.AsType[*PathError](err); ok {
 		return &PathError{path, refusal.Err}
 	}

@@ -19,12 +19,11 @@ const maxBuffered = 2 << 20
 type Download struct {
 	Path      string
 	Recursive bool
-	// Admit, if set, may refuse each regular file, before it is opened: by its
-	// path as it was named, and then by an absolute one with no link in it.
+	// Admit, if set, may refuse each regular file before it is opened. It is called with the path
+	// as given, and then with the resolved absolute path.
 	Admit func(path string) error
-	// Inspect, if set, wraps each file's bytes on their way into the archive,
-	// one file at a time. The same bytes come out, or it fails. What it
-	// returns is closed only at the end of a whole file.
+	// Inspect, if set, wraps each file's bytes on their way into the archive, one file at a time.
+	// It must pass them on unchanged, or fail. Its result is closed only after a complete file.
 	Inspect func(path string, to io.Writer) io.WriteCloser
 	// Rewrite, if set, takes the place of Inspect and replaces each file's
 	// content, one file at a time. A file past MaxEditable is then a PathError.
@@ -33,7 +32,7 @@ type Download struct {
 
 // Download writes a file or a tree as an archive, which is complete only if it succeeds.
 func (s Server) Download(ctx context.Context, download Download, to io.Writer) error {
-	return s.visit(ctx, 0, download.Path, func(d disk, path string) error {
+	return s.withDisk(ctx, 0, download.Path, func(d disk, path string) error {
 		source, top, err := findSource(d, path)
 		switch {
 		case err != nil:
@@ -43,8 +42,8 @@ func (s Server) Download(ctx context.Context, download Download, to io.Writer) e
 		case !top.mode.IsDir() && !top.mode.IsRegular():
 			return &PathError{path, errSpecial}
 		}
-		f := &fetcher{Download: download, disk: d, top: source, archive: archive.NewWriter(to, archive.Name(path))}
-		if err := withCrew(ctx, d.width(), func(c *crew) error { return f.start(c, archive.Top, top) }); err != nil {
+		f := &downloader{Download: download, disk: d, top: source, archive: archive.NewWriter(to, archive.Name(path))}
+		if err := withWorkers(ctx, d.concurrency(), func(workers *workerGroup) error { return f.start(workers, archive.Top, top) }); err != nil {
 			return err
 		}
 		return f.archive.Close()
@@ -52,7 +51,7 @@ func (s Server) Download(ctx context.Context, download Download, to io.Writer) e
 }
 
 // findSource follows the links in path, and returns what they lead to.
-func findSource(d disk, path string) (place, entry, error) {
+func findSource(d disk, path string) (location, entry, error) {
 	p, err := resolve(d, path, path, true)
 	switch {
 	case err != nil:
@@ -65,44 +64,44 @@ func findSource(d disk, path string) (place, entry, error) {
 	return p, found, err
 }
 
-// A fetcher adds files to an archive in the order that they arrive.
-type fetcher struct {
+// A downloader adds files to an archive in the order that they arrive.
+type downloader struct {
 	Download
 	disk disk
-	top  place
+	top  location
 
 	mu      sync.Mutex
 	archive *archive.Writer
 }
 
-// start has the crew fetch what is called name in the archive.
-func (f *fetcher) start(c *crew, name string, e entry) error {
+// start queues the download of an entry, which the archive calls name.
+func (f *downloader) start(workers *workerGroup, name string, e entry) error {
 	path, header := join(f.top.named, name), archive.Entry{Path: name, Mode: e.mode, Target: e.target}
 	switch {
 	case e.mode.IsRegular():
-		return c.start(e.size, func() error { return f.file(c, path, header) })
+		return workers.start(e.size, func() error { return f.file(workers, path, header) })
 	case e.mode.IsDir():
-		return c.start(0, func() error { return f.directory(c, path, header) })
+		return workers.start(0, func() error { return f.directory(workers, path, header) })
 	case e.mode.Type() == fs.ModeSymlink && e.target == "":
 		return &PathError{path, errLink}
 	}
-	return f.inTurn(c, func() error { return f.archive.Add(header) })
+	return f.withArchiveLock(workers, func() error { return f.archive.Add(header) })
 }
 
-func (f *fetcher) directory(c *crew, path string, header archive.Entry) error {
+func (f *downloader) directory(workers *workerGroup, path string, header archive.Entry) error {
 	entries, err := f.disk.list(path)
 	if err != nil {
 		return err
 	}
-	if err := f.inTurn(c, func() error { return f.archive.Add(header) }); err != nil {
+	if err := f.withArchiveLock(workers, func() error { return f.archive.Add(header) }); err != nil {
 		return err
 	}
-	c.lead(func() error {
+	workers.startParent(func() error {
 		for _, e := range entries {
 			if e.name == "" || e.name == "." || e.name == ".." || strings.ContainsAny(e.name, "/\x00") {
 				return &PathError{path + "/" + e.name, errName}
 			}
-			if err := f.start(c, join(header.Path, e.name), e); err != nil {
+			if err := f.start(workers, join(header.Path, e.name), e); err != nil {
 				return err
 			}
 		}
@@ -111,9 +110,9 @@ func (f *fetcher) directory(c *crew, path string, header archive.Entry) error {
 	return nil
 }
 
-func (f *fetcher) file(c *crew, path string, header archive.Entry) error {
-	// No link below the top is followed.
-	if err := (place{named: path, real: join(f.top.real, header.Path)}).admit(f.Admit); err != nil {
+func (f *downloader) file(workers *workerGroup, path string, header archive.Entry) error {
+	// Links inside the tree are not followed.
+	if err := (location{named: path, real: join(f.top.real, header.Path)}).admit(f.Admit); err != nil {
 		return err
 	}
 	file, size, err := f.disk.open(path)
@@ -122,13 +121,13 @@ func (f *fetcher) file(c *crew, path string, header archive.Entry) error {
 	}
 	defer file.Close()
 	if size > maxBuffered && f.Rewrite == nil {
-		return f.inTurn(c, func() error { return f.add(path, header, interruptible{c.ctx, file}, size) })
+		return f.withArchiveLock(workers, func() error { return f.add(path, header, interruptible{workers.ctx, file}, size) })
 	}
-	content, err := load(c.ctx, f.disk, path, file, size)
+	content, err := load(workers.ctx, f.disk, path, file, size)
 	if err != nil {
 		return err
 	}
-	return f.inTurn(c, func() error {
+	return f.withArchiveLock(workers, func() error {
 		if f.Rewrite != nil {
 			if content, err = f.Rewrite(content); err != nil {
 				return err
@@ -138,7 +137,7 @@ func (f *fetcher) file(c *crew, path string, header archive.Entry) error {
 	})
 }
 
-func (f *fetcher) add(path string, header archive.Entry, content io.Reader, size int64) error {
+func (f *downloader) add(path string, header archive.Entry, content io.Reader, size int64) error {
 	header.Size = size
 	if err := f.archive.Add(header); err != nil {
 		return err
@@ -157,13 +156,13 @@ func (f *fetcher) add(path string, header archive.Entry, content io.Reader, size
 	return finish()
 }
 
-// inTurn lets write use the archive alone. Nothing may follow a failure there,
-// or the receiver would keep the file that failed.
-func (f *fetcher) inTurn(c *crew, write func() error) error {
+// withArchiveLock calls write with exclusive use of the archive. After a failure it allows no
+// more writes, or the receiver would keep the incomplete file.
+func (f *downloader) withArchiveLock(workers *workerGroup, write func() error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if c.ctx.Err() == nil {
-		c.check(write())
+	if workers.ctx.Err() == nil {
+		workers.check(write())
 	}
-	return context.Cause(c.ctx)
+	return context.Cause(workers.ctx)
 }

@@ -89,10 +89,10 @@ func TestACutDownloadIsNeverComplete(t *testing.T) {
 	bothWays(t, func(r *rig) {
 		r.write("large", "", 0o600)
 		r.check(os.Truncate(r.path("large"), 1<<30))
-		cutBy := func(ctx context.Context, cut func()) error {
+		cutBy := func(ctx context.Context, cancel func()) error {
 			var stream bytes.Buffer
 			err := r.Download(ctx, Download{Path: "large"}, writerFunc(func(p []byte) (int, error) {
-				cut()
+				cancel()
 				return stream.Write(p)
 			}))
 			r.wantError(archive.Unpack(&stream, r.TempDir(), "large", new(skips)), archive.ErrTruncated)

@@ -5,13 +5,13 @@ import (
 	"context"
 )
 
-// Edit replaces a file with what change makes of it, as an upload would. It
-// leaves alone one that comes out the same, or that is not in its directory.
+// Edit replaces a file with the result of change, as an upload would. It does nothing if the
+// content stays the same, or if the file is missing.
 func (s Server) Edit(ctx context.Context, path string, change func([]byte) []byte) error {
-	return s.visit(ctx, grace, path, func(d disk, path string) error {
-		return withCrew(ctx, 1, func(c *crew) error {
-			st := &storer{disk: d, crew: c}
-			p, err := st.claim(func() (place, error) { return resolve(d, path, path, true) })
+	return s.withDisk(ctx, cleanupTimeout, path, func(d disk, path string) error {
+		return withWorkers(ctx, 1, func(workers *workerGroup) error {
+			st := &uploader{disk: d, workers: workers}
+			p, err := st.writableLocation(func() (location, error) { return resolve(d, path, path, true) })
 			if err != nil || p.old == nil {
 				return err
 			}

@@ -5,8 +5,7 @@
 // trees travel in the form that internal/archive describes. An upload replaces
 // each file whole or not at all.
 //
-// An error is a *PathError, or is of the connection, or comes unchanged from a
-// hook, the archive or the context's cause.
+// An error is a *PathError, a connection error, or the unchanged error of a hook, the archive or the context.
 package files
 
 import (
@@ -22,14 +21,14 @@ import (
 // MaxEditable is the size of the largest file that a hook is given whole.
 const MaxEditable = 16 << 20
 
-// grace is how long the server gets to tidy up, when a copy is over or cut.
-const grace = time.Second
+// cleanupTimeout is how long the server gets to clean up after a copy ends or is cancelled.
+const cleanupTimeout = time.Second
 
-// A Server is a way to one account's files.
+// A Server gives access to one account's files.
 type Server struct {
 	// Run may be called several times at once.
 	Run func(context.Context, sshexec.Command) (sshexec.Exit, error)
-	// Sudo, if set, makes it act as root.
+	// Sudo, if set, makes all operations run as root.
 	Sudo *sshexec.Sudo
 }
 
@@ -42,7 +41,7 @@ type PathError struct {
 func (e *PathError) Error() string { return printable.Line(e.Path + ": " + e.Err.Error()) }
 func (e *PathError) Unwrap() error { return e.Err }
 
-// ErrOwner is in a PathError.
+// ErrOwner, inside a PathError, means that a replaced file would lose its owner or group.
 var ErrOwner = errors.New("this account cannot keep its owner and group, so it was left as it was")
 
 var (
@@ -50,7 +49,7 @@ var (
 	errNotRecursive = errors.New("is a directory; copy it with -r")
 	errNotDirectory = errors.New("not a directory")
 	errNoDirectory  = errors.New("there is no such directory")
-	errOther        = errors.New("what was sent is not what the request named")
+	errWrongArchive = errors.New("the uploaded data does not match the name in the request")
 	errSpecial      = errors.New("not a regular file")
 	errShrank       = errors.New("it shrank while it was being read")
 	errTooLarge     = errors.New("it is over 16 MiB, which is too large to be read whole")
@@ -59,23 +58,23 @@ var (
 	errLink         = errors.New("the link cannot be read")
 )
 
-// visit gives work the server's disk, which is usable until linger after ctx
-// ends, and path in the form that the disk takes.
-func (s Server) visit(ctx context.Context, linger time.Duration, path string, work func(disk, string) error) error {
+// withDisk connects, and calls work with the disk and with path relative to the home. The disk
+// stays usable for linger after ctx ends.
+func (s Server) withDisk(ctx context.Context, linger time.Duration, path string, work func(disk, string) error) error {
 	if strings.ContainsRune(path, 0) {
 		return &PathError{path, errName}
 	}
-	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	sessionCtx, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer end(nil)
 	defer context.AfterFunc(ctx, func() {
 		select {
 		case <-time.After(linger):
 			end(context.Cause(ctx))
-		case <-life.Done():
+		case <-sessionCtx.Done():
 		}
 	})()
 
-	d, err := s.connect(life, ctx)
+	d, err := s.connect(sessionCtx, ctx)
 	if err == nil {
 		defer d.close()
 		err = work(d, fromHome(path))
@@ -86,13 +85,13 @@ func (s Server) visit(ctx context.Context, linger time.Duration, path string, wo
 	return err
 }
 
-func (s Server) connect(life, wanted context.Context) (disk, error) {
-	d, err := s.connectSFTP(life, wanted)
+func (s Server) connect(sessionCtx, dialCtx context.Context) (disk, error) {
+	d, err := s.connectSFTP(sessionCtx, dialCtx)
 	exit, exited := errors.AsType[*exitError](err)
 	switch {
-	// Any other end may be that of a forced command, which must not run twice.
+	// Any other failure may come from a forced command, which must not run twice.
 	case errors.Is(err, sshexec.ErrRefused), exited && exit.status == statusNotFound:
-		return shellDisk{life, s}, nil
+		return shellDisk{sessionCtx, s}, nil
 	case err != nil:
 		return nil, err
 	}

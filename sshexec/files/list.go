@@ -15,8 +15,8 @@ import (
 
 // List prints a directory's entries, or one file, much as ls -lA does.
 func (s Server) List(ctx context.Context, path string, out io.Writer) error {
-	return s.visit(ctx, 0, path, func(d disk, path string) error {
-		// A directory is the likelier, and asking first would cost it a round trip.
+	return s.withDisk(ctx, 0, path, func(d disk, path string) error {
+		// Try it as a directory first. That is the usual case, and a stat would add a round trip.
 		entries, err := d.list(path)
 		if _, refused := errors.AsType[*PathError](err); refused {
 			top, statErr := d.stat(path)

@@ -12,12 +12,12 @@ var kinds = map[byte]fs.FileMode{
 	'b': fs.ModeDevice, 'c': fs.ModeDevice | fs.ModeCharDevice,
 }
 
-// specialBits each share a column of ls with an x.
+// specialBits are the mode bits that ls shows in the column of an x.
 var specialBits = []struct {
 	mode          fs.FileMode
 	octal         fs.FileMode
 	column        int
-	with, without byte // that x
+	with, without byte // the letter when the x bit is set, and when it is not
 }{
 	{fs.ModeSetuid, 0o4000, 3, 's', 'S'},
 	{fs.ModeSetgid, 0o2000, 6, 's', 'S'},

@@ -18,7 +18,7 @@ const (
 // user who had opened the file in between.
 type privateCreates struct {
 	io.WriteCloser
-	left int // of the packet that is being written
+	left int // bytes left in the current packet
 }
 
 func (w *privateCreates) Write(p []byte) (int, error) {

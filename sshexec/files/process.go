@@ -15,33 +15,33 @@ import (
 )
 
 const (
-	// statusNotFound is a shell's, for a program that is not there.
+	// statusNotFound is the shell's exit status for a missing program.
 	statusNotFound = 127
-	// maxComplaint is how much of the end of stderr is kept.
-	maxComplaint = 256
+	// maxStderrTail is how much of the end of stderr is kept.
+	maxStderrTail = 256
 )
 
-// A process is a running command with pipes to it. What it says starts with a
-// NUL, as SFTP does, and so is told from whatever the account's rc files print.
+// A process is a running command with pipes to it. Its output starts with a NUL, as SFTP's
+// does, which separates it from anything that rc files print.
 type process struct {
 	stdin  *io.PipeWriter
-	stdout *io.PipeReader // it ends with err, if there is one
-	cut    context.CancelCauseFunc
+	stdout *io.PipeReader // returns err at its end, if err is set
+	cancel context.CancelCauseFunc
 	done   chan struct{}
 	err    error
 }
 
 // An exitError is a command's own failure.
 type exitError struct {
-	status    int
-	complaint string // the last line of stderr
+	status  int
+	message string // the last line of stderr
 }
 
 func (e *exitError) Error() string {
-	if e.complaint == "" {
+	if e.message == "" {
 		return fmt.Sprintf("status %d", e.status)
 	}
-	return printable.Line(e.complaint)
+	return printable.Line(e.message)
 }
 
 // script returns the command that runs text in sh, whatever the login shell
@@ -56,10 +56,10 @@ func (s Server) script(text string) sshexec.Command {
 
 // start runs a command, whose input begins with opening.
 func (s Server) start(ctx context.Context, command sshexec.Command, opening string) *process {
-	ctx, cut := context.WithCancelCause(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
 	input, stdin := io.Pipe()
 	stdout, output := io.Pipe()
-	p := &process{stdin: stdin, stdout: stdout, cut: cut, done: make(chan struct{})}
+	p := &process{stdin: stdin, stdout: stdout, cancel: cancel, done: make(chan struct{})}
 	closePipes := func(err error) {
 		input.Close()
 		output.CloseWithError(err)
@@ -68,7 +68,7 @@ func (s Server) start(ctx context.Context, command sshexec.Command, opening stri
 	command.Stdin = io.MultiReader(strings.NewReader(opening), input)
 	command.Stdout, command.Stderr = &fromNUL{to: output}, &stderr
 	go func() {
-		defer cut(nil)
+		defer cancel(nil)
 		defer context.AfterFunc(ctx, func() { closePipes(context.Cause(ctx)) })()
 		exit, err := s.Run(ctx, command)
 		if err == nil && exit.Status != 0 {
@@ -81,15 +81,15 @@ func (s Server) start(ctx context.Context, command sshexec.Command, opening stri
 	return p
 }
 
-// stop cuts the process, unless it has ended, and returns how it ended.
+// stop cancels the process if it still runs, and returns its error.
 func (p *process) stop(cause error) error {
-	p.cut(cause)
+	p.cancel(cause)
 	<-p.done
 	return p.err
 }
 
-// failure stops a process that is of no use. It returns the connection's error
-// if there is one, and else symptom, with the process's last words.
+// failure stops a process that has failed. It returns the connection's error if there is one,
+// or else symptom with the last line of stderr.
 func (p *process) failure(symptom error) error {
 	err := p.stop(symptom)
 	if exit, ok := errors.AsType[*exitError](err); ok {
@@ -121,7 +121,7 @@ type tail []byte
 
 func (t *tail) Write(p []byte) (int, error) {
 	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-maxComplaint):]
+	*t = (*t)[max(0, len(*t)-maxStderrTail):]
 	return len(p), nil
 }
 

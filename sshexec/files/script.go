@@ -10,7 +10,7 @@ import (
 // maxAnswer bounds a script's output, and leaves room for half a million entries.
 const maxAnswer = 64 << 20
 
-// A script is one of shellDisk's, under way. Reading it reads its output.
+// A script is a running script of a shellDisk. Read returns its output.
 type script struct {
 	*process
 	output *bufio.Reader
@@ -53,21 +53,21 @@ func operand(path string) string {
 
 func (s *script) Read(p []byte) (int, error) {
 	n, err := s.output.Read(p)
-	return n, s.explain(err)
+	return n, s.translateError(err)
 }
 
 func (s *script) Close() error {
-	_ = s.stop(nil) // whoever cares how it ended has read that
+	_ = s.stop(nil) // Read has already returned any failure
 	return nil
 }
 
-// explain turns the script's failure into a refusal. Programs end their complaint with the reason.
-func (s *script) explain(err error) error {
+// translateError turns the script's failure into a *PathError. The reason is the end of the last line of stderr.
+func (s *script) translateError(err error) error {
 	exit, ok := errors.AsType[*exitError](err)
 	if !ok {
 		return err
 	}
-	reason := strings.ToLower(strings.TrimSpace(exit.complaint[strings.LastIndexByte(exit.complaint, ':')+1:]))
+	reason := strings.ToLower(strings.TrimSpace(exit.message[strings.LastIndexByte(exit.message, ':')+1:]))
 	switch {
 	case exit.status == statusOwner:
 		err = ErrOwner

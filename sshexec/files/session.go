@@ -13,13 +13,13 @@ import (
 	"cofre/sshexec"
 )
 
-// findServer starts OpenSSH's sftp-server, which is on nobody's PATH.
+// findServer starts OpenSSH's sftp-server, which is not on the PATH.
 const findServer = `for dir in /usr/lib/openssh /usr/libexec/openssh /usr/lib/ssh /usr/libexec /usr/lib /usr/local/libexec; do ` +
 	`[ -x $dir/sftp-server ] && exec $dir/sftp-server; done; exit 127`
 
 var (
 	errNoSFTP    = errors.New("the server does not speak SFTP to this account, which may be tied to one command")
-	errSFTPEnded = errors.New("the server's SFTP service ended, or stopped making sense")
+	errSFTPEnded = errors.New("the server's SFTP service ended, or sent an invalid reply")
 	errRefused   = errors.New("the server refused, and SFTP does not tell why")
 )
 
@@ -29,15 +29,14 @@ type session struct {
 	process *process
 }
 
-// dial starts a session that lasts as long as life. It gives up on one that is
-// no longer wanted.
-func (s Server) dial(life, wanted context.Context) (session, error) {
+// dial starts a session that lasts until sessionCtx ends. dialCtx cancels only the start.
+func (s Server) dial(sessionCtx, dialCtx context.Context) (session, error) {
 	command := sshexec.Command{Line: "sftp", Subsystem: true}
 	if s.Sudo != nil {
 		command = s.script(findServer)
 	}
-	p := s.start(life, command, "")
-	defer context.AfterFunc(wanted, func() { p.cut(context.Cause(wanted)) })()
+	p := s.start(sessionCtx, command, "")
+	defer context.AfterFunc(dialCtx, func() { p.cancel(context.Cause(dialCtx)) })()
 
 	client, err := sftp.NewClientPipe(p.stdout, &privateCreates{WriteCloser: p.stdin}, sftp.UseConcurrentWrites(true))
 	if err != nil {
@@ -46,19 +45,19 @@ func (s Server) dial(life, wanted context.Context) (session, error) {
 	return session{client, p}, nil
 }
 
-// end lets the server go by itself if it will, which keeps the connection fit for use.
+// end gives the server time to exit by itself, so that the connection can be reused.
 func (s session) end() {
 	s.process.stdin.Close()
 	select {
 	case <-s.process.done:
-	case <-time.After(grace):
+	case <-time.After(cleanupTimeout):
 	}
-	_ = s.process.stop(errSFTPEnded) // the work is over, however this goes
+	_ = s.process.stop(errSFTPEnded) // the work is done, so the error does not matter
 	s.Close()
 }
 
-// explain tells the server's refusals, and the end of a file, from a broken session.
-func (s session) explain(path string, err error) error {
+// translateError separates the server's refusals and io.EOF from a broken session.
+func (s session) translateError(path string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -13,18 +13,18 @@ import (
 // maxPacket is the most content that every server takes or gives in one request.
 const maxPacket = 32 << 10
 
-// errNoRoom is a guess, as SFTP has no code for it.
-var errNoRoom = errors.New("the server could not write it; its disk may be full, or the quota used up")
+// errNoSpace is a guess, because SFTP has no code for a full disk.
+var errNoSpace = errors.New("the server could not write it; its disk may be full, or the quota used up")
 
 func (d *sftpDisk) open(path string) (io.ReadCloser, int64, error) {
 	file, err := d.Open(path)
 	if err != nil {
-		return nil, 0, d.explain(path, err)
+		return nil, 0, d.translateError(path, err)
 	}
 	info, err := file.Stat()
 	if err != nil {
 		file.Close()
-		return nil, 0, d.explain(path, err)
+		return nil, 0, d.translateError(path, err)
 	}
 	size := entryOf(info).size
 	stripes := d.stripe(file, size, (*sftp.File).ReadAt, func(lane session) *sftp.File {
@@ -42,7 +42,7 @@ func (d *sftpDisk) open(path string) (io.ReadCloser, int64, error) {
 	return &sftpReader{disk: d, file: file, size: size, stripes: stripes}, size, nil
 }
 
-// An sftpReader asks for a file's pieces well before they are read.
+// An sftpReader reads ahead, several pieces at once.
 type sftpReader struct {
 	disk    *sftpDisk
 	file    *sftp.File
@@ -54,9 +54,9 @@ type sftpReader struct {
 
 func (r *sftpReader) Read(p []byte) (int, error) {
 	if r.size == 0 {
-		// Only within one request does the library read on after a short answer.
+		// The sftp package continues after a short read only within a single request.
 		n, err := r.file.Read(p[:min(len(p), maxPacket)])
-		return n, r.disk.explain(r.file.Name(), err)
+		return n, r.disk.translateError(r.file.Name(), err)
 	}
 	for len(r.unread) == 0 {
 		if r.err != nil {
@@ -78,36 +78,36 @@ func (r *sftpReader) advance() {
 
 func (r *sftpReader) Close() error {
 	r.stripes.close()
-	r.disk.background.Go(func() { r.file.Close() }) // its answer is not worth a round trip
+	r.disk.background.Go(func() { r.file.Close() }) // do not wait a round trip for the reply
 	return nil
 }
 
 func (d *sftpDisk) create(path string, f newFile) error {
 	file, err := d.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if err != nil {
-		return d.explain(path, err)
+		return d.translateError(path, err)
 	}
 	// After a failure, closing would wait for the pieces that are under way.
 	defer d.background.Go(func() { file.Close() })
 
 	var owning errgroup.Group
 	owning.Go(func() error { return d.chown(file, f.owner) })
-	if f.size > pieceSize { // too much to send in vain
+	if f.size > pieceSize { // fail before sending a large file
 		err = owning.Wait()
 	}
 	if err == nil {
-		err = cmp.Or(noRoom(d.write(file, f)), owning.Wait())
+		err = cmp.Or(asNoSpace(d.write(file, f)), owning.Wait())
 	}
 	if err != nil {
 		return err
 	}
 	// The mode comes last, as a write or a chown clears setuid.
 	var finishing errgroup.Group
-	finishing.Go(func() error { return d.optional(path, file.Chmod(f.mode)) })
-	if err := cmp.Or(noRoom(d.optional(path, file.Sync())), finishing.Wait()); err != nil {
+	finishing.Go(func() error { return d.ignoreUnsupported(path, file.Chmod(f.mode)) })
+	if err := cmp.Or(asNoSpace(d.ignoreUnsupported(path, file.Sync())), finishing.Wait()); err != nil {
 		return err
 	}
-	return noRoom(d.explain(path, file.Close()))
+	return asNoSpace(d.translateError(path, file.Close()))
 }
 
 func (d *sftpDisk) chown(file *sftp.File, to *owner) error {
@@ -119,7 +119,7 @@ func (d *sftpDisk) chown(file *sftp.File, to *owner) error {
 	if err == nil && entryOf(info).owner != *to {
 		return &PathError{file.Name(), ErrOwner}
 	}
-	return d.explain(file.Name(), err)
+	return d.translateError(file.Name(), err)
 }
 
 func (d *sftpDisk) write(file *sftp.File, f newFile) error {
@@ -163,9 +163,9 @@ func fill(buffer []byte, from io.Reader) (n int, err error) {
 	return n, err
 }
 
-func noRoom(err error) error {
+func asNoSpace(err error) error {
 	if refusal, ok := errors.AsType[*PathError](err); ok && errors.Is(err, errRefused) {
-		return &PathError{refusal.Path, errNoRoom}
+		return &PathError{refusal.Path, errNoSpace}
 	}
 	return err
 }

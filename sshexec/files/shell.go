@@ -14,8 +14,8 @@ import (
 	"cofre/internal/archive"
 )
 
-// shellWidth is small, as each command at once takes a login.
-const shellWidth = 4
+// shellConcurrency is small, because each concurrent command needs its own login.
+const shellConcurrency = 4
 
 // Scripts keep to what a small BusyBox has, which may leave out stat. They get
 // their operands on stdin, a line each, so that no shell ever parses a name.
@@ -41,7 +41,7 @@ const (
 		`discard() { rm -f "$path"; exit $1; }; line=$(ls -dn "$path"); set -f; set -- $line; ` +
 		`[ -z "$owner" ] || [ $owner = $3:$4 ] || chown $owner "$path" || discard 77; ` +
 		`cat >&3 && [ $(wc -c <"$path") -eq $size ] && sync "$path" && chmod $mode "$path" || discard 1`
-	// statusOwner is createScript's, for a failed chown.
+	// statusOwner is createScript's exit status for a failed chown.
 	statusOwner = 77
 	// mkdirScript uses the umask, as -m may drop an inherited setgid.
 	mkdirScript   = `umask $other; mkdir "$path"`
@@ -62,8 +62,8 @@ type shellDisk struct {
 	server Server
 }
 
-func (shellDisk) width() int64 { return shellWidth }
-func (shellDisk) close()       {}
+func (shellDisk) concurrency() int64 { return shellConcurrency }
+func (shellDisk) close()             {}
 
 func (d shellDisk) stat(path string) (entry, error) {
 	fields, err := d.run(statScript, path, "")
@@ -126,7 +126,7 @@ func (d shellDisk) open(path string) (io.ReadCloser, int64, error) {
 	field, err := s.output.ReadSlice(0)
 	size, garbled := strconv.ParseUint(strings.TrimSuffix(string(field), "\x00"), 10, 63)
 	if err != nil || garbled != nil {
-		return nil, 0, s.explain(cmp.Or(s.stop(errGarbled), errGarbled))
+		return nil, 0, s.translateError(cmp.Or(s.stop(errGarbled), errGarbled))
 	}
 	return s, int64(size), nil
 }
@@ -142,7 +142,7 @@ func (d shellDisk) create(path string, file newFile) error {
 	}
 	defer s.Close()
 	_, sendErr := archive.Copy(s.stdin, file.content)
-	s.stdin.Close() // even early, so that the script tidies up
+	s.stdin.Close() // also after a failure, so that the script cleans up
 	_, err = io.Copy(io.Discard, s)
 	if sendErr != nil && (err == nil || !errors.Is(sendErr, io.ErrClosedPipe)) {
 		return sendErr

@@ -7,8 +7,8 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// An SSH channel has at most 2 MiB under way, which at 40 ms is 50 MB/s. So a
-// large file goes in pieces, over several sessions that each keep theirs full.
+// An SSH channel has at most 2 MiB in flight, which is 50 MB/s at 40 ms. A large file is
+// therefore sent in pieces over several sessions.
 const (
 	maxSessions      = 6
 	pieceSize        = 512 << 10
@@ -46,7 +46,7 @@ func (d *sftpDisk) stripe(
 			movers.Go(func() {
 				for p := range s.queue {
 					n, err := move(file, p.data, p.offset)
-					p.data, p.err = p.data[:n], through.explain(file.Name(), err)
+					p.data, p.err = p.data[:n], through.translateError(file.Name(), err)
 					close(p.done)
 				}
 			})
@@ -54,7 +54,7 @@ func (d *sftpDisk) stripe(
 		movers.Wait()
 	}
 	d.background.Go(func() { serve(d.session, file) })
-	for _, dial := range d.lanes[:min(size/bytesPerSession, maxSessions-1)] {
+	for _, dial := range d.extraSessions[:min(size/bytesPerSession, maxSessions-1)] {
 		d.background.Go(func() {
 			if lane, err := dial(); err == nil {
 				if file := reopen(lane); file != nil {
@@ -69,7 +69,7 @@ func (d *sftpDisk) stripe(
 
 func (s *stripes) full() bool { return len(s.pending) == maxPieces }
 
-// buffer returns room for a piece, and takes back what oldest returned last.
+// buffer returns a buffer for a piece. It reuses the one that oldest returned last.
 func (s *stripes) buffer(size int64) []byte {
 	buffer := s.spare
 	s.spare = nil

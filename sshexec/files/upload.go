@@ -17,16 +17,16 @@ import (
 // inside it. Each hook may be nil, and may be called from any goroutine.
 type Upload struct {
 	Path string
-	// Name and Recursive are what the archive is said to hold. With a Name, any other is refused.
+	// Name and Recursive describe the expected archive. If Name is set, a different archive is refused.
 	Name      string
 	Recursive bool
-	// Admit is asked before a file, a link or a new directory is written: about
-	// its path as it was named, and then as an absolute one with no link in it.
+	// Admit may refuse a file, a link or a new directory before it is written. It is called with
+	// the path as given, and then with the resolved absolute path.
 	Admit func(path string) error
 	// Restore returns what to write in place of a file of up to MaxEditable.
 	// current reads the destination as it is now, and returns nil if it is absent.
 	Restore func(path string, content []byte, current func() ([]byte, error)) ([]byte, error)
-	// Guard wraps the content of a larger file. The same bytes come out, or it fails.
+	// Guard wraps the content of a larger file. It must pass the bytes on unchanged, or fail.
 	Guard func(io.Reader) io.Reader
 }
 
@@ -34,25 +34,25 @@ type Upload struct {
 // group, and a link to one stays. It may take a second past the end of ctx, to
 // remove what is unfinished.
 func (s Server) Upload(ctx context.Context, upload Upload, from io.Reader) error {
-	return s.visit(ctx, grace, upload.Path, func(d disk, path string) error {
-		return withCrew(ctx, d.width(), func(c *crew) error {
-			st := &storer{Upload: upload, disk: d, crew: c, archive: archive.NewReader(interruptible{c.ctx, from})}
+	return s.withDisk(ctx, cleanupTimeout, upload.Path, func(d disk, path string) error {
+		return withWorkers(ctx, d.concurrency(), func(workers *workerGroup) error {
+			st := &uploader{Upload: upload, disk: d, workers: workers, archive: archive.NewReader(interruptible{workers.ctx, from})}
 			return st.storeAll(path)
 		})
 	})
 }
 
-type storer struct {
+type uploader struct {
 	Upload
 	disk    disk
-	crew    *crew
+	workers *workerGroup
 	archive *archive.Reader
 }
 
-// A finder leaves the round trips of finding a place to the job that needs it.
-type finder func() (place, error)
+// A finder returns a location. Each job calls its own, so that the round trips overlap.
+type finder func() (location, error)
 
-func (s *storer) storeAll(destination string) error {
+func (s *uploader) storeAll(destination string) error {
 	directories := map[string]finder{}
 	for {
 		next, err := s.archive.Next()
@@ -63,16 +63,16 @@ func (s *storer) storeAll(destination string) error {
 			return err
 		}
 		if s.Name != "" && (s.archive.Name != s.Name || next.Mode.IsDir() && !s.Recursive) {
-			return &PathError{destination, errOther}
+			return &PathError{destination, errWrongArchive}
 		}
 		parent := directories[path.Dir(next.Path)]
-		find := func() (place, error) {
+		find := func() (location, error) {
 			if next.Path == archive.Top {
 				return s.findTop(destination, next)
 			}
 			dir, err := parent()
 			if err != nil {
-				return place{}, err
+				return location{}, err
 			}
 			return dir.child(s.disk, path.Base(next.Path), next.Mode.Type() != fs.ModeSymlink)
 		}
@@ -81,11 +81,11 @@ func (s *storer) storeAll(destination string) error {
 		case 0:
 			err = s.startFile(find, next)
 		case fs.ModeSymlink:
-			err = s.crew.start(0, func() error { return s.storeLink(find, next.Target) })
+			err = s.workers.start(0, func() error { return s.storeLink(find, next.Target) })
 		case fs.ModeDir:
-			made := sync.OnceValues(func() (place, error) { return s.makeDirectory(find, next.Mode) })
+			made := sync.OnceValues(func() (location, error) { return s.makeDirectory(find, next.Mode) })
 			directories[next.Path] = made
-			err = s.crew.start(0, func() error {
+			err = s.workers.start(0, func() error {
 				_, err := made()
 				return err
 			})
@@ -98,20 +98,20 @@ func (s *storer) storeAll(destination string) error {
 	}
 }
 
-func (s *storer) findTop(destination string, top archive.Entry) (place, error) {
+func (s *uploader) findTop(destination string, top archive.Entry) (location, error) {
 	p, err := resolve(s.disk, destination, destination, true)
 	switch {
 	case err != nil:
-		return place{}, err
+		return location{}, err
 	case p.old != nil && p.old.mode.IsDir():
 		return p.child(s.disk, s.archive.Name, true)
 	case strings.HasSuffix(destination, "/") && !top.Mode.IsDir():
-		return place{}, &PathError{destination, errNoDirectory}
+		return location{}, &PathError{destination, errNoDirectory}
 	}
 	return p, nil
 }
 
-func (s *storer) makeDirectory(find finder, mode fs.FileMode) (place, error) {
+func (s *uploader) makeDirectory(find finder, mode fs.FileMode) (location, error) {
 	p, err := find()
 	switch {
 	case err != nil || p.old != nil && p.old.mode.IsDir():
@@ -122,11 +122,11 @@ func (s *storer) makeDirectory(find finder, mode fs.FileMode) (place, error) {
 	if err := s.admit(p); err != nil {
 		return p, err
 	}
-	return p, about(p.named, s.disk.mkdir(p.real, mode.Perm()|0o700)) // or it could not be filled
+	return p, withPath(p.named, s.disk.mkdir(p.real, mode.Perm()|0o700)) // the upload must be able to write into it
 }
 
-func (s *storer) storeLink(find finder, target string) error {
-	p, err := s.claim(find)
+func (s *uploader) storeLink(find finder, target string) error {
+	p, err := s.writableLocation(find)
 	if err != nil {
 		return err
 	}
@@ -134,9 +134,9 @@ func (s *storer) storeLink(find finder, target string) error {
 }
 
 // startFile returns once the file's content is out of the archive.
-func (s *storer) startFile(find finder, file archive.Entry) error {
+func (s *uploader) startFile(find finder, file archive.Entry) error {
 	if file.Size > MaxEditable {
-		p, err := s.claim(find)
+		p, err := s.writableLocation(find)
 		if err != nil {
 			return err
 		}
@@ -151,9 +151,9 @@ func (s *storer) startFile(find finder, file archive.Entry) error {
 	if _, err := buffer.ReadFrom(s.archive); err != nil {
 		return err
 	}
-	return s.crew.start(file.Size, func() error {
+	return s.workers.start(file.Size, func() error {
 		content := buffer.Bytes()
-		p, err := s.claim(find)
+		p, err := s.writableLocation(find)
 		if err == nil && s.Restore != nil {
 			content, err = s.Restore(p.named, content, func() ([]byte, error) { return s.current(p) })
 		}
@@ -164,29 +164,29 @@ func (s *storer) startFile(find finder, file archive.Entry) error {
 	})
 }
 
-func (s *storer) current(p place) ([]byte, error) {
+func (s *uploader) current(p location) ([]byte, error) {
 	if p.old == nil {
 		return nil, nil
 	}
 	file, size, err := s.disk.open(p.real)
 	if err != nil {
-		return nil, about(p.named, err)
+		return nil, withPath(p.named, err)
 	}
 	defer file.Close()
-	content, err := load(s.crew.ctx, s.disk, p.real, file, size)
-	return content, about(p.named, err)
+	content, err := load(s.workers.ctx, s.disk, p.real, file, size)
+	return content, withPath(p.named, err)
 }
 
-func (s *storer) storeFile(p place, file newFile) error {
+func (s *uploader) storeFile(p location, file newFile) error {
 	if p.old != nil {
 		file.mode, file.owner = p.old.mode, &p.old.owner
 	}
-	file.content = interruptible{s.crew.ctx, file.content}
+	file.content = interruptible{s.workers.ctx, file.content}
 	return s.replace(p, func(temporary string) error { return s.disk.create(temporary, file) })
 }
 
-// claim finds a place that a file or a link may be written to.
-func (s *storer) claim(find finder) (place, error) {
+// writableLocation returns a location where a file or a link may be written.
+func (s *uploader) writableLocation(find finder) (location, error) {
 	p, err := find()
 	switch {
 	case err != nil:
@@ -200,19 +200,19 @@ func (s *storer) claim(find finder) (place, error) {
 	return p, s.admit(p)
 }
 
-func (s *storer) admit(p place) error {
-	if err := context.Cause(s.crew.ctx); err != nil {
+func (s *uploader) admit(p location) error {
+	if err := context.Cause(s.workers.ctx); err != nil {
 		return err
 	}
 	return p.admit(s.Admit)
 }
 
-// replace has write make a file beside the place, and renames it if all is still well.
-func (s *storer) replace(p place, write func(temporary string) error) error {
+// replace calls write to create a temporary file next to p. If nothing has failed, it renames that file to p.
+func (s *uploader) replace(p location, write func(temporary string) error) error {
 	temporary := path.Join(path.Dir(p.real), archive.TemporaryName())
 	err := write(temporary)
 	if err == nil {
-		err = context.Cause(s.crew.ctx)
+		err = context.Cause(s.workers.ctx)
 	}
 	if err == nil {
 		err = s.disk.rename(temporary, p.real)
@@ -220,5 +220,5 @@ func (s *storer) replace(p place, write func(temporary string) error) error {
 	if err != nil {
 		_ = s.disk.remove(temporary) // it may never have been made
 	}
-	return about(p.named, err)
+	return withPath(p.named, err)
 }

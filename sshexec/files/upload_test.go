@@ -98,7 +98,7 @@ func TestAFailedUploadLeavesTheOldFile(t *testing.T) {
 }
 
 // uploadUntil uploads a large file as f, and calls cut when part of it is on the server.
-func (r *rig) uploadUntil(ctx context.Context, cut func()) error {
+func (r *rig) uploadUntil(ctx context.Context, cancel func()) error {
 	r.write("f", "old", 0o644)
 	stream := r.single("f", strings.Repeat("x", MaxEditable+1))
 	return r.Upload(ctx, Upload{}, io.MultiReader(io.LimitReader(stream, 4*pieceSize), interlude(func() {
@@ -108,7 +108,7 @@ func (r *rig) uploadUntil(ctx context.Context, cut func()) error {
 				return err == nil && info.Size() > 0 && info.Mode() == 0o600
 			})
 		})
-		cut()
+		cancel()
 	}), stream))
 }
 
@@ -134,13 +134,13 @@ func TestAConnectionDroppedMidUpload(t *testing.T) {
 func TestASilentLinkDoesNotHoldUpAnInterruption(t *testing.T) {
 	bothWays(t, func(r *rig) {
 		ctx, cancel := context.WithCancel(r.Context())
-		var cut time.Time
+		var cancelled time.Time
 		r.wantError(r.uploadUntil(ctx, func() {
 			r.relay.Silence()
 			cancel()
-			cut = time.Now()
+			cancelled = time.Now()
 		}), context.Canceled)
-		if took := time.Since(cut); took > 2*grace {
+		if took := time.Since(cancelled); took > 2*cleanupTimeout {
 			r.Errorf("it took %v", took)
 		}
 	})

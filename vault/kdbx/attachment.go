@@ -12,8 +12,7 @@ import (
 var errAttachment = errors.New("it has an attachment that cannot be read, and that may be its key " +
 	"(saving the vault in KeePassXC brings an old format up to date)")
 
-// attachments gives the content of the pool by number. Each is unpacked once,
-// and only if it is asked for.
+// attachments maps an attachment's number to its content. Each is decompressed once, on first use.
 type attachments map[int]func() ([]byte, error)
 
 func (db *database) pool() *kp.Binaries {
@@ -55,9 +54,8 @@ func (db *database) attachment(name string, content []byte) kp.BinaryReference {
 	return db.AddBinary(content).CreateReference(name)
 }
 
-// dropUnusedAttachments does ahead of time what the library does once the
-// values are locked, when dropping a protected one shifts the key stream under
-// every password.
+// dropUnusedAttachments removes unused attachments before the values are locked. The library
+// would do it afterwards, when removing a protected one corrupts every password's key stream.
 func (db *database) dropUnusedAttachments() {
 	used := make(map[int]bool)
 	for entry := range db.versions() {

@@ -1,6 +1,6 @@
 package kdbx
 
-// Check finds, without the master password, a vault or a key file that Open would refuse.
+// Check returns the errors of Open that can be found without the master password.
 func Check(source Source) error {
 	data, err := readFile(source.Path)
 	if err == nil {

@@ -17,7 +17,7 @@ import (
 var errOldFormat = errors.New("it is in the old KDBX 2 format, which cofre can read but not write; " +
 	"open it in KeePassXC and save it, which brings it up to date")
 
-// A loss names, for the owner, what a save would drop or alter.
+// A loss describes what a save would drop or alter.
 type loss string
 
 const (
@@ -36,14 +36,14 @@ func (l loss) err() error {
 	return fmt.Errorf("it holds %s, which a save by cofre would lose; make the change in KeePassXC", l)
 }
 
-// checkSavable saves in memory what was just read, and compares the two.
+// checkSavable saves the database in memory, and checks that the result matches what was read.
 func (db *database) checkSavable() error {
 	if db.Header.Signature.MajorVersion < 3 {
 		return errOldFormat
 	}
 	pool := db.attachments()
 	for entry := range db.versions() {
-		// A number that leads nowhere could come to lead to another entry's key.
+		// After renumbering, a dangling reference could point to another entry's key.
 		if slices.ContainsFunc(entry.Binaries, func(ref kp.BinaryReference) bool { return pool[ref.Value.ID] == nil }) {
 			return lostAttachment.err()
 		}
@@ -67,8 +67,7 @@ func (db *database) checkSavable() error {
 	return before.lossIn(after).err()
 }
 
-// An element is XML with no model behind it, and so has what the library's
-// model leaves out.
+// An element is generic XML. It keeps what the library's types leave out.
 type element struct {
 	XMLName  xml.Name
 	Attrs    []xml.Attr `xml:",any,attr"`
@@ -116,7 +115,7 @@ func (e *element) normalise(stream *kp.StreamManager, pool attachments) {
 // disposable reports whether a save may drop or change a child.
 func (e *element) disposable(child *element) bool {
 	switch e.XMLName.Local + "/" + child.XMLName.Local {
-	case "Meta/HeaderHash", // follows the seeds
+	case "Meta/HeaderHash", // changes with the seeds
 		"Meta/Binaries", // compared where entries point to them
 		"MemoryProtection/AutoEnableVisualHiding": // obsolete, and dropped by KeePass too
 		return true
@@ -126,8 +125,8 @@ func (e *element) disposable(child *element) bool {
 	return false
 }
 
-// lossIn tells what e has that saved does not. Order counts only among
-// children of one name, and saved may spell out what e left unsaid.
+// lossIn returns what e has and saved lacks. Order matters only among children with the same
+// name. saved may add defaults that e omits.
 func (e *element) lossIn(saved *element) loss {
 	for _, attr := range e.Attrs {
 		if !slices.Contains(saved.Attrs, attr) {
@@ -163,7 +162,7 @@ func (e *element) lossIn(saved *element) loss {
 	return noLoss
 }
 
-// sameValue allows for the library's own spelling of what it parses.
+// sameValue compares two values, and ignores how the library formats them.
 func sameValue(original, saved string) bool {
 	if original == saved {
 		return true
@@ -179,14 +178,13 @@ func sameValue(original, saved string) bool {
 		(a.Formatted || b.Formatted) && a.Time.Unix() == b.Time.Unix()
 }
 
-// sum stands for an attachment's content in a comparison.
+// sum returns a hash of an attachment, for comparisons.
 func (a attachments) sum(id int) string {
 	content, err := a.read(id)
 	return fmt.Sprint(sha256.Sum256(content), err)
 }
 
-// contentSum covers the exact bytes of every field and attachment, which XML
-// may not be able to hold.
+// contentSum hashes the exact bytes of every field and attachment, which XML may be unable to represent.
 func (db *database) contentSum() [sha256.Size]byte {
 	hash, pool := sha256.New(), db.attachments()
 	for entry := range db.versions() {

@@ -91,8 +91,8 @@ func (db *database) unlock() error {
 	return nil
 }
 
-// headerIntact checks the hash that is all the protection a KDBX 3 header has.
-// The library does not, and that header holds the key to the passwords.
+// headerIntact checks a KDBX 3 header's hash, which the library skips. The hash is the
+// header's only protection, and the header holds the key to the passwords.
 func (db *database) headerIntact() bool {
 	stored, sum := db.Content.Meta.HeaderHash, db.Header.GetSha256()
 	return db.Header.IsKdbx4() || stored == "" || stored == base64.StdEncoding.EncodeToString(sum[:])
@@ -116,7 +116,7 @@ func countMarks(document []byte) (protected, refs int) {
 	return protected, countTags(document, "Ref", refAttr.Match)
 }
 
-// countTags counts those that pass the test, of the tags that hold word.
+// countTags counts the tags that contain word and pass the test.
 func countTags(document []byte, word string, test func(tag []byte) bool) (count int) {
 	for {
 		at := bytes.Index(document, []byte(word))
@@ -138,7 +138,7 @@ func (db *database) encode() (data []byte, err error) {
 			data, err = nil, errUnwritable
 		}
 	}()
-	db.Content.RawData = nil // it goes with the old seeds
+	db.Content.RawData = nil // it depends on the old seeds
 	db.renewSeeds()
 	db.dropUnusedAttachments()
 	if fields := db.Header.FileHeaders; bytes.Equal(fields.CipherID, kp.CipherChaCha20) {
@@ -146,7 +146,7 @@ func (db *database) encode() (data []byte, err error) {
 		// after a gzip stream, but after plain XML it is a syntax error.
 		fields.CompressionFlags = kp.GzipCompressionFlag
 	}
-	// Encode takes the values for locked, and destroys them if they are not.
+	// Encode assumes that the values are locked, and corrupts them otherwise.
 	if db.LockProtectedEntries() != nil {
 		return nil, errUnwritable
 	}

@@ -220,7 +220,7 @@ func newField(key, text string, protected bool) kp.ValueData {
 	return kp.ValueData{Key: key, Value: kp.V{Content: text, Protected: wrappers.NewBoolWrapper(protected)}}
 }
 
-// withField puts field in the place of those that it replaces, or else last.
+// withField substitutes field for the fields that it replaces. If there are none, it appends field.
 func withField(fields []kp.ValueData, field kp.ValueData, replaces func(key string) bool) []kp.ValueData {
 	replaced := func(old kp.ValueData) bool { return replaces(old.Key) }
 	i := slices.IndexFunc(fields, replaced)
@@ -249,8 +249,8 @@ func now() *wrappers.TimeWrapper {
 	return &wrappers.TimeWrapper{Time: time.Now().UTC().Truncate(time.Second)}
 }
 
-// nowAfter is now, but later than last: a merge keeps the later of two
-// versions, and takes two from the same second for one.
+// nowAfter returns the current time, but at least a second after last. A merge keeps the later
+// version, and treats two from the same second as equal.
 func nowAfter(last *wrappers.TimeWrapper) *wrappers.TimeWrapper {
 	t := now()
 	if last != nil && !t.Time.After(last.Time) {

@@ -23,14 +23,13 @@ const (
 // ErrNoGroup means that the vault has no group to show to the agent.
 var ErrNoGroup = errors.New("no group is exposed")
 
-// errNoGroupYet is the one case of ErrNoGroup that making the default group mends.
+// errNoGroupYet is the ErrNoGroup that creating the default group fixes.
 var errNoGroupYet = fmt.Errorf("%w: the owner can name one with --group, put the servers in a group called %q in KeePassXC, "+
 	"or run cofre add, which makes that", ErrNoGroup, defaultGroup)
 
 func (db *database) root() *kp.Group { return &db.Content.Root.Groups[0] }
 
-// walk yields top and the groups below it, each with its path from top, and
-// leaves out those that skip picks, with all that is in them.
+// walk yields top and its descendants, each with its path from top. It omits the subtrees for which skip is true.
 func walk(top *kp.Group, skip func(*kp.Group) bool) iter.Seq2[*kp.Group, []string] {
 	return func(yield func(*kp.Group, []string) bool) {
 		var visit func(*kp.Group, []string) bool
@@ -57,7 +56,7 @@ func (db *database) liveGroups(top *kp.Group) iter.Seq2[*kp.Group, []string] {
 	return walk(top, db.isBin)
 }
 
-// isBin does not ask whether the bin is enabled: turning it off brings nothing back.
+// isBin reports whether group is the recycle bin. A disabled bin still counts, because its entries stay deleted.
 func (db *database) isBin(group *kp.Group) bool {
 	return !group.UUID.IsZero() && group.UUID == db.Content.Meta.RecycleBinUUID
 }
@@ -136,7 +135,7 @@ func (db *database) secretServiceGroup() (*kp.Group, error) {
 	return nil, fmt.Errorf("%w: the one chosen in %s was deleted; choose another there", ErrNoGroup, exposedGroupUI)
 }
 
-// groupsNamed returns the live groups that name fits, as Source.Group has it.
+// groupsNamed returns the groups outside the recycle bin that match name. See Source.Group.
 func (db *database) groupsNamed(name string) []*kp.Group {
 	name = vault.Fold(name)
 	if name == "/" {

@@ -10,8 +10,8 @@ import (
 	kp "github.com/tobischo/gokeepasslib/v3"
 )
 
-// A header is read before anything proves who wrote it, so the work that it may
-// ask for is bounded, far above the 5 s that KeePassXC's slider ends at.
+// A header is read before it is authenticated, so the work that it may demand is limited. The
+// limits are far above KeePassXC's maximum of 5 s.
 const (
 	maxArgon2Memory = 2 << 30
 	maxArgon2Work   = 128 << 30 // memory times iterations
@@ -38,8 +38,8 @@ func errUnsupported(what string) error {
 	return fmt.Errorf("it uses %s, which cofre cannot read; change that in KeePassXC, under Database Settings, Security", what)
 }
 
-// checkHeader refuses, before any key derivation, a file that the library
-// would choke on or would blame on the password.
+// checkHeader runs before key derivation. It refuses a file that the library cannot read, or
+// would report as a wrong password.
 func checkHeader(data []byte) error {
 	switch {
 	case len(data) == 0:
@@ -105,8 +105,8 @@ func oneOf(id []byte, known ...[]byte) bool {
 	return slices.ContainsFunc(known, func(k []byte) bool { return bytes.Equal(id, k) })
 }
 
-// renewSeeds replaces every random value, which the library would write again
-// as it was, and so encrypt two files with one key stream.
+// renewSeeds replaces every random value. The library would reuse them, and so encrypt two
+// files with one key stream.
 func (db *database) renewSeeds() {
 	fields := db.Header.FileHeaders
 	fields.MasterSeed = random(seedSize)

@@ -51,8 +51,7 @@ func newIndex(db *database) *index {
 	return &index{db, make(map[tableKind]map[string][]*kp.Entry)}
 }
 
-// search prefers exact matches, the only ones for KeePassXC, to those in any
-// letter case, which KeePass also takes.
+// search returns the exact matches, as KeePassXC does. If there are none, it ignores case, as KeePass does.
 func (x *index) search(code fieldCode, text string) []*kp.Entry {
 	if code == fieldID {
 		return x.table(tableKind{code: fieldID})[normalID(text)]

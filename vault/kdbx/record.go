@@ -28,7 +28,7 @@ type view struct {
 	credentials atomic.Pointer[[]vault.Credential]
 }
 
-// view reads the entries of group and below. Their secrets can be had until access ends.
+// view reads the entries in group and its subgroups. Their secrets are available until access ends.
 func (db *database) view(access context.Context, group *kp.Group, revisionKey secret.Value) *view {
 	var (
 		v           view
@@ -55,7 +55,7 @@ func (db *database) view(access context.Context, group *kp.Group, revisionKey se
 
 func (v *view) fetch(access context.Context, i int, broken error) func(context.Context) (vault.Credential, error) {
 	return func(context.Context) (vault.Credential, error) {
-		// In this order, because a lock ends access before it drops them.
+		// Keep this order: a lock ends access before it drops the secrets.
 		credentials := v.credentials.Load()
 		if err := cmp.Or(context.Cause(access), broken); err != nil {
 			return vault.Credential{}, err
@@ -102,7 +102,7 @@ func expiry(times kp.TimeData) time.Time {
 	case !times.Expires.Bool:
 		return time.Time{} // ExpiryTime is set all the same
 	case times.ExpiryTime == nil || times.ExpiryTime.Time.IsZero():
-		return time.Unix(0, 0) // long ago, where the zero time would say never
+		return time.Unix(0, 0) // already expired; the zero time would mean never
 	}
 	return times.ExpiryTime.Time
 }

@@ -34,7 +34,7 @@ var (
 	urlPassword = regexp.MustCompile(`^(?:[^:/]+://)?[^/:]*:[^/]*@`)
 )
 
-// These follow a field's name. None quotes the reference: a search by password holds one.
+// These messages follow a field's name. None quotes the reference, which may contain a password.
 var (
 	errMalformed   = errors.New("holds a malformed reference")
 	errNoTarget    = errors.New("refers to an entry that is missing or in the recycle bin")
@@ -67,8 +67,8 @@ func newResolver(db *database) *resolver {
 	return &resolver{newIndex(db), make(map[*kp.ValueData]expansion)}
 }
 
-// public returns a field that may be shown, and so must draw on no secret.
-// If it fails, it is cut at its first reference.
+// public expands a field that may be shown, and so must not refer to a secret. After an error,
+// the text ends before its first reference.
 func (r *resolver) public(entry *kp.Entry, field *kp.ValueData) (string, error) {
 	if isSecret(field) {
 		return "", errProtected
@@ -83,8 +83,8 @@ func (r *resolver) public(entry *kp.Entry, field *kp.ValueData) (string, error) 
 	return x.text, nil
 }
 
-// isSecret leaves out the fields that cofre works with: a vault can be set to
-// protect all of those.
+// isSecret reports whether a field is secret. The fields that cofre uses are exempt, because a
+// vault can be set to protect them all.
 func isSecret(field *kp.ValueData) bool {
 	return field != nil && (field.Key == keyPassword ||
 		field.Value.Protected.Bool && !slices.Contains([]string{keyTitle, keyUserName, keyURL}, field.Key))
@@ -100,7 +100,7 @@ func (r *resolver) expand(entry *kp.Entry, field *kp.ValueData) expansion {
 	}
 	x, known := r.done[field]
 	if !known {
-		r.done[field] = expansion{err: errCycle} // for whoever comes back here meanwhile
+		r.done[field] = expansion{err: errCycle} // a recursive lookup finds this error
 		x = r.substitute(entry, field.Value.Content)
 		x.tainted = x.tainted || isSecret(field)
 		r.done[field] = x
@@ -136,7 +136,7 @@ func (r *resolver) placeholder(entry *kp.Entry, text string) expansion {
 		if field == nil {
 			return expansion{err: errNoAttribute}
 		}
-		return r.borrow(entry, field)
+		return r.expandReferenced(entry, field)
 	case "URL":
 		if argument != "" {
 			return urlPart(r.expand(entry, entry.Get(keyURL)), strings.ToUpper(argument))
@@ -173,12 +173,12 @@ func (r *resolver) field(entry *kp.Entry, code fieldCode) expansion {
 	if i < 0 {
 		return expansion{}
 	}
-	return r.borrow(entry, &entry.Values[i])
+	return r.expandReferenced(entry, &entry.Values[i])
 }
 
-// borrow is expand for a field that goes into another. A password in a URL is
-// refused in its own place, but would pass unseen anywhere else.
-func (r *resolver) borrow(entry *kp.Entry, field *kp.ValueData) expansion {
+// expandReferenced expands a field for use inside another. It treats a URL with a password as
+// secret, because only the URL field is checked for one.
+func (r *resolver) expandReferenced(entry *kp.Entry, field *kp.ValueData) expansion {
 	if field.Key == keyPassword && vault.IsDefaults(entry.GetTitle()) {
 		return expansion{err: errPIN}
 	}
@@ -187,7 +187,7 @@ func (r *resolver) borrow(entry *kp.Entry, field *kp.ValueData) expansion {
 	return x
 }
 
-// attribute prefers the exact name, as KeePassXC wants it, to KeePass's any letter case.
+// attribute finds a field by its exact name, as KeePassXC does, or else ignoring case, as KeePass does.
 func attribute(entry *kp.Entry, name string) *kp.ValueData {
 	if field := entry.Get(name); field != nil {
 		return field

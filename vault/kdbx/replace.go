@@ -20,10 +20,10 @@ const (
 	lockPoll = 20 * time.Millisecond
 )
 
-// ErrChanged means that a save lost to another writer, and changed nothing.
+// ErrChanged means that another program wrote the file first, so nothing was saved.
 var ErrChanged = errors.New("another program wrote it meanwhile, so nothing was saved; run the command again")
 
-// checkWritable respects a vault that was made read-only, which a rename would not.
+// checkWritable refuses a read-only vault, which a rename would replace anyway.
 func checkWritable(path string) error {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
@@ -37,8 +37,8 @@ func checkWritable(path string) error {
 	return nil
 }
 
-// replace puts data at path if the file there still holds original, or for a
-// nil original if there is none. At every moment the path holds a whole vault.
+// replace atomically writes data to path, if the file still holds original. With a nil
+// original, the file must not exist.
 func replace(path string, original, data []byte, verify func(written []byte) error) error {
 	path, err := target(path, original == nil)
 	if err != nil {
@@ -87,15 +87,15 @@ func target(path string, isNew bool) (string, error) {
 	return path, err
 }
 
-// lockDir keeps other cofre processes from saving in a folder until it is
-// closed. The file cannot carry the lock: it gets replaced, or is not there yet.
+// lockDir stops other cofre processes from saving in a folder until the result is closed. The
+// vault file cannot hold the lock, because it is replaced or does not exist yet.
 func lockDir(path string) (*os.File, error) {
 	dir, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	for deadline := time.Now().Add(lockWait); time.Now().Before(deadline); time.Sleep(lockPoll) {
-		// Where a file system has no locks, the check of the original has to do.
+		// On a file system without locks, only the comparison with the original protects the save.
 		if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
 			return dir, nil
 		}
@@ -104,13 +104,13 @@ func lockDir(path string) (*os.File, error) {
 	return nil, fmt.Errorf("another process has kept its folder locked for %v; end that one and try again", lockWait)
 }
 
-// stagingPath is the same for every save, so that each clears what a killed one left.
+// stagingPath returns the same path for every save, so that each save removes the leftover of a killed one.
 func stagingPath(path string) string {
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".cofre-tmp")
 }
 
 func stage(path string, data []byte) error {
-	_ = os.Remove(path) // if it stays, the open says why
+	_ = os.Remove(path) // if this fails, the open reports the cause
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return writeError(err)
@@ -156,7 +156,7 @@ func installOver(next, path string, original []byte) error {
 		_ = os.Chmod(next, info.Mode().Perm())
 	}
 
-	// As late as can be, since KeePassXC does not take the lock.
+	// Check as late as possible, because KeePassXC does not take the lock.
 	if current, err := readFile(path); err != nil || !bytes.Equal(current, original) {
 		return ErrChanged
 	}

@@ -11,7 +11,7 @@ import (
 	"cofre/vault"
 )
 
-// The protected attributes that hold a vault.Rotation. They are no settings, so they have no dot.
+// The protected attributes that hold a vault.Rotation. They are not settings, so their names have no dot.
 const (
 	keyNewPassword = "cofre-pending-password"
 	keyNewKey      = "cofre-pending-key"
@@ -40,7 +40,7 @@ func withRotation(fields []kp.ValueData, r vault.Rotation) []kp.ValueData {
 // KeepsHistory reports whether a secret that is replaced stays in its entry's history.
 func (f *File) KeepsHistory() bool { return f.db.Content.Meta.HistoryMaxItems != 0 }
 
-// SetRotation notes how far a rotation has come. That takes no place in the history.
+// SetRotation records a rotation's progress. It adds nothing to the entries' history.
 func (f *File) SetRotation(ids []string, r vault.Rotation) error {
 	for _, id := range ids {
 		entry, err := f.entry(id)
@@ -53,9 +53,9 @@ func (f *File) SetRotation(ids []string, r vault.Rotation) error {
 	return nil
 }
 
-// RotatePassword gives entries a new password, and ends their rotation. A
-// reference is replaced only where it would lead to the wrong one: an entry
-// that is not among them keeps the password that it had.
+// RotatePassword gives entries a new password, and ends their rotation. Entries outside ids
+// keep their old password. A reference is replaced only if it would resolve to the wrong
+// password.
 func (f *File) RotatePassword(ids []string, password secret.Value) error {
 	if err := f.SetRotation(ids, vault.Rotation{}); err != nil {
 		return err

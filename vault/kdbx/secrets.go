@@ -9,8 +9,8 @@ import (
 	"cofre/vault"
 )
 
-// addSecrets gathers an entry's passwords, keys and protected attributes, past
-// ones too. The defaults entry's password is left out: a mask would give it away.
+// addSecrets collects an entry's passwords, keys and protected attributes, including its
+// history. It skips the defaults entry's password, which a mask would reveal.
 func addSecrets(secrets *vault.Secrets, entry *kp.Entry, record vault.Record, password secret.Value, pool attachments) {
 	withPasswords := !vault.IsDefaults(record.Title)
 	if withPasswords {

@@ -1,6 +1,6 @@
-// Package kdbx reads and edits KeePass files. Only the exposed group comes out
-// of one, no error holds a secret or anything else from inside the file, and a
-// save either keeps all that the file held or changes nothing.
+// Package kdbx reads and edits KeePass files. It returns only the exposed group. No error
+// contains anything from inside the file. A save keeps all that the file held, or changes
+// nothing.
 package kdbx
 
 import (
@@ -35,7 +35,7 @@ type Source struct {
 	AllSecrets bool
 }
 
-// failed puts the vault's path before err.
+// failed prefixes err with the verb and the vault's path.
 func (s Source) failed(verb string, err error) error {
 	return fmt.Errorf("cannot %s %s: %w", verb, s.Path, err)
 }
@@ -62,8 +62,8 @@ func (k masterKey) credentials() *kp.DBCredentials {
 	return &kp.DBCredentials{Passphrase: []byte(k.password.Reveal()), Key: []byte(k.file.Reveal())}
 }
 
-// keys returns what the password and the key file can mean, likeliest first:
-// to KeePass, an empty password and no password are different keys.
+// keys returns the candidate master keys, likeliest first. In KeePass, an empty password and
+// no password are different keys.
 func (s Source) keys(password secret.Value) ([]masterKey, error) {
 	file, err := s.readKeyFile()
 	if err != nil {

@@ -24,8 +24,7 @@ const (
 )
 
 var (
-	// keyMark is not anchored: a key that is mangled, and will not parse, still
-	// means that the password is a passphrase.
+	// keyMark is not anchored. Even a damaged key means that the password is a passphrase.
 	keyMark = regexp.MustCompile(`BEGIN (?:[A-Z0-9]+ )*PRIVATE KEY ?----|PuTTY-User-Key-File-\d`)
 
 	errAgentSettings = errors.New("its SSH agent settings (the attachment " + agentSettingsName + ") cannot be read")
@@ -113,9 +112,8 @@ func (a attachments) keyLocation(entry *kp.Entry) (keyLocation, error) {
 	return settings.Location, nil
 }
 
-// toUTF8 tells UTF-16 by its byte order mark, or by an ASCII first character.
-// The mark alone would not do: KeeAgent writes its settings without one, and a
-// key that went unrecognized would have its passphrase sent as a password.
+// toUTF8 converts UTF-16, which it detects by a byte order mark or an ASCII first character.
+// KeeAgent writes no mark, and an unrecognized key's passphrase would be sent as a password.
 func toUTF8(text []byte) []byte {
 	encoding := unicode.UTF8
 	switch bytes.IndexByte(text, 0) {
@@ -129,8 +127,8 @@ func toUTF8(text []byte) []byte {
 	return text
 }
 
-// attachKey stores a key where KeePassXC's SSH Agent page finds it. Whether it
-// goes into ssh-agent, where a lock of cofre does not reach, is left to the owner.
+// attachKey stores a key where KeePassXC's SSH Agent page finds it. It does not enable loading
+// into ssh-agent, because `cofre lock` cannot remove the key from there.
 func (db *database) attachKey(entry *kp.Entry, name string, key secret.Value) error {
 	settings, err := xml.MarshalIndent(agentSettings{
 		AllowUseOfSSHKey:      true,

@@ -6,19 +6,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// timestampTick is the coarsest that file systems keep times: FAT's.
+// timestampTick is the coarsest resolution of file times, which is FAT's.
 const timestampTick = 2 * time.Second
 
-// A stamp tells one state of a file from another without reading it. The zero
-// stamp stands for a state that is unknown.
+// A stamp detects changes to a file without reading it. The zero stamp means unknown.
 type stamp struct {
 	inode             uint64
 	size              int64
 	modified, changed unix.Timespec
 }
 
-// stampOf gives no stamp for a file that was written just now: a second write
-// within the same tick would leave the same one.
+// stampOf returns a file's stamp. It is zero for a file written just now, because a second
+// write within the same tick would go unnoticed.
 func stampOf(path string) stamp {
 	var stat unix.Stat_t
 	if unix.Stat(path, &stat) != nil || time.Since(time.Unix(stat.Ctim.Unix())).Abs() < timestampTick {

@@ -18,7 +18,7 @@ func checkAttribute(a vault.Attribute) error {
 	return cmp.Or(checkText("attribute's name", a.Name), checkText("attribute's value", a.Value))
 }
 
-// checkPassword refuses what would not come out of the vault as it went in.
+// checkPassword refuses a password that the vault would not return unchanged.
 func checkPassword(password secret.Value) error {
 	if !utf8.ValidString(password.Reveal()) {
 		return errors.New("the password is not UTF-8 text, and KeePassXC would alter it")

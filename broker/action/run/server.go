@@ -61,7 +61,7 @@ func (s *Server) Shell(ctx context.Context, line string, streams gate.Streams) (
 	if complaint.seen.Load() {
 		s.grant.Notify(s.sudoAdvice())
 	}
-	cut, wasSent := errors.AsType[*sshexec.CutError](err)
+	cut, wasSent := errors.AsType[*sshexec.InterruptedError](err)
 	switch {
 	case err == nil:
 		return gate.Exit(exit), nil

@@ -9,40 +9,38 @@ import (
 	"cofre/internal/fault"
 )
 
-// A dialect is what a server can be relied on for.
-type dialect struct {
-	// maxCommand is in bytes. More may end the whole connection.
+// serverFeatures describes what an SSH server supports.
+type serverFeatures struct {
+	// maxCommand is in bytes. A longer command may end the whole connection.
 	maxCommand int
-	// openAhead is set if the server does not mind an idle channel, and
-	// openBeside if it also keeps one while a command runs. Dropbear closes
-	// idle channels whenever a command exits.
-	openAhead, openBeside bool
-	// signals is set if a signal request, where it is honoured, ends more than the shell.
+	// keepsIdleChannel is set if the server allows an idle channel, and keepsIdleChannelAtExit if
+	// that channel survives another command's exit. On dropbear it does not.
+	keepsIdleChannel, keepsIdleChannelAtExit bool
+	// signals is set if an accepted signal request also reaches the shell's children.
 	signals bool
 	sweep   sweepGuard
 }
 
-// dialectOf goes by the version line alone: running anything to find out
-// more would start the forced command of an account that has one.
-func dialectOf(version, user string) dialect {
+// featuresOf uses only the version line. A probe command would start the account's forced command, if it has one.
+func featuresOf(version, user string) serverFeatures {
 	software := strings.TrimPrefix(strings.TrimPrefix(version, "SSH-2.0-"), "SSH-1.99-")
 	var major, minor int
 	if _, err := fmt.Sscanf(software, "OpenSSH_%d.%d", &major, &minor); err == nil {
-		d := dialect{maxCommand: cmdline.MaxBytes, openAhead: true, openBeside: true, signals: true, sweep: sweepIfSignalled}
+		f := serverFeatures{maxCommand: cmdline.MaxBytes, keepsIdleChannel: true, keepsIdleChannelAtExit: true, signals: true, sweep: sweepIfSignalled}
 		// Signals came in 7.9, and reach root's commands since 9.8.
 		if release := major*100 + minor; release < 709 || user == "root" && release < 908 {
-			d.sweep = sweepPadded
+			f.sweep = sweepPadded
 		}
 		if strings.Contains(software, "BSD") {
-			d.sweep = sweepNever
+			f.sweep = sweepNever
 		}
-		return d
+		return f
 	}
 	if strings.HasPrefix(software, "dropbear") {
-		return dialect{maxCommand: 8000, openAhead: true, sweep: sweepIfTerminal}
+		return serverFeatures{maxCommand: 8000, keepsIdleChannel: true, sweep: sweepIfTerminal}
 	}
 	// A router, Windows or the like: no more than RFC 4253 and RFC 4254 require.
-	return dialect{maxCommand: 32000, signals: true, sweep: sweepNever}
+	return serverFeatures{maxCommand: 32000, signals: true, sweep: sweepNever}
 }
 
 var (
@@ -56,13 +54,13 @@ func isUnix(version string) bool {
 	return unixServer.MatchString(version) && !portedServer.MatchString(version)
 }
 
-func (d dialect) check(command Command) error {
+func (f serverFeatures) check(command Command) error {
 	line := command.Line
 	if command.Sudo != nil {
-		d.maxCommand -= sudoOverhead
+		f.maxCommand -= sudoOverhead
 	}
 	if strings.ContainsRune(line, 0) {
 		return fault.Usage.New("the command holds a NUL byte")
 	}
-	return cmdline.CheckLength(line, d.maxCommand-len(command.Prelude))
+	return cmdline.CheckLength(line, f.maxCommand-len(command.Prelude))
 }
