@@ -38,7 +38,7 @@ The package and make install put it where shells look for it.`,
 	}
 	command.AddCommand(&cobra.Command{
 		Use: "answer SHELL WORD...", Hidden: true, DisableFlagParsing: true, Args: operands(1, math.MaxInt),
-		RunE: func(command *cobra.Command, args []string) error {
+		RunE: func(_ *cobra.Command, args []string) error {
 			answer, err := completion.Answer(a.completable, args[0], args[1:])
 			if err == nil {
 				_, err = fmt.Print(answer)

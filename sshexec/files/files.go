@@ -41,7 +41,7 @@ type PathError struct {
 func (e *PathError) Error() string { return printable.Line(e.Path + ": " + e.Err.Error()) }
 func (e *PathError) Unwrap() error { return e.Err }
 
-// ErrOwner, inside a PathError, means that a replaced file would lose its owner or group.
+// ErrOwner means that a replaced file would lose its owner or group. It comes inside a PathError.
 var ErrOwner = errors.New("this account cannot keep its owner and group, so it was left as it was")
 
 var (
