@@ -2,103 +2,91 @@ package broker
 
 import (
 	"context"
-	"errors"
 	"os"
 	"runtime/debug"
 	"time"
 
 	"cofre/broker/audit"
 	"cofre/broker/wire"
+	"cofre/internal/fault"
 	"cofre/internal/secret"
 	"cofre/vault"
 )
 
-const (
-	// providerPatience is how long a lock waits for KeePassXC to lock too. Access is cut before that.
-	providerPatience = 2 * time.Second
-	// afterLock its commands have been ended, and the memory that held them and the secrets can go back to the system.
-	afterLock = 3 * time.Second
-)
+// freeMemoryDelay is how long after a lock its commands have ended, so that their memory can go back to the system.
+const freeMemoryDelay = 3 * time.Second
 
-// source returns the vault in use, if it is not a file that is locked.
-func (b *Broker) source(ctx context.Context) (vault.Vault, error) {
-	chosen, err := b.chooser.choose(ctx)
-	switch {
-	case err != nil:
-		return nil, err
-	case chosen.service != nil:
-		return chosen.service, nil
-	}
-	return b.keeper.current()
-}
+// callerKey is the context key of the audit.Caller that locks or unlocks.
+type callerKey struct{}
 
-// Secrets implements gate.Vault.
+// Secrets implements vault.Reader.
 func (b *Broker) Secrets(ctx context.Context) (*vault.Secrets, error) {
-	source, err := b.source(ctx)
+	v, _, err := b.chooser.Vault(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return source.Secrets(ctx)
+	return v.Secrets(ctx)
 }
 
-// Catalog implements gate.Vault.
+// Catalog implements vault.Reader. It also closes the connections of entries that have changed.
 func (b *Broker) Catalog(ctx context.Context) (*vault.Catalog, error) {
-	source, err := b.source(ctx)
+	v, _, err := b.chooser.Vault(ctx)
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := source.Catalog(ctx)
+	catalog, err := v.Catalog(ctx)
 	if err == nil {
 		b.pools.Prune(catalog)
-	} else if errors.Is(err, vault.ErrLocked) {
-		b.keeper.drop(ctx, source, err)
 	}
 	return catalog, err
 }
 
-// locked follows each lock, of either kind of vault.
-func (b *Broker) locked(cause error, caller audit.Caller) {
+func (b *Broker) onLock(ctx context.Context, cause error) {
+	caller, _ := ctx.Value(callerKey{}).(audit.Caller)
 	b.audit.Note(audit.Record{Event: audit.Locked, Caller: caller, Reason: cause.Error()})
 	b.gate.ForgetSecrets()
-	time.AfterFunc(afterLock, debug.FreeOSMemory)
+	time.AfterFunc(freeMemoryDelay, debug.FreeOSMemory)
 }
 
 func (b *Broker) lock(ctx context.Context, client *clientConn) {
-	b.keeper.lock(ctx, client.process)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), providerPatience)
-	defer cancel()
-	if chosen, _ := b.chooser.choose(ctx); chosen.service != nil {
-		b.audit.Note(audit.Record{Event: audit.Locked, Caller: client.process})
-		if err := chosen.service.Lock(ctx); err != nil {
-			client.notify("access is cut, but the password manager is still unlocked: " + err.Error())
+	ctx = context.WithValue(context.WithoutCancel(ctx), callerKey{}, client.process)
+	if v, _, err := b.chooser.Vault(ctx); err == nil {
+		if err := v.Lock(ctx); err != nil {
+			client.notify("access is cut, but the password manager is still unlocked: " + fault.Message(err))
 		}
 	}
 }
 
-func (b *Broker) unlock(ctx context.Context, caller audit.Caller, password secret.Value, group string) error {
-	chosen, err := b.chooser.choose(ctx)
+func (b *Broker) unlock(ctx context.Context, caller audit.Caller, proof secret.Value, group string) error {
+	v, _, err := b.chooser.Vault(ctx)
 	if err != nil {
 		return err
 	}
-	if chosen.service != nil {
-		return errors.New("this vault is unlocked in the password manager, not with a password on the socket")
-	}
-	if err := b.keeper.unlock(ctx, caller, chosen.Choice, password, group); err != nil {
-		return err
-	}
-	b.chooser.settle(chosen)
-	b.pools.Reset()
-	return nil
+	// A guess that the throttle turns away is not recorded: such guesses could push all else out of the log.
+	return b.unlockGuesses.Try(ctx, func() error {
+		if err := v.Unlock(context.WithValue(ctx, callerKey{}, caller), proof, group); err != nil {
+			b.audit.Note(audit.Record{Event: audit.Unlocked, Caller: caller, Verdict: audit.Deny, Reason: err.Error()})
+			return err
+		}
+		b.audit.Note(audit.Record{Event: audit.Unlocked, Caller: caller, Verdict: audit.Allow})
+		b.pools.Reset()
+		return nil
+	})
 }
 
 func (b *Broker) status(ctx context.Context, client *clientConn) error {
-	catalog, err := b.Catalog(ctx)
-	chosen, _ := b.chooser.choose(ctx)
-	state := b.keeper.state()
-	state.PID, state.Choice, state.Locked = os.Getpid(), chosen.Digest(), err != nil
-	state.Systemd, state.Agent, state.AgentFound = b.Systemd, b.Paths.Agent, b.pools.FindsAgent(ctx)
+	var catalog *vault.Catalog
+	v, choice, err := b.chooser.Vault(ctx)
 	if err == nil {
-		state.NoPIN = chosen.service != nil && !catalog.Taken(vault.DefaultsTitle)
+		catalog, err = b.Catalog(ctx)
+	}
+	state := wire.State{
+		PID: os.Getpid(), Choice: choice.Digest(), Locked: err != nil, Running: b.gate.Running(),
+		Systemd: b.Systemd, Agent: b.Paths.Agent, AgentFound: b.pools.FindsAgent(ctx),
+	}
+	if err == nil {
+		status := v.Status(catalog)
+		state.NoPIN, state.IdleLock = status.NoPIN, status.IdleLock
 		for _, entry := range catalog.Servers() {
 			if entry.Problem() == nil {
 				state.Servers++

@@ -8,10 +8,9 @@ import (
 
 	"cofre/broker/approval"
 	"cofre/broker/audit"
-	"cofre/broker/guess"
 	"cofre/broker/wire"
 	"cofre/internal/fault"
-	"cofre/vault/kdbx"
+	"cofre/vault"
 )
 
 func (b *Broker) newQueue() *approval.Queue {
@@ -53,29 +52,16 @@ func (b *Broker) showDialog(ctx context.Context, request approval.Request) (appr
 
 // authenticate checks the PIN of the database with that access or, given nil, of any.
 func (b *Broker) authenticate(ctx, access context.Context, client *clientConn) error {
-	source, err := b.source(ctx)
+	v, _, err := b.chooser.Vault(ctx)
 	if err != nil {
 		return err
 	}
-	catalog, err := b.Catalog(ctx)
+	check, err := v.OwnerCheck(ctx, access)
 	if err != nil {
 		return err
 	}
-	pins, err := guess.ReadPINs(ctx, access, catalog)
-	if err != nil {
-		return err
-	}
-	file, isFile := source.(*kdbx.Vault)
-	if len(pins) == 0 && !isFile {
-		return guess.ErrNoPIN
-	}
-	err = b.pinGuesses.Try(ctx, func() error {
-		if pins.Match(client.password) || len(pins) == 0 && file.OpensWith(client.password) {
-			return nil
-		}
-		return guess.ErrWrongPIN
-	})
-	if errors.Is(err, guess.ErrWrongPIN) {
+	err = b.pinGuesses.Try(ctx, func() error { return check(client.password) })
+	if errors.Is(err, vault.ErrWrongPIN) {
 		b.audit.Note(audit.Record{Event: audit.Answered, Caller: client.process, Reason: "wrong PIN"})
 	}
 	return err

@@ -13,9 +13,10 @@ import (
 	"cofre/broker/audit"
 	"cofre/broker/dial"
 	"cofre/broker/gate"
-	"cofre/broker/guess"
+	"cofre/internal/guess"
 	"cofre/internal/paths"
 	"cofre/internal/sessionbus"
+	"cofre/vault/backend"
 )
 
 // Options are what a Broker takes from its process.
@@ -35,13 +36,12 @@ type Broker struct {
 	approvals *approval.Queue
 	audit     *audit.Log
 	bus       *sessionbus.Bus
-	chooser   *chooser
-	keeper    *keeper
+	chooser   *backend.Chooser
 	pools     *dial.Pools
 	gate      *gate.Gate
-	// pinGuesses is apart from the keeper's, so that an unlock does not end the wait.
-	pinGuesses    guess.Throttle
-	lockedNotices rate.Sometimes
+	// The two throttles are apart, so that an unlock does not end the wait after a wrong PIN.
+	unlockGuesses, pinGuesses guess.Throttle
+	lockedNotices             rate.Sometimes
 
 	// tasks is all that Serve waits for before it returns.
 	tasks sync.WaitGroup
@@ -58,8 +58,7 @@ func New(ctx context.Context, options Options) *Broker {
 	}
 	b.lockedNotices.Interval = lockedNoticeInterval
 	b.pools = dial.NewPools(dial.New(p, b.bus))
-	b.keeper = &keeper{paths: p, note: b.audit.Note, onLock: b.locked}
-	b.chooser = &chooser{paths: p, bus: b.bus, onLock: func(cause error) { b.locked(cause, audit.Caller{}) }}
-	_, _ = b.chooser.choose(ctx) // what is amiss is for each request to tell
+	b.chooser = &backend.Chooser{Paths: p, Bus: b.bus, OnLock: b.onLock}
+	_, _, _ = b.chooser.Vault(ctx) // picks early; each request reports any error
 	return b
 }

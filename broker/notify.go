@@ -10,7 +10,6 @@ import (
 	"cofre/broker/gate"
 	"cofre/internal/printable"
 	"cofre/vault"
-	"cofre/vault/secretservice"
 )
 
 const (
@@ -19,14 +18,13 @@ const (
 	maxNotified = 120
 )
 
-// notifyIfLocked tells the owner that a request failed for want of the vault, which is
-// all that an agent can do about it.
+// notifyIfLocked tells the owner that a request failed because the vault is locked.
 func (b *Broker) notifyIfLocked(result gate.Result) gate.Result {
 	var remedy string
 	switch err := result.Err; {
 	case errors.Is(err, vault.ErrUnanswered):
 		remedy = "Answer the password manager's dialog."
-	case errors.Is(err, secretservice.ErrUnavailable):
+	case errors.Is(err, vault.ErrUnavailable):
 		remedy = "The vault is out of reach; to see why, run: cofre doctor"
 	case errors.Is(err, vault.ErrLocked):
 		remedy = "The vault is locked; to let it in, run: cofre unlock"

@@ -10,7 +10,6 @@ import (
 	"cofre/broker/action/files"
 	"cofre/broker/action/job"
 	"cofre/broker/action/run"
-	"cofre/broker/audit"
 	"cofre/broker/gate"
 	"cofre/broker/wire"
 	"cofre/internal/fault"
@@ -31,8 +30,7 @@ func (b *Broker) Serve(ctx context.Context, listener *net.UnixListener) {
 	defer b.approvals.Wait()
 	defer b.gate.Wait()
 	defer b.tasks.Wait()
-	defer b.chooser.close()
-	defer b.keeper.lock(context.WithoutCancel(ctx), audit.Caller{})
+	defer b.chooser.Close()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	for {
 		conn, err := listener.AcceptUnix()
@@ -66,7 +64,9 @@ func (b *Broker) serve(daemon context.Context, socket *net.UnixConn) {
 
 func (b *Broker) dispatch(ctx context.Context, client *clientConn) gate.Result {
 	if action := b.actionFor(client.request); action != nil {
-		defer b.keeper.busy()()
+		if v, _, err := b.chooser.Vault(ctx); err == nil {
+			defer v.Use()()
+		}
 		return b.notifyIfLocked(b.gate.Do(ctx, client.caller(), action))
 	}
 	var err error

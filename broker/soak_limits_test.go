@@ -15,10 +15,10 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"cofre/broker/guess"
 	"cofre/broker/wire"
 	"cofre/dev/testrig"
 	"cofre/internal/fault"
+	"cofre/internal/guess"
 	"cofre/internal/secret"
 )
 

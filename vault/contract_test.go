@@ -22,7 +22,7 @@ const master = "master"
 
 // A backend is a real store behind a Vault, and what its owner can do to it.
 type backend struct {
-	vault.Vault
+	lockable
 	save   func(...kdbxtest.Entry)
 	unlock func()
 }
@@ -33,7 +33,7 @@ func fileBackend(t *testing.T, entries ...kdbxtest.Entry) *backend {
 	b.unlock = func() {
 		opened, err := kdbx.Open(kdbx.Source{Path: path}, secret.New(master))
 		must(t, err)
-		b.Vault = opened
+		b.lockable = opened
 	}
 	b.save(entries...)
 	b.unlock()
@@ -46,13 +46,13 @@ func keePassXCBackend(t *testing.T, entries ...kdbxtest.Entry) *backend {
 	save := saver(t, path)
 	save(entries...)
 	app := testrig.StartKeePassXC(t, bus, testrig.KeePassXCOptions{}, master, path)
-	return &backend{Vault: service(t, bus), save: save, unlock: func() { app.Unlock(path) }}
+	return &backend{lockable: service(t, bus), save: save, unlock: func() { app.Unlock(path) }}
 }
 
 func gnomeKeyringBackend(t *testing.T, entries ...kdbxtest.Entry) *backend {
 	bus := testrig.StartBus(t, testrig.NewHome(t))
 	keyring := testrig.StartGnomeKeyring(t, bus)
-	b := &backend{Vault: service(t, bus), unlock: keyring.Unlock, save: func(entries ...kdbxtest.Entry) {
+	b := &backend{lockable: service(t, bus), unlock: keyring.Unlock, save: func(entries ...kdbxtest.Entry) {
 		for _, e := range entries {
 			attributes := map[string]string{"Title": e.Title, "URL": e.URL, "UserName": e.UserName}
 			maps.Copy(attributes, e.Attributes)
@@ -69,7 +69,7 @@ func saver(t *testing.T, path string) func(...kdbxtest.Entry) {
 	}
 }
 
-func service(t *testing.T, bus *testrig.Bus) vault.Vault {
+func service(t *testing.T, bus *testrig.Bus) lockable {
 	conn := &sessionbus.Bus{Address: bus.Address}
 	t.Cleanup(conn.Close)
 	state := t.TempDir()
@@ -175,4 +175,10 @@ func TestContract(t *testing.T) {
 			}
 		})
 	}
+}
+
+// lockable is what both back ends have in common.
+type lockable interface {
+	vault.Reader
+	Lock(context.Context) error
 }

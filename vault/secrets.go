@@ -40,6 +40,8 @@ type Secrets struct {
 	Weak []Secret
 	// Rotating has the titles of the entries whose Rotation is unfinished.
 	Rotating []string
+	// Partial is set if the vault shows only present passwords, and only those that need no dialog.
+	Partial bool
 }
 
 // Add takes one of a record's values.

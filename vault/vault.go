@@ -6,6 +6,7 @@ package vault
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"cofre/internal/fault"
@@ -23,8 +24,23 @@ var (
 		"KeePassXC may remember that until it or the daemon restarts")
 )
 
-// A Vault is a source of entries. Its methods are safe for concurrent use.
-type Vault interface {
+// ErrUnavailable is in the error of a vault that unlocking will not help. The error's hint says what will.
+var ErrUnavailable = errors.New("the vault is out of reach")
+
+type unavailableError struct{ cause string }
+
+func (e unavailableError) Error() string { return e.cause }
+func (e unavailableError) Is(target error) bool {
+	return target == ErrUnavailable || target == ErrLocked
+}
+
+// Unavailable returns an error that is both ErrUnavailable and ErrLocked.
+func Unavailable(cause string, hints ...fault.Hint) error {
+	return &fault.Error{Kind: fault.Locked, Err: unavailableError{cause}, Hints: hints}
+}
+
+// A Reader is a source of entries. Its methods are safe for concurrent use.
+type Reader interface {
 	// Catalog returns the entries as they are now, and the same pointer for
 	// as long as nothing changes. If nothing is unlocked, the error wraps
 	// ErrLocked.
@@ -33,10 +49,33 @@ type Vault interface {
 	// Secrets returns the values to keep out of any output, as of the last
 	// Catalog, and the same pointer for as long as they do not change.
 	Secrets(ctx context.Context) (*Secrets, error)
+}
 
+// A Vault is a Reader that the daemon locks and unlocks.
+type Vault interface {
+	Reader
+	// Unlock exposes a group, or the vault's own choice if group is empty. The
+	// proof is the master password or, if there is none, a digest of the key file.
+	Unlock(ctx context.Context, proof secret.Value, group string) error
 	// Lock ends the Access of every database and drops their secrets. Access
 	// ends even if Lock returns an error.
 	Lock(ctx context.Context) error
+	// OwnerCheck returns the check for the database with that access, or for any if access is nil.
+	OwnerCheck(ctx, access context.Context) (OwnerCheck, error)
+	// Use delays the idle lock until done is called.
+	Use() (done func())
+	// Status describes the unlocked vault that returned catalog.
+	Status(catalog *Catalog) Status
+	// Close ends every Access, and leaves a password manager as it is.
+	Close()
+}
+
+// A Status describes an unlocked vault.
+type Status struct {
+	// IdleLock is 0 for never.
+	IdleLock time.Duration
+	// NoPIN is set if there is no OwnerCheck.
+	NoPIN bool
 }
 
 // A Database is the exposed group of one KeePass database, with its

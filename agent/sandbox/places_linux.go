@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"cofre/agent/clients"
-	"cofre/internal/config"
 	"cofre/internal/paths"
 )
 
@@ -101,13 +100,8 @@ func (s Sandbox) vaultFiles(f folders) []string {
 		settings, _ := os.ReadFile(folder + "/keepassxc.ini")
 		files = append(files, recentFiles(string(settings))...)
 	}
-	if s.Vault.Vault != config.SecretService {
-		files = append(files, s.Vault.Vault)
-	} else if len(files) == 0 {
+	if files = append(files, s.Vault.Files()...); len(files) == 0 {
 		s.Warn("no KeePassXC settings name a database, so none is hidden; keep yours in %s, which is", f.data+"/cofre")
-	}
-	if s.Vault.KeyFile != "" {
-		files = append(files, s.Vault.KeyFile)
 	}
 	return files
 }

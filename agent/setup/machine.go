@@ -30,11 +30,7 @@ func ThisMachine(p paths.Paths) (Machine, error) {
 	m := Machine{Home: p.Home, State: p.State, Program: program, Getenv: os.Getenv}
 	var settings config.Config
 	settings, m.configErr = config.Load(p)
-	for _, path := range []string{settings.Vault, settings.KeyFile} {
-		if filepath.IsAbs(path) {
-			m.Secrets = append(m.Secrets, path)
-		}
-	}
+	m.Secrets = settings.Files()
 	return m, err
 }
 

@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/crypto/ssh/knownhosts"
+
 	"cofre/internal/fault"
+	"cofre/internal/paths"
 	"cofre/internal/printable"
 	"cofre/sshexec"
 	"cofre/vault"
 )
 
-// AgentAdvice tells how to lead the daemon to ssh-agent.
+// AgentAdvice tells how to let the daemon find ssh-agent.
 const AgentAdvice = "in a terminal where `ssh-add -l` works, run `cofre setup systemd` if systemd runs cofre, and else `cofre unlock`"
 
 // WithAdvice adds the Advice to a failed login, as a hint.
@@ -37,9 +40,9 @@ func Advice(entry *vault.Entry, err error) string {
 	case revoked:
 		return "tell the owner: someone else may hold that key, so the server needs a new one"
 	case errors.Is(err, sshexec.ErrPasswordRejected) && errors.Is(err, sshexec.ErrNoAgent):
-		return "the owner must correct the password or, if it is a key's passphrase, lead the daemon to ssh-agent: " + AgentAdvice
+		return "the owner must correct the password or, if it is a key's passphrase, let the daemon find ssh-agent: " + AgentAdvice
 	case errors.Is(err, sshexec.ErrNoAgent):
-		return "the owner must lead the daemon to it: " + AgentAdvice
+		return "the owner must let the daemon find ssh-agent: " + AgentAdvice
 	case errors.Is(err, sshexec.ErrPasswordRejected):
 		return "the owner must correct it, in KeePassXC or with `cofre set " + name + " password` in another terminal, or lock and unlock the vault to try it again"
 	case errors.Is(err, sshexec.ErrSudoRejected):
@@ -50,6 +53,25 @@ func Advice(entry *vault.Entry, err error) string {
 		return "for an old device, the owner can run `cofre set " + name + " legacy yes` in another terminal"
 	case errors.Is(err, sshexec.ErrPassphrase):
 		return "the owner must make it the entry's password"
+	}
+	return ""
+}
+
+// AdviceForUnsaved is Advice for the first login of `cofre add`, when there is no entry to correct yet.
+func AdviceForUnsaved(entry *vault.Entry, p paths.Paths, err error) fault.Hint {
+	changed, ok := errors.AsType[*sshexec.HostKeyError](err)
+	switch {
+	case ok && !changed.Pinned:
+		return fault.Hintf("if the server was reinstalled, remove its old key with `ssh-keygen -R %s -f FILE`, from %s or %s",
+			printable.ShellWord(knownhosts.Normalize(entry.Address.HostPort())), p.UserKnownHosts(), p.KnownHosts())
+	case errors.Is(err, sshexec.ErrDNS):
+		return "give the real host, or take the aliases of ~/.ssh/config with `cofre import`"
+	case errors.Is(err, sshexec.ErrNoAlgorithm):
+		return "for an old device, add --legacy"
+	case errors.Is(err, sshexec.ErrOtherLogin):
+		return "a login by key takes --key FILE or --agent, and one by password neither"
+	case errors.Is(err, sshexec.ErrNoAgent):
+		return "run this in a shell where `ssh-add -l` lists the key"
 	}
 	return ""
 }

@@ -63,7 +63,7 @@ func (l *Logins) Target(entry *vault.Entry, via *sshexec.Pool) sshexec.Target {
 			if err != nil {
 				return sshexec.Credential{}, err
 			}
-			credential, err := Ways(entry.Settings, stored)
+			credential, err := AuthMethods(entry.Settings, stored)
 			unknown.Store(stored.KeyPlace == vault.KeyUnknown && !credential.Password.Empty() && !entry.Settings.OwnAuth)
 			if unknown.Load() {
 				return l.recall(name, entry.Revision, credential)
@@ -79,10 +79,10 @@ func (l *Logins) Target(entry *vault.Entry, via *sshexec.Pool) sshexec.Target {
 	}
 }
 
-// Ways decides what is offered to the server. Wherever there is a sign of a
+// AuthMethods decides what is offered to the server. Wherever there is a sign of a
 // key, the password is its passphrase, and stays here unless the entry itself
 // says otherwise.
-func Ways(settings vault.Settings, stored vault.Credential) (sshexec.Credential, error) {
+func AuthMethods(settings vault.Settings, stored vault.Credential) (sshexec.Credential, error) {
 	hasKey := stored.KeyPlace == vault.KeyAttached || stored.KeyPlace == vault.KeyElsewhere || settings.AgentKey != ""
 	byPassword := settings.Auth == vault.AuthPassword && (settings.OwnAuth || !hasKey)
 	switch {

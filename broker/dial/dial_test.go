@@ -29,7 +29,7 @@ func TestWaysIn(t *testing.T) {
 		"password by default": {vault.Settings{Auth: vault.AuthPassword}, stored(vault.KeyAttached), sshexec.Credential{Key: key, Passphrase: password}},
 		"one agent key":       {vault.Settings{AgentKey: "x"}, stored(vault.KeyUnknown), sshexec.Credential{Agent: true, AgentKey: "x"}},
 	} {
-		if got, err := Ways(c.settings, c.stored); err != nil || got != c.want {
+		if got, err := AuthMethods(c.settings, c.stored); err != nil || got != c.want {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"cofre/broker/approval"
-	"cofre/broker/guess"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
 	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/internal/secret"
+	"cofre/vault"
 )
 
 type approver struct {
@@ -67,7 +67,7 @@ func (p *approver) run(ctx context.Context, id string) error {
 		return cli.Usagef("cofre approve", "give only one of --for, --deny and --watch; and no ID with --watch")
 	}
 	if state, _ := p.daemon.Status(ctx); state != nil && state.NoPIN && (p.watch || answering || id != "" && id != "list") {
-		return guess.ErrNoPIN // before the owner tries the master password
+		return vault.ErrNoPIN // before the owner tries the master password
 	}
 	pending, err := p.daemon.Pending(ctx)
 	switch {

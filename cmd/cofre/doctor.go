@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
 
@@ -10,9 +8,6 @@ import (
 
 	"cofre/internal/cli"
 	"cofre/owner/doctor"
-	"cofre/vault"
-	"cofre/vault/backend"
-	"cofre/vault/secretservice"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -33,11 +28,15 @@ only the entries that the agent can see.`,
 	// In place of the owner's: a broken config is a finding, and no choice is recorded.
 	var configErr error
 	command.PreRunE = func(command *cobra.Command, _ []string) error {
-		o.settings, configErr = backend.Resolve(command.Context(), a.paths, a.bus)
+		configErr = o.load(command.Context())
 		return nil
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx, report := command.Context(), &doctor.Report{Out: os.Stdout}
+		checks := doctor.Doctor{
+			Report: report, Config: o.settings, Store: o.store, Daemon: o.daemon,
+			Servers: o.direct(), SSHConfig: o.paths.SSHConfig(), CanAsk: o.CanAsk(),
+		}
 		if cli.UnderSudo() {
 			report.Note(cli.SudoAdvice)
 		}
@@ -50,14 +49,11 @@ only the entries that the agent can see.`,
 			report.Fail("config: %v", configErr)
 			report.Fix("correct it, or delete it and run `cofre use`")
 		case len(args) == 0:
-			o.checkAll(ctx, report)
+			checks.CheckAll(ctx)
 		default:
-			source, err := o.readOnly()
-			if err != nil {
+			if err := checks.CheckLogin(ctx, args[0]); err != nil {
 				return err
 			}
-			state, _ := o.daemon.Status(ctx)
-			report.Login(ctx, source, args[0], doctor.Route{Client: o.direct(), SSHConfig: o.paths.SSHConfig(), Daemon: state})
 		}
 		if report.Broken > 0 {
 			return fmt.Errorf("%s to mend", cli.Count(report.Broken, "problem"))
@@ -65,39 +61,4 @@ only the entries that the agent can see.`,
 		return nil
 	}
 	return command
-}
-
-func (o *owner) checkAll(ctx context.Context, report *doctor.Report) {
-	state, refused := o.daemon.Status(ctx)
-	report.Daemon(state, refused, o.settings)
-	if !report.Vault(ctx, o.settings, o.bus) {
-		return
-	}
-	service, daemonLocked := o.settings.IsService(), state != nil && state.Locked
-	if !service && daemonLocked {
-		report.Locked(vault.ErrLocked)
-	}
-	if !service && !o.canAsk() {
-		if entries, err := o.daemon.List(ctx); err == nil {
-			report.Listed(entries)
-		}
-		report.Note("pinned host keys, skipped entries, aliases and weak passwords were not looked for; that takes a terminal, for the master password")
-		return
-	}
-
-	source, err := o.readOnly()
-	if err == nil {
-		err = report.Entries(ctx, source, o.paths.SSHConfig())
-	}
-	switch holder, absent := secretservice.FindHolder(ctx, o.bus); {
-	case err == nil && service && daemonLocked:
-		report.OutOfReach(refused)
-	case err == nil:
-	case errors.Is(err, secretservice.ErrUnavailable) && absent == nil && !holder.IsKeePassXC():
-		report.Usurper(holder)
-	case errors.Is(err, vault.ErrLocked) && !errors.Is(err, secretservice.ErrUnavailable):
-		report.Locked(err)
-	default:
-		report.Fail("entries: %v", err)
-	}
 }

@@ -11,10 +11,9 @@ import (
 	"cofre/broker/client"
 	"cofre/internal/cli"
 	"cofre/internal/instance"
-	"cofre/vault/backend"
 )
 
-const lockPatience = 3 * time.Second
+const lockAnswerTimeout = 3 * time.Second
 
 func (a *app) lockCommand() *cobra.Command {
 	return &cobra.Command{
@@ -29,7 +28,7 @@ func (a *app) lockCommand() *cobra.Command {
 
 // lock must work whatever state the daemon is in: one that cannot be asked is stopped.
 func (a *app) lock(ctx context.Context) error {
-	asking, cancel := context.WithTimeout(ctx, lockPatience)
+	asking, cancel := context.WithTimeout(ctx, lockAnswerTimeout)
 	defer cancel()
 	notice, err := a.daemon.Lock(asking)
 	if err == nil {
@@ -39,16 +38,16 @@ func (a *app) lock(ctx context.Context) error {
 		return nil
 	}
 	// KeePassXC first: systemd would start another daemon, which would find it unlocked.
-	var serviceErr error
-	if settings, _ := backend.Resolve(ctx, a.paths, a.bus); settings.IsService() {
-		locking, cancel := context.WithTimeout(ctx, lockPatience)
+	var storeErr error
+	if o := (&owner{app: a}); o.load(ctx) == nil {
+		locking, cancel := context.WithTimeout(ctx, lockAnswerTimeout)
 		defer cancel()
-		serviceErr = backend.Service(settings.Choice, a.paths, a.bus, nil).Lock(locking)
+		storeErr = o.store.Lock(locking)
 	}
 	stopped, stopErr := instance.Stop(ctx, a.paths)
 	// Under sudo, the daemon that was meant is another user's, and still unlocked.
 	if stopped || errors.Is(err, client.ErrNoDaemon) && !cli.UnderSudo() {
 		err = nil
 	}
-	return cmp.Or(stopErr, serviceErr, err)
+	return cmp.Or(stopErr, storeErr, err)
 }

@@ -12,11 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"cofre/broker/guess"
 	"cofre/internal/cli"
 	"cofre/internal/fault"
+	"cofre/internal/guess"
 	"cofre/internal/printable"
 	"cofre/internal/secret"
+	"cofre/vault"
 )
 
 // maxTries is as with ssh and sudo, after which people type a password again without looking.
@@ -38,13 +39,13 @@ func (p *prompter) registerYes(command *cobra.Command, usage string) {
 	command.Flags().BoolVarP(&p.yes, "yes", "y", false, usage)
 }
 
-func (p *prompter) canAsk() bool { return p.fromStdin || term.IsTerminal(syscall.Stdin) }
+func (p *prompter) CanAsk() bool { return p.fromStdin || term.IsTerminal(syscall.Stdin) }
 
-func (p *prompter) secret(what string) (secret.Value, error) {
+func (p *prompter) Secret(what string) (secret.Value, error) {
 	switch {
-	case !p.canAsk():
-		return secret.Value{}, fault.Usage.Errorf(
-			"the %s is typed at a hidden prompt, and there is no terminal here; the owner must run this command in another terminal", what)
+	case !p.CanAsk():
+		return secret.Value{}, fault.Usage.New("the "+what+" is typed at a hidden prompt, and there is no terminal here",
+			"the owner must run this command in another terminal")
 	case p.fromStdin:
 		return p.nextLine(what)
 	}
@@ -54,14 +55,14 @@ func (p *prompter) secret(what string) (secret.Value, error) {
 	return secret.New(typed), err
 }
 
-// retry gives the owner at a terminal a few tries at a secret, with a complaint after each wrong one.
-func (p *prompter) retry(what string, isWrong func(error) bool, complaint error, try func(secret.Value) error) error {
+// Retry gives the owner at a terminal a few tries at a secret, with a complaint after each wrong one.
+func (p *prompter) Retry(what string, complaint error, try func(secret.Value) error) error {
 	for tries := 1; ; tries++ {
-		typed, err := p.secret(what)
+		typed, err := p.Secret(what)
 		if err == nil {
 			err = try(typed)
 		}
-		if err == nil || !isWrong(err) || p.fromStdin || tries == maxTries {
+		if !guess.IsWrong(err) || p.fromStdin || tries == maxTries {
 			return err
 		}
 		cli.Say("%v", complaint)
@@ -69,12 +70,12 @@ func (p *prompter) retry(what string, isWrong func(error) bool, complaint error,
 }
 
 func (p *prompter) withPIN(try func(secret.Value) error) error {
-	return p.retry("approval PIN (or master password, if there is no PIN)", guess.IsWrong, guess.ErrWrongPIN, try)
+	return p.Retry("approval PIN (or master password, if there is no PIN)", vault.ErrWrongPIN, try)
 }
 
-// newSecret asks twice, for a secret that nothing else will check.
-func (p *prompter) newSecret(what string) (secret.Value, error) {
-	first, err := p.secret(what)
+// NewSecret asks twice, for a secret that nothing else will check.
+func (p *prompter) NewSecret(what string) (secret.Value, error) {
+	first, err := p.Secret(what)
 	switch {
 	case err != nil:
 		return first, err
@@ -83,7 +84,7 @@ func (p *prompter) newSecret(what string) (secret.Value, error) {
 	case p.fromStdin:
 		return first, nil
 	}
-	second, err := p.secret(what + ", again")
+	second, err := p.Secret(what + ", again")
 	if err == nil && first.Reveal() != second.Reveal() {
 		err = fault.Usage.Errorf("the two differ, so nothing was changed")
 	}
@@ -92,14 +93,14 @@ func (p *prompter) newSecret(what string) (secret.Value, error) {
 
 // canConfirm fails if there is neither --yes nor anybody to ask. A password on stdin is no consent.
 func (p *prompter) canConfirm() error {
-	if !p.yes && (p.fromStdin || !p.canAsk()) {
-		return fault.Usage.Errorf("there is no terminal to ask at, so nothing was changed; add --yes to make this change")
+	if !p.yes && (p.fromStdin || !p.CanAsk()) {
+		return fault.Usage.New("there is no terminal to ask at, so nothing was changed", "add --yes to make this change")
 	}
 	return nil
 }
 
-// confirm fails unless the owner agrees, at a terminal or with --yes.
-func (p *prompter) confirm(question string) error {
+// Confirm fails unless the owner agrees, at a terminal or with --yes.
+func (p *prompter) Confirm(question string) error {
 	if err := p.canConfirm(); err != nil || p.yes {
 		return err
 	}
@@ -108,6 +109,16 @@ func (p *prompter) confirm(question string) error {
 	}
 	return nil
 }
+
+// ConfirmHarmless is Confirm for a change that replaces nothing, where --password-stdin counts as a yes.
+func (p *prompter) ConfirmHarmless(question string) error {
+	if p.fromStdin {
+		return nil
+	}
+	return p.Confirm(question)
+}
+
+func (*prompter) Say(format string, args ...any) { cli.Say(format, args...) }
 
 // ask returns a short answer, in lower case.
 func (p *prompter) ask(question string) (string, error) {

@@ -2,11 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os/signal"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -14,7 +11,7 @@ import (
 	"cofre/internal/cli"
 	"cofre/internal/fault"
 	"cofre/internal/printable"
-	"cofre/owner/direct"
+	"cofre/owner/rotate"
 	"cofre/vault"
 )
 
@@ -41,27 +38,16 @@ func (o *owner) rotate(ctx context.Context, name string) error {
 	if o.fromStdin && !o.yes {
 		return o.canConfirm() // before the vault is opened
 	}
-	entry, file, err := o.find(ctx, name)
+	rotation, err := rotate.New(ctx, o.store, o.direct(), name)
 	if err != nil {
 		return err
 	}
-	if file == nil {
-		return explainRotation(entry)
-	}
-	rotation, err := o.direct().NewRotation(ctx, file, entry)
-	if errors.Is(err, direct.ErrAgentKey) {
-		err = fmt.Errorf("%w; make a key with ssh-keygen, put it in the place of the old one in the server's ~/.ssh/authorized_keys, "+
-			"and run `cofre set %s key FINGERPRINT`", err, printable.ShellWord(entry.Name))
-	}
-	if err != nil {
-		return fmt.Errorf("%s: nothing was changed, since %w", entry.Name, err)
-	}
-
+	entry := rotation.Entries[0]
 	what := rotation.Secret()
 	if rotation.Resumed {
 		cli.Say("an earlier rotation of this %s was cut short; this finishes it", what)
 	}
-	if err := o.confirm(fmt.Sprintf("Replace the %s of %s? The old one stops working there, for every program and person.", what, entry.Address)); err != nil {
+	if err := o.Confirm(fmt.Sprintf("Replace the %s of %s? The old one stops working there, for every program and person.", what, entry.Address)); err != nil {
 		return err
 	}
 	rotation.OnUnknownHost = func(fingerprint string) {
@@ -75,15 +61,15 @@ func (o *owner) rotate(ctx context.Context, name string) error {
 		return err
 	}
 
-	cli.Say("the new %s logs in, and is saved in %s", what, quoted(namesOf(rotation.Entries)))
+	cli.Say("the new %s logs in, and is saved in %s", what, printable.Quoted(namesOf(rotation.Entries)))
 	if len(rotation.Sharing) > 0 {
-		cli.Say("the old %s is still in %s: change it there too", what, quoted(distinct(rotation.Sharing)))
+		cli.Say("the old %s is still in %s: change it there too", what, printable.Quoted(distinct(rotation.Sharing)))
 	}
 	if len(rotation.Unreached) > 0 {
 		cli.Say("could not reach %s; if that is this same account, run `cofre rotate %s` again once it answers",
-			quoted(namesOf(rotation.Unreached)), printable.ShellWord(entry.Name))
+			printable.Quoted(namesOf(rotation.Unreached)), printable.ShellWord(entry.Name))
 	}
-	if file.KeepsHistory() {
+	if rotation.KeepsHistory() {
 		cli.Say("to find the copies of the old one, run `cofre scan`")
 	} else {
 		cli.Say("this vault keeps no history, so `cofre scan` finds the old one only if you type it, with --prompt")
@@ -104,12 +90,4 @@ func namesOf(entries []*vault.Entry) (names []string) {
 		names = append(names, entry.Name)
 	}
 	return names
-}
-
-func quoted(names []string) string {
-	words := make([]string, len(names))
-	for i, name := range names {
-		words[i] = strconv.Quote(name)
-	}
-	return strings.Join(words, ", ")
 }

@@ -18,6 +18,7 @@ import (
 	"cofre/internal/printable"
 	"cofre/owner/leak"
 	"cofre/vault"
+	"cofre/vault/backend"
 )
 
 const (
@@ -122,7 +123,7 @@ func (s *scan) run(ctx context.Context, paths []string) error {
 // scanner gathers the values, and says which it leaves out.
 func (s *scan) scanner(ctx context.Context) (*leak.Scanner, error) {
 	secrets, err := s.vaultSecrets(ctx)
-	if s.prompt && errors.Is(err, errNoVault) {
+	if s.prompt && errors.Is(err, backend.ErrNoVault) {
 		secrets, err = new(vault.Secrets), nil
 	}
 	if err != nil {
@@ -134,7 +135,7 @@ func (s *scan) scanner(ctx context.Context) (*leak.Scanner, error) {
 		origins = append(origins, leak.Origin{Entry: strong.Title, Past: strong.Role == vault.Past})
 	}
 	if s.prompt {
-		typed, err := s.secret("value to look for")
+		typed, err := s.Secret("value to look for")
 		if err != nil {
 			return nil, err
 		}
@@ -159,7 +160,7 @@ func (s *scan) scanner(ctx context.Context) (*leak.Scanner, error) {
 }
 
 func (s *scan) vaultSecrets(ctx context.Context) (*vault.Secrets, error) {
-	opened, err := s.readOnly()
+	opened, err := s.store.Open()
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +168,7 @@ func (s *scan) vaultSecrets(ctx context.Context) (*vault.Secrets, error) {
 		return nil, err
 	}
 	secrets, err := opened.Secrets(ctx)
-	if err != nil || !s.settings.IsService() {
+	if err != nil || !secrets.Partial {
 		return secrets, err
 	}
 	cli.Say("the Secret Service shows no past passwords or keys, and only the exposed group; look for another password with --prompt")
@@ -200,5 +201,5 @@ func (s *scan) mayScrub(files []string) bool {
 		cli.Say("would rewrite %s", file)
 	}
 	s.dropTypedAhead()
-	return s.confirm("Scrub "+cli.Count(len(files), "file")+", with no backup?") == nil
+	return s.Confirm("Scrub "+cli.Count(len(files), "file")+", with no backup?") == nil
 }

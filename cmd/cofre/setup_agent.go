@@ -78,7 +78,7 @@ func (s agentSetup) run(machine setup.Machine, clients []setup.Client) error {
 		return nil
 	}
 	if len(changes) > 0 && !s.yes {
-		if err := new(prompter).confirm("Change " + cli.Count(len(changes), "file") + "?"); err != nil {
+		if err := new(prompter).Confirm("Change " + cli.Count(len(changes), "file") + "?"); err != nil {
 			return err
 		}
 	}

@@ -60,7 +60,7 @@ func (a *app) installUnits(ctx context.Context, manager *systemd.Manager) error 
 	}
 	settings, err := backend.Resolve(ctx, a.paths, a.bus)
 	if err == nil {
-		err = a.remember(settings)
+		err = backend.Remember(a.paths, settings.Choice)
 	}
 	if err != nil {
 		return err

@@ -13,13 +13,10 @@ import (
 	"golang.org/x/term"
 
 	"cofre/broker/dial"
-	"cofre/broker/guess"
 	"cofre/internal/cli"
 	"cofre/internal/fault"
-	"cofre/internal/secret"
 	"cofre/sshexec"
 	"cofre/vault"
-	"cofre/vault/kdbx"
 )
 
 // plainScreen undoes what a program that was cut off may have left on: the
@@ -42,73 +39,16 @@ The audit log gets its start and its end, and nothing that is typed or shown.`,
 	_ = command.Flags().MarkHidden("password-stdin")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if o.fromStdin || !term.IsTerminal(syscall.Stdin) || !term.IsTerminal(syscall.Stdout) {
-			return fault.Usage.Errorf("a shell is for the owner, who must open it in another terminal and type the password there; " +
+			return fault.Usage.New("a shell is for the owner, who must open it in another terminal and type the password there",
 				"a command runs with `cofre-ssh NAME COMMAND`")
 		}
-		find := o.findWithMasterPassword
-		if o.settings.IsService() {
-			find = o.findWithPIN
-		}
-		entry, err := find(command.Context(), args[0])
+		entry, err := o.store.FindAsOwner(command.Context(), args[0])
 		if err != nil {
 			return err
 		}
 		return o.shell(command.Context(), entry)
 	}
 	return command
-}
-
-func (o *owner) findWithMasterPassword(ctx context.Context, name string) (*vault.Entry, error) {
-	source, err := o.source()
-	if err != nil {
-		return nil, err
-	}
-	var opened *kdbx.Vault
-	err = o.withMasterPassword(source, func(password secret.Value) error {
-		if password.Empty() {
-			return fault.Refused.Errorf("a shell takes a master password, since a key file alone does not tell the owner from an agent; " +
-				"if the vault has none, set one in KeePassXC")
-		}
-		return guess.Across(o.paths, func() (err error) {
-			opened, err = kdbx.Open(source, password)
-			return err
-		})
-	})
-	if err != nil {
-		return nil, err
-	}
-	catalog, err := opened.Catalog(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return catalog.Find(name)
-}
-
-func (o *owner) findWithPIN(ctx context.Context, name string) (*vault.Entry, error) {
-	catalog, err := o.service().Catalog(ctx)
-	if err != nil {
-		return nil, err
-	}
-	entry, err := catalog.Find(name)
-	if err != nil {
-		return nil, err
-	}
-	pins, err := guess.ReadPINs(ctx, entry.Access, catalog)
-	if err != nil {
-		return nil, err
-	}
-	if len(pins) == 0 {
-		return nil, fault.Refused.Errorf("a shell takes the PIN, and this vault has none; " +
-			"to set one, add an entry named cofre to the exposed group in KeePassXC, with the PIN as its password")
-	}
-	return entry, o.withPIN(func(typed secret.Value) error {
-		return guess.Across(o.paths, func() error {
-			if !pins.Match(typed) {
-				return guess.ErrWrongPIN
-			}
-			return nil
-		})
-	})
 }
 
 func (o *owner) shell(ctx context.Context, entry *vault.Entry) error {

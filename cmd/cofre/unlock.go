@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -14,8 +12,6 @@ import (
 	"cofre/internal/fault"
 	"cofre/internal/instance"
 	"cofre/internal/secret"
-	"cofre/vault"
-	"cofre/vault/secretservice"
 )
 
 func (a *app) unlockCommand() *cobra.Command {
@@ -33,71 +29,25 @@ server rejected gets one more try.`,
 		Args: operands(0, 0),
 	}
 	o := a.newOwner(command)
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		if o.settings.IsService() {
-			return o.unlockService(command.Context())
-		}
-		return o.unlockFile(command.Context())
-	}
+	command.RunE = func(command *cobra.Command, _ []string) error { return o.unlock(command.Context()) }
 	return command
 }
 
-func (o *owner) unlockFile(ctx context.Context) error {
-	source, err := o.source()
-	if holder, absent := secretservice.FindHolder(ctx, o.bus); errors.Is(err, errNoVault) && absent == nil {
-		return secretservice.WrongProvider(holder)
-	} else if err != nil {
+func (o *owner) unlock(ctx context.Context) error {
+	var state *wire.State
+	err := o.store.Unlock(ctx, func() error { return o.ensureDaemon(ctx) }, func(proof secret.Value) (err error) {
+		state, err = o.daemon.Unlock(ctx, proof, o.group)
 		return err
-	}
-	return o.withMasterPassword(source, func(password secret.Value) error {
-		if err := o.ensureDaemon(ctx); err != nil {
-			return err
-		}
-		pass, err := source.Pass(password)
-		if err != nil {
-			return err
-		}
-		state, err := o.daemon.Unlock(ctx, pass, o.group)
-		if err != nil {
-			return err
-		}
-		cli.Say("%s; locking KeePassXC does not lock it", unlocked(state))
-		return o.remember(o.settings)
 	})
-}
-
-// unlockService raises the dialog from this process, so that the socket cannot.
-func (o *owner) unlockService(ctx context.Context) error {
-	if o.group != "" {
-		return fault.Usage.Errorf("over the Secret Service, the group is the one that KeePassXC exposes, and --group has no say")
-	}
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT)
-	defer stop()
-	if err := o.ensureDaemon(ctx); err != nil {
+	if err != nil {
 		return err
 	}
-	service := o.service()
-	_, err := service.Catalog(ctx)
-	if errors.Is(err, secretservice.ErrHeld) { // only a real lock ends that
-		if err := service.Lock(ctx); err != nil {
-			return err
-		}
+	if state != nil { // the daemon has opened the vault by itself
+		cli.Say("%s; locking KeePassXC does not lock it", unlocked(state))
+		return nil
 	}
-	if err != nil {
-		if !errors.Is(err, vault.ErrLocked) || errors.Is(err, secretservice.ErrUnavailable) {
-			return err
-		}
-		cli.Say("waiting for the master password, in the password manager's dialog")
-	}
-	if err := service.Unlock(ctx); err != nil {
-		return err
-	}
-	if _, err := service.Catalog(ctx); err != nil {
-		return fault.Locked.Errorf("not unlocked: %w", err)
-	}
-	state, err := o.daemon.Status(ctx)
-	if err != nil {
-		return fault.Locked.Errorf("the vault is unlocked, but the daemon does not see that; run `cofre doctor`")
+	if state, err = o.daemon.Status(ctx); err != nil {
+		return fault.Locked.New("the vault is unlocked, but the daemon does not see that", "run `cofre doctor`")
 	}
 	cli.Say("%s", unlocked(state))
 	return nil

@@ -2,17 +2,13 @@ package main
 
 import (
 	"context"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"cofre/internal/cli"
 	"cofre/internal/config"
-	"cofre/internal/fault"
 	"cofre/internal/instance"
-	"cofre/vault/kdbx"
-	"cofre/vault/secretservice"
+	"cofre/vault/backend"
 )
 
 func (a *app) useCommand() *cobra.Command {
@@ -31,44 +27,19 @@ other provider; of the others, only items with a Title and a URL are used.`,
 	}
 	command.Flags().StringVar(&keyFile, "key-file", "", "the `file` that, with the master password, opens the vault; \"\" for none")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if strings.EqualFold(args[0], config.SecretService) {
-			return a.useService(command.Context(), keyFile)
-		}
-		choice, err := fileChoice(args[0], keyFile)
+		choice, warning, err := backend.ParseChoice(command.Context(), a.bus, args[0], keyFile)
 		if err != nil {
-			return fault.Locked.Wrap(err)
+			return err
 		}
 		if before, _ := config.Load(a.paths); before.Vault == choice.Vault && !command.Flags().Changed("key-file") {
 			choice.KeyFile = before.KeyFile
 		}
-		return a.use(command.Context(), choice)
-	}
-	return command
-}
-
-func fileChoice(file, keyFile string) (choice config.Choice, err error) {
-	if choice.Vault, err = filepath.Abs(file); err == nil && keyFile != "" {
-		choice.KeyFile, err = filepath.Abs(keyFile)
-	}
-	if err != nil {
-		return choice, err
-	}
-	return choice, kdbx.Check(kdbx.Source{Path: choice.Vault, KeyFile: choice.KeyFile})
-}
-
-func (a *app) useService(ctx context.Context, keyFile string) error {
-	if keyFile != "" {
-		return fault.Usage.Errorf("over the Secret Service, it is KeePassXC that takes the key file")
-	}
-	if err := a.use(ctx, config.Choice{Vault: config.SecretService}); err != nil {
+		if err = a.use(command.Context(), choice); err == nil && warning != "" {
+			cli.Say("%s", warning)
+		}
 		return err
 	}
-	if holder, err := secretservice.FindHolder(ctx, a.bus); err != nil {
-		cli.Say("chosen, but out of reach for now: %v", err)
-	} else if !holder.IsKeePassXC() {
-		cli.Say("the Secret Service is held by %v; cofre uses its items that have a Title and a URL", holder)
-	}
-	return nil
+	return command
 }
 
 func (a *app) use(ctx context.Context, choice config.Choice) error {

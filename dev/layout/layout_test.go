@@ -83,3 +83,17 @@ func TestImportsRunOneWay(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyOnePackagePicksTheVault(t *testing.T) {
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "cofre/...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(out)) {
+		pkg, imports, _ := strings.Cut(strings.TrimPrefix(line, "cofre/"), " ")
+		if backEnd := regexp.MustCompile(`cofre/vault/(kdbx|secretservice)\s`).FindString(imports); backEnd != "" &&
+			pkg != "vault/backend" && !within(pkg, "vault/kdbx") && !within(pkg, "dev") {
+			t.Errorf("%s imports %s", pkg, backEnd)
+		}
+	}
+}

@@ -160,5 +160,7 @@ func Choose(p paths.Paths, choice Choice) error {
 	return renameio.WriteFile(cmp.Or(target, p.Config), text, 0o600)
 }
 
-// IsService tells the Secret Service from a file.
-func (c Choice) IsService() bool { return c.Vault == SecretService }
+// Files returns the vault's file and its key file, as far as the choice names them.
+func (c Choice) Files() []string {
+	return slices.DeleteFunc([]string{c.Vault, c.KeyFile}, func(path string) bool { return !filepath.IsAbs(path) })
+}

@@ -17,8 +17,8 @@ import (
 
 // A Client leaves it to its caller to pin a new host's key. Only its Shell records one.
 type Client struct {
-	logins *dial.Logins
-	paths  paths.Paths
+	Logins *dial.Logins
+	Paths  paths.Paths
 	bus    *sessionbus.Bus
 }
 
@@ -29,28 +29,28 @@ func New(p paths.Paths, bus *sessionbus.Bus) Client {
 	return Client{logins, p, bus}
 }
 
-// target shares no connection, not even a jump host's.
-func (c Client) target(entry *vault.Entry) sshexec.Target {
+// Target returns the way to an entry's server. It shares no connection, not even a jump host's.
+func (c Client) Target(entry *vault.Entry) sshexec.Target {
 	var via *sshexec.Pool
 	if entry.Jump != nil {
-		via = c.logins.NewPool(entry.Access, c.target(entry.Jump))
+		via = c.Logins.NewPool(entry.Access, c.Target(entry.Jump))
 	}
-	return c.logins.Target(entry, via)
+	return c.Logins.Target(entry, via)
 }
 
 // Login logs in to an entry's server, and hangs up.
 func (c Client) Login(ctx context.Context, entry *vault.Entry) (sshexec.Login, error) {
-	return c.logins.Try(ctx, c.target(entry))
+	return c.Logins.Try(ctx, c.Target(entry))
 }
 
 // HostKey returns the fingerprint that an entry's server shows now.
 func (c Client) HostKey(ctx context.Context, entry *vault.Entry) (sshexec.ShownKey, error) {
-	return c.logins.HostKey(ctx, c.target(entry))
+	return c.Logins.HostKey(ctx, c.Target(entry))
 }
 
-// record puts what the owner does on a server between two records of the audit log.
-func (c Client) record(entry *vault.Entry, op, summary string, run func() (sshexec.Exit, error)) (exit sshexec.Exit, err error) {
-	log := &audit.Log{Path: c.paths.Audit()}
+// Record puts what the owner does on a server between two records of the audit log.
+func (c Client) Record(entry *vault.Entry, op, summary string, run func() (sshexec.Exit, error)) (exit sshexec.Exit, err error) {
+	log := &audit.Log{Path: c.Paths.Audit()}
 	logErr := log.Pair(audit.Record{
 		Event: audit.Requested, ID: audit.NewID(), Caller: audit.Identify(os.Getpid()), Verdict: audit.Allow, By: "terminal",
 		Op: op, Entry: entry.Name, Address: entry.Address.String(), Command: summary,

@@ -20,9 +20,9 @@ func (c Client) Shell(ctx context.Context, entry *vault.Entry, terminal sshexec.
 	defer cancel(nil)
 	defer context.AfterFunc(entry.Access, func() { cancel(context.Cause(entry.Access)) })()
 
-	c.logins = dial.New(c.paths, c.bus) // which record new hosts
-	return c.record(entry, "shell", shellCommand, func() (sshexec.Exit, error) {
-		exit, err := c.logins.Shell(ctx, c.target(entry), terminal)
+	c.Logins = dial.New(c.Paths, c.bus) // which record new hosts
+	return c.Record(entry, "shell", shellCommand, func() (sshexec.Exit, error) {
+		exit, err := c.Logins.Shell(ctx, c.Target(entry), terminal)
 		if err == nil {
 			return exit, nil
 		}

@@ -18,9 +18,9 @@ import (
 
 const editAdvice = "edit it in KeePassXC (leave Protect off for cofre.* attributes) or, in a vault file, with `cofre set`"
 
-// Entries reports the policy and pin of each usable one, those that are skipped,
+// entries reports the policy and pin of each usable one, those that are skipped,
 // unusable or weak, and those that leaned on the ssh config at sshConfig. The error is that of a vault that cannot be read.
-func (r *Report) Entries(ctx context.Context, source vault.Vault, sshConfig string) error {
+func (r *Report) entries(ctx context.Context, source vault.Reader, sshConfig string) error {
 	catalog, err := source.Catalog(ctx)
 	if err != nil {
 		return err
@@ -68,8 +68,8 @@ func (r *Report) Entries(ctx context.Context, source vault.Vault, sshConfig stri
 	return nil
 }
 
-// Listed is Entries with no more than the agent can see.
-func (r *Report) Listed(entries []wire.Entry) {
+// listed is entries with no more than the agent can see.
+func (r *Report) listed(entries []wire.Entry) {
 	usable, unusable := make(reasons), make(reasons)
 	for _, entry := range entries {
 		if entry.Problem != "" {

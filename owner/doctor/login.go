@@ -9,90 +9,88 @@ import (
 	"time"
 
 	"cofre/broker/dial"
-	"cofre/broker/wire"
 	"cofre/internal/cli"
-	"cofre/owner/direct"
 	"cofre/vault"
 )
 
-// A Route is what a login depends on, besides its entry.
-type Route struct {
-	direct.Client
-	SSHConfig string
-	// Daemon is nil if none answers.
-	Daemon *wire.State
+// CheckLogin tries an entry's login from this process, step by step. The error is that of a vault that does not open.
+func (d Doctor) CheckLogin(ctx context.Context, name string) error {
+	source, err := d.Store.Open()
+	if err == nil {
+		d.login(ctx, source, name)
+	}
+	return err
 }
 
-// Login tries an entry's login from this process, step by step, as far as it goes.
-func (r *Report) Login(ctx context.Context, source vault.Vault, name string, route Route) {
+func (d Doctor) login(ctx context.Context, source vault.Reader, name string) {
 	catalog, err := source.Catalog(ctx)
 	if err != nil {
-		r.Fail("vault: %v", err)
-		r.Fix("run `cofre unlock`, or `cofre doctor` with no name")
+		d.Fail("vault: %v", err)
+		d.Fix("run `cofre unlock`, or `cofre doctor` with no name")
 		return
 	}
 	entry, err := catalog.Lookup(name)
 	if err != nil {
-		r.Fail("entry: %v", err)
+		d.Fail("entry: %v", err)
 		return
 	}
-	if found := resolveAliases(ctx, []*vault.Entry{entry}, route.SSHConfig)[entry]; found != nil {
-		found.report(r, entry)
+	if found := resolveAliases(ctx, []*vault.Entry{entry}, d.SSHConfig)[entry]; found != nil {
+		found.report(d.Report, entry)
 		return
 	}
 	if err := entry.Problem(); err != nil {
-		r.Fail("entry %q: %v", entry.Name, err)
-		r.Fix(editAdvice)
+		d.Fail("entry %q: %v", entry.Name, err)
+		d.Fix(editAdvice)
 		return
 	}
-	r.OK("entry: %q is %s", entry.Name, entry.Address)
+	d.OK("entry: %q is %s", entry.Name, entry.Address)
 
 	addresses, err := net.DefaultResolver.LookupHost(ctx, entry.Address.Host)
 	if err != nil {
-		r.Fail("name: %v", err)
-		r.Fix("correct the host in the entry's URL")
+		d.Fail("name: %v", err)
+		d.Fix("correct the host in the entry's URL")
 		return
 	}
-	r.OK("name: %s", strings.Join(addresses, ", "))
+	d.OK("name: %s", strings.Join(addresses, ", "))
 
 	start := time.Now()
-	hostKey, err := route.HostKey(ctx, entry)
+	hostKey, err := d.Servers.HostKey(ctx, entry)
 	if err != nil {
-		r.failedStep("server", entry, err, "see that it is up, that the port is right, and that no firewall is in the way")
+		d.failedStep("server", entry, err, "see that it is up, that the port is right, and that no firewall is in the way")
 		return
 	}
-	r.OK("server: it speaks SSH, in %v, and shows the host key %s", time.Since(start).Round(time.Millisecond), hostKey)
+	d.OK("server: it speaks SSH, in %v, and shows the host key %s", time.Since(start).Round(time.Millisecond), hostKey)
 
 	dialog := time.AfterFunc(2*time.Second, func() {
 		cli.Say("if the password manager asks, it is for this check: process %d", os.Getpid())
 	})
 	stored, err := entry.Credential(ctx)
 	if dialog.Stop(); err != nil {
-		r.failedStep("password", entry, err, editAdvice)
+		d.failedStep("password", entry, err, editAdvice)
 		return
 	}
-	login, err := route.Login(ctx, entry)
+	login, err := d.Servers.Login(ctx, entry)
 	switch {
 	case err != nil:
-		r.failedStep("login", entry, err, "correct the entry's user name, password or key")
+		d.failedStep("login", entry, err, "correct the entry's user name, password or key")
 		return
 	case login.NewHost:
-		r.Note("host key: not known yet; the first command records it, and `cofre trust` pins it")
+		d.Note("host key: not known yet; the first command records it, and `cofre trust` pins it")
 	default:
-		r.OK("host key: as expected")
+		d.OK("host key: as expected")
 	}
 	if login.Key != "" {
-		r.OK("login: by the key %s", login.Key)
+		d.OK("login: by the key %s", login.Key)
 	} else {
-		r.OK("login: by password")
+		d.OK("login: by password")
 	}
-	if login.Key != "" && stored.Key.Empty() && route.Daemon != nil && !route.Daemon.AgentFound {
-		r.Fail("daemon: it finds no ssh-agent, so the same login would fail there")
-		r.Fix("%s", dial.AgentAdvice)
+	if state, _ := d.Daemon.Status(ctx); login.Key != "" && stored.Key.Empty() && state != nil && !state.AgentFound {
+		d.Fail("daemon: it finds no ssh-agent, so the same login would fail there")
+		d.Fix("%s", dial.AgentAdvice)
 	}
 }
 
-func (r *Report) failedStep(step string, entry *vault.Entry, err error, otherwise string) {
-	r.Fail("%s: %v", step, err)
-	r.Fix("%s", cmp.Or(dial.Advice(entry, err), otherwise))
+func (d Doctor) failedStep(step string, entry *vault.Entry, err error, otherwise string) {
+	d.Fail("%s: %v", step, err)
+	d.Fix("%s", cmp.Or(dial.Advice(entry, err), otherwise))
 }

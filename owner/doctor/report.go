@@ -31,7 +31,8 @@ func (r *Report) Fail(format string, args ...any) {
 // Fix says what to do about the last finding.
 func (r *Report) Fix(format string, args ...any) { r.print("", "fix: "+format, args) }
 
-func (r *Report) more(text string) { r.print("", "     %s", []any{text}) }
+// More continues a Fix on another line.
+func (r *Report) More(text string) { r.print("", "     %s", []any{text}) }
 
 func (r *Report) print(mark, format string, args []any) {
 	_, _ = fmt.Fprintf(r.Out, "%-4s  %s\n", mark, printable.Line(fmt.Sprintf(format, args...)))

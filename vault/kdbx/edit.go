@@ -21,18 +21,8 @@ const (
 
 const defaultKeyName = "ssh-key"
 
-// A NewEntry is what Add stores.
-type NewEntry struct {
-	Title, UserName, URL string
-	// Password is the passphrase, if there is a Key.
-	Password, Key secret.Value
-	// KeyName is the name of the Key's attachment.
-	KeyName    string
-	Attributes []vault.Attribute
-}
-
 // Add puts an entry in the exposed group, which it makes if there is none yet.
-func (f *File) Add(n NewEntry) error {
+func (f *File) Add(n vault.NewEntry) error {
 	keyName := cmp.Or(n.KeyName, defaultKeyName)
 	if keyName == agentSettingsName {
 		keyName = defaultKeyName

@@ -44,8 +44,8 @@ func inGroup(group string, e entry) entry {
 	return e
 }
 
-func newServer(title string) NewEntry {
-	return NewEntry{Title: title, URL: "deploy@" + title + ".example", Password: secret.New(title + " password")}
+func newServer(title string) vault.NewEntry {
+	return vault.NewEntry{Title: title, URL: "deploy@" + title + ".example", Password: secret.New(title + " password")}
 }
 
 func check(t testing.TB, err error) {

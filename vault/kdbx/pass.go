@@ -7,17 +7,18 @@ import (
 	"errors"
 	"fmt"
 
+	"cofre/internal/fault"
 	"cofre/internal/secret"
 )
 
 var (
-	errNoSecret = errors.New("it has neither a master password nor a key file, so anyone could unlock it; set one in KeePassXC")
+	errNoSecret = fault.WithHint(errors.New("it has neither a master password nor a key file, so anyone could unlock it"), "set one in KeePassXC")
 	errNoProof  = fmt.Errorf("%w (with no master password, it takes a process that can read the key file)", ErrWrongKey)
 )
 
-// Pass returns what shows another process that the owner is at work: the master
+// Proof returns what the owner sends to unlock the daemon: the master
 // password or, where that is empty, a proof that the key file could be read.
-func (s Source) Pass(password secret.Value) (secret.Value, error) {
+func (s Source) Proof(password secret.Value) (secret.Value, error) {
 	if !password.Empty() {
 		return password, nil
 	}
@@ -29,21 +30,21 @@ func (s Source) Pass(password secret.Value) (secret.Value, error) {
 	return secret.New(fmt.Sprintf("\x00%x", sha256.Sum256([]byte("cofre unlock "+key.Reveal())))), nil
 }
 
-// OpenByPass is Open for a caller that reads the key file for others, and so must not take an empty password from them.
-func OpenByPass(source Source, pass secret.Value) (*Vault, error) {
-	if pass.Empty() && source.KeyFile == "" {
+// OpenWithProof is Open for a caller that reads the key file for others, and so must not take an empty password from them.
+func OpenWithProof(source Source, proof secret.Value) (*Vault, error) {
+	if proof.Empty() && source.KeyFile == "" {
 		return nil, source.failed("open", cmp.Or(emptyOpens(source), errNoSecret))
 	}
-	proof, err := source.Pass(secret.Value{})
+	keyProof, err := source.Proof(secret.Value{})
 	switch {
 	case err != nil:
 		return nil, source.failed("open", err)
-	case pass.Empty():
+	case proof.Empty():
 		return nil, source.failed("open", errNoProof)
-	case subtle.ConstantTimeCompare([]byte(pass.Reveal()), []byte(proof.Reveal())) == 1:
-		pass = secret.Value{}
+	case subtle.ConstantTimeCompare([]byte(proof.Reveal()), []byte(keyProof.Reveal())) == 1:
+		proof = secret.Value{}
 	}
-	return Open(source, pass)
+	return Open(source, proof)
 }
 
 // emptyOpens tells a stray Enter from a vault that has no secret.

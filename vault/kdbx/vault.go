@@ -28,8 +28,6 @@ type Vault struct {
 	state *state     // nil once locked
 }
 
-var _ vault.Vault = (*Vault)(nil)
-
 // A state is the outcome of one reading of the file. It never changes.
 type state struct {
 	*view

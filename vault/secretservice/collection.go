@@ -73,7 +73,7 @@ func (v *Vault) check(ctx context.Context, p *provider, path dbus.ObjectPath) (s
 	c.provider, c.state = p, state
 	switch state {
 	case closed:
-		v.cut(c, Unavailable("its database was closed in "+p.Program, "the owner must open it again"))
+		v.cut(c, vault.Unavailable("its database was closed in "+p.Program, "the owner must open it again"))
 	case locked:
 		v.cut(c, fmt.Errorf("%w in %s", vault.ErrLocked, p.Program))
 	}

@@ -29,7 +29,7 @@ type dialog struct {
 
 // credential reads an item's password, asking the owner first if the provider wants that.
 func (v *Vault) credential(ctx context.Context, p *provider, i *item) (vault.Credential, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, v.options.ConsentPatience, vault.ErrUnanswered)
+	ctx, cancel := context.WithTimeoutCause(ctx, v.options.ConsentTimeout, vault.ErrUnanswered)
 	defer cancel()
 	for i.access.Err() == nil {
 		password, ok := v.known(i)

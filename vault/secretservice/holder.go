@@ -10,7 +10,6 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
-	"cofre/internal/fault"
 	"cofre/internal/sessionbus"
 	"cofre/vault"
 )
@@ -65,27 +64,12 @@ func FindHolder(ctx context.Context, bus *sessionbus.Bus) (Holder, error) {
 	return h, nil
 }
 
-// ErrUnavailable is in the error of a vault that unlocking will not mend. Its hint says what will.
-var ErrUnavailable = errors.New("the vault is out of reach")
-
-type unavailableError struct{ cause string }
-
-func (e unavailableError) Error() string { return e.cause }
-func (e unavailableError) Is(target error) bool {
-	return target == ErrUnavailable || target == vault.ErrLocked
-}
-
-// Unavailable returns an error that is both ErrUnavailable and vault.ErrLocked.
-func Unavailable(cause string, hints ...fault.Hint) error {
-	return &fault.Error{Kind: fault.Locked, Err: unavailableError{cause}, Hints: hints}
-}
-
 // WrongProvider returns the error for a holder that stands where KeePassXC should.
 func WrongProvider(h Holder) error {
-	return Unavailable(fmt.Sprintf("the Secret Service is held by %v, not by KeePassXC", h),
+	return vault.Unavailable(fmt.Sprintf("the Secret Service is held by %v, not by KeePassXC", h),
 		"the owner must move it aside, and `cofre doctor` in another terminal tells how")
 }
 
 func absent(err error) error {
-	return Unavailable(fmt.Sprintf("the vault is out of reach: %v", err), "the owner must start KeePassXC and unlock it")
+	return vault.Unavailable(fmt.Sprintf("the vault is out of reach: %v", err), "the owner must start KeePassXC and unlock it")
 }

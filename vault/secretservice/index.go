@@ -26,7 +26,7 @@ func (v *Vault) index(p *provider) (*vault.Catalog, error) {
 	case slices.ContainsFunc(shut, func(c *collection) bool { return c.listedBy(p) }):
 		return nil, fmt.Errorf("%w in %s", vault.ErrLocked, p.Program)
 	case p.IsKeePassXC():
-		return nil, Unavailable("KeePassXC has no database open that exposes a group", "the owner must open one, "+
+		return nil, vault.Unavailable("KeePassXC has no database open that exposes a group", "the owner must open one, "+
 			"and choose the group under Database Settings, Secret Service Integration")
 	}
 	return nil, fmt.Errorf("no unlocked item has a Title and a URL: %w", WrongProvider(p.Holder))

@@ -24,7 +24,7 @@ func (v *Vault) Lock(ctx context.Context) error {
 	p := v.current()
 	if p == nil {
 		var err error
-		if p, err = v.find(ctx); errors.Is(err, ErrUnavailable) {
+		if p, err = v.find(ctx); errors.Is(err, vault.ErrUnavailable) {
 			return nil // a provider that comes later starts locked
 		} else if err != nil {
 			return err
@@ -40,7 +40,7 @@ func (v *Vault) Lock(ctx context.Context) error {
 	}
 	accepted, err := p.prompt(ctx, "Lock", v.paths(func(c *collection) bool { return c.listedBy(p) && c.exposed() })...)
 	if err == nil && !accepted {
-		err = Unavailable(p.Program+" would not lock", "it may be showing a dialog, which must be answered first")
+		err = vault.Unavailable(p.Program+" would not lock", "it may be showing a dialog, which must be answered first")
 	}
 	return p.explain(ctx, cmp.Or(err, v.checkLocks(ctx, p)))
 }

@@ -73,7 +73,7 @@ func (v *Vault) readSecrets(ctx context.Context, p *provider) (*vault.Secrets, e
 
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.view.secrets = new(vault.Secrets)
+	v.view.secrets = &vault.Secrets{Partial: true}
 	for _, known := range v.passwords {
 		if !vault.IsDefaults(known.of.Title) {
 			v.view.secrets.Add(known.of.Record, known.Value, vault.PresentPassword)

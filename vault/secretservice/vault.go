@@ -17,14 +17,14 @@ import (
 	"cofre/vault"
 )
 
-const defaultConsentPatience = 45 * time.Second
+const defaultConsentTimeout = 45 * time.Second
 
 // Options are those of a Vault.
 type Options struct {
 	// AnyProvider accepts one other than KeePassXC, and of its items those with a Title and a URL.
 	AnyProvider bool
-	// ConsentPatience is how long a caller waits on the access dialog; 45 s if zero.
-	ConsentPatience time.Duration
+	// ConsentTimeout is how long a caller waits on the access dialog; 45 s if zero.
+	ConsentTimeout time.Duration
 	// HoldFile is where Lock leaves word for other processes.
 	HoldFile string
 	// SettingNamesFile remembers which settings each entry had, to catch one that KeePassXC starts to hide.
@@ -64,11 +64,9 @@ type view struct {
 	secrets *vault.Secrets // nil until asked for
 }
 
-var _ vault.Vault = (*Vault)(nil)
-
 // New returns a vault that has not yet used the bus, whose signals it takes over.
 func New(bus *sessionbus.Bus, options Options) *Vault {
-	options.ConsentPatience = cmp.Or(options.ConsentPatience, defaultConsentPatience)
+	options.ConsentTimeout = cmp.Or(options.ConsentTimeout, defaultConsentTimeout)
 	v := &Vault{
 		bus: bus, options: options, seed: maphash.MakeSeed(), turn: make(chan struct{}, 1),
 		collections: make(map[dbus.ObjectPath]*collection), edits: make(map[dbus.ObjectPath]int),
@@ -182,6 +180,6 @@ func (v *Vault) Close() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.closed = true; v.provider != nil {
-		v.provider.end(Unavailable("the daemon was stopped"))
+		v.provider.end(vault.Unavailable("the daemon was stopped"))
 	}
 }

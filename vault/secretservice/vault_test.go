@@ -208,7 +208,7 @@ func TestOneDialogAtATime(t *testing.T) {
 }
 
 func TestLateAnswerCountsAndOutlivesALock(t *testing.T) {
-	d := newDesk(t, Options{ConsentPatience: time.Second})
+	d := newDesk(t, Options{ConsentTimeout: time.Second})
 	file := d.file("servers", server("web", "a"))
 	app := d.start(testrig.KeePassXCOptions{Confirm: true}, file)
 	entry := d.find("web")

@@ -1,4 +1,4 @@
-package direct
+package rotate
 
 import (
 	"cmp"
@@ -49,13 +49,13 @@ func (r *Rotation) password(ctx context.Context) error {
 			return err
 		}
 		fresh.Password = newPassword()
-		aliases, _, r.Unreached = r.sift(ctx, r.candidates(ctx, samePassword), old)
+		aliases, _, r.Unreached = r.tryEach(ctx, r.candidates(ctx, samePassword), old)
 	}
 
 	var sent bool
 	pending := slices.Concat(r.Entries, aliases)
-	changeErr := r.client.logins.ChangePassword(ctx, r.target(old), old.Password, func() (secret.Value, error) {
-		err := r.note(pending, vault.Rotation{NewPassword: fresh.Password})
+	changeErr := r.client.Logins.ChangePassword(ctx, r.target(old), old.Password, func() (secret.Value, error) {
+		err := r.saveProgress(pending, vault.Rotation{NewPassword: fresh.Password})
 		sent = err == nil
 		return fresh.Password, err
 	})
@@ -75,26 +75,26 @@ func (r *Rotation) password(ctx context.Context) error {
 	case r.Resumed, !refused, !sshexec.Refused(proofErr), r.try(ctx, old) != nil:
 		return changeErr
 	}
-	return cmp.Or(r.note(pending, vault.Rotation{}), changeErr)
+	return cmp.Or(r.saveProgress(pending, vault.Rotation{}), changeErr)
 }
 
 // adoptPassword leaves it pending in an alias that has just gone out of reach, which so logs in either way.
 func (r *Rotation) adoptPassword(ctx context.Context, fresh sshexec.Credential, aliases []*vault.Entry) error {
 	holdsOld := func(c vault.Credential) bool { return samePassword(c, r.stored) }
-	aliases, clones, unreached := r.sift(ctx, aliases, fresh)
+	aliases, clones, unreached := r.tryEach(ctx, aliases, fresh)
 	r.Entries, r.Unreached = append(r.Entries, aliases...), append(r.Unreached, unreached...)
 	r.adoptSudoEntries(ctx, holdsOld)
 	err := r.save(false, func() error {
-		return cmp.Or(r.file.SetRotation(idsOf(clones), vault.Rotation{}), r.file.RotatePassword(idsOf(r.Entries), fresh.Password))
+		return cmp.Or(r.editor.SetRotation(idsOf(clones), vault.Rotation{}), r.editor.RotatePassword(idsOf(r.Entries), fresh.Password))
 	})
-	r.Sharing = r.file.Holders(holdsOld)
+	r.Sharing = r.editor.Holders(holdsOld)
 	return err
 }
 
 // adoptSudoEntries adds the entries that hold the old password for this account's sudo, and for nothing else.
 func (r *Rotation) adoptSudoEntries(ctx context.Context, holdsOld func(vault.Credential) bool) {
 	onlyOurs := make(map[string]bool)
-	for _, user := range r.file.Catalog().All() {
+	for _, user := range r.editor.Catalog().All() {
 		if from := user.SudoFrom; from != nil && !from.IsServer() {
 			soFar, seen := onlyOurs[from.ID]
 			onlyOurs[from.ID] = (soFar || !seen) && slices.ContainsFunc(r.Entries, func(e *vault.Entry) bool { return sameAccount(e, user) })

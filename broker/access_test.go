@@ -12,12 +12,13 @@ import (
 
 	"cofre/broker/audit"
 	"cofre/broker/client"
-	"cofre/broker/guess"
 	"cofre/dev/testrig"
 	"cofre/internal/config"
 	"cofre/internal/fault"
+	"cofre/internal/guess"
 	"cofre/internal/paths"
 	"cofre/internal/secret"
+	"cofre/vault/backend"
 	"cofre/vault/kdbx"
 	"cofre/vault/kdbx/kdbxtest"
 )
@@ -146,20 +147,21 @@ func TestPromise4AKeyFileAloneTakesProofOfIt(t *testing.T) {
 	source := kdbx.Source{Path: filepath.Join(dir, "vault.kdbx"), KeyFile: filepath.Join(dir, "key")}
 	must(t, os.WriteFile(source.KeyFile, []byte("a key file"), 0o600))
 	must(t, kdbxtest.Write(source.Path, kdbxtest.Vault{KeyFile: source.KeyFile}))
-	k := &keeper{paths: paths.Paths{Config: filepath.Join(dir, "config")}, note: func(audit.Record) {}, onLock: func(error, audit.Caller) {}}
-	defer k.lock(t.Context(), audit.Caller{})
-	unlock := func(pass secret.Value) error {
-		return k.unlock(t.Context(), audit.Caller{}, config.Choice{Vault: source.Path, KeyFile: source.KeyFile}, pass, "")
-	}
+	p := paths.Paths{Config: filepath.Join(dir, "config")}
+	must(t, config.Choose(p, config.Choice{Vault: source.Path, KeyFile: source.KeyFile}))
+	v, _, err := (&backend.Chooser{Paths: p, OnLock: func(context.Context, error) {}}).Vault(t.Context())
+	must(t, err)
+	defer v.Close()
+	unlock := func(proof secret.Value) error { return v.Unlock(t.Context(), proof, "") }
 	if err := unlock(secret.Value{}); !guess.IsWrong(err) {
 		t.Errorf("an empty password got %v", err)
 	}
-	pass, err := source.Pass(secret.Value{})
+	pass, err := source.Proof(secret.Value{})
 	must(t, err)
 	must(t, unlock(pass))
 
 	must(t, kdbxtest.Write(source.Path, kdbxtest.Vault{}))
-	if _, err := kdbx.OpenByPass(kdbx.Source{Path: source.Path}, secret.Value{}); err == nil || !strings.Contains(err.Error(), "neither") {
+	if _, err := kdbx.OpenWithProof(kdbx.Source{Path: source.Path}, secret.Value{}); err == nil || !strings.Contains(err.Error(), "neither") {
 		t.Errorf("a vault with no secret got %v", err)
 	}
 }

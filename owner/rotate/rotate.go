@@ -1,4 +1,5 @@
-package direct
+// Package rotate replaces the password or the key of an entry, on its server and in the vault.
+package rotate
 
 import (
 	"context"
@@ -10,13 +11,11 @@ import (
 	"cofre/internal/fault"
 	"cofre/internal/instance"
 	"cofre/internal/printable"
+	"cofre/owner/direct"
 	"cofre/sshexec"
 	"cofre/vault"
-	"cofre/vault/kdbx"
+	"cofre/vault/backend"
 )
-
-// ErrAgentKey means that an entry logs in with a key that the vault does not hold.
-var ErrAgentKey = errors.New("it logs in with a key from ssh-agent, which cofre cannot replace")
 
 // A Rotation replaces the password or the attached key of an entry, on its
 // server and in the vault. A secret is saved before the server gets it, and the
@@ -34,29 +33,53 @@ type Rotation struct {
 	// OnUnknownHost is told of a host key that nothing vouches for.
 	OnUnknownHost func(fingerprint string)
 
-	client  Client
-	file    *kdbx.File
+	client  direct.Client
+	editor  vault.Editor
 	stored  vault.Credential
 	hostKey string // of the entry's server, once it has been reached
 	// unfinished is set while the vault holds part of a rotation.
 	unfinished bool
 }
 
-// NewRotation finds out what rotating an entry of file comes to. It changes nothing.
-func (c Client) NewRotation(ctx context.Context, file *kdbx.File, entry *vault.Entry) (*Rotation, error) {
-	stored, ways, err := loginOf(ctx, entry)
+// New plans the rotation of the named entry. It changes nothing.
+func New(ctx context.Context, store backend.Store, c direct.Client, name string) (*Rotation, error) {
+	entry, editor, err := backend.Find(ctx, store, name)
 	if err != nil {
 		return nil, err
 	}
-	r := &Rotation{OfKey: !ways.Key.Empty(), Entries: []*vault.Entry{entry}, client: c, file: file, stored: stored}
+	if editor == nil {
+		word := printable.ShellWord(entry.Name)
+		return nil, fault.Failed.New("nothing was changed, since the Secret Service cannot promise that a new secret is saved",
+			fault.Hintf("run `cofre use FILE` with the database's file, `cofre rotate %s` and `cofre use secret-service`", word),
+			fault.Hintf("or, by hand: log in with `cofre shell %s`, generate a password in that KeePassXC entry and save it, "+
+				"and give it to `passwd`, with the old one from the entry's history", word))
+	}
+	r, err := plan(ctx, c, editor, entry)
+	if err != nil {
+		return nil, fmt.Errorf("%s: nothing was changed, since %w", entry.Name, err)
+	}
+	return r, nil
+}
+
+// KeepsHistory reports whether the old secret stays in the vault's history.
+func (r *Rotation) KeepsHistory() bool { return r.editor.KeepsHistory() }
+
+func plan(ctx context.Context, c direct.Client, editor vault.Editor, entry *vault.Entry) (*Rotation, error) {
+	stored, methods, err := loginOf(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
+	r := &Rotation{OfKey: !methods.Key.Empty(), Entries: []*vault.Entry{entry}, client: c, editor: editor, stored: stored}
 	for _, other := range r.others() {
-		if theirs, ways, _ := loginOf(ctx, other); sameAccount(other, entry) && r.isKind(ways) && (!r.OfKey || sameKey(stored, theirs)) {
+		if theirs, methods, _ := loginOf(ctx, other); sameAccount(other, entry) && r.isKind(methods) && (!r.OfKey || sameKey(stored, theirs)) {
 			r.Entries = append(r.Entries, other)
 		}
 	}
 	switch {
-	case ways.Agent:
-		err = ErrAgentKey
+	case methods.Agent:
+		err = fault.WithHint(errors.New("it logs in with a key from ssh-agent, which cofre cannot replace"), fault.Hintf(
+			"make a key with ssh-keygen, put it in the place of the old one in the server's ~/.ssh/authorized_keys, "+
+				"and run `cofre set %s key FINGERPRINT`", printable.ShellWord(entry.Name)))
 	case r.OfKey:
 		r.Resumed = !stored.Rotation.NewKey.Empty() || !stored.Rotation.OldKey.Empty()
 		err = sshexec.CheckKey(stored.Key, stored.Password)
@@ -78,7 +101,7 @@ func (r *Rotation) Secret() string {
 
 // Run rotates, and saves the vault as it goes.
 func (r *Rotation) Run(ctx context.Context) error {
-	turn, err := instance.Take(r.client.paths, "rotation.lock")
+	turn, err := instance.Take(r.client.Paths, "rotation.lock")
 	if errors.Is(err, instance.ErrTaken) {
 		return errors.New("nothing was changed, since another `cofre rotate` is under way")
 	} else if err != nil {
@@ -90,32 +113,32 @@ func (r *Rotation) Run(ctx context.Context) error {
 	if r.OfKey {
 		rotate = r.key
 	}
-	_, err = r.client.record(entry, "rotate", "(the owner's rotation of the "+r.Secret()+")", func() (sshexec.Exit, error) {
+	_, err = r.client.Record(entry, "rotate", "(the owner's rotation of the "+r.Secret()+")", func() (sshexec.Exit, error) {
 		if err := rotate(ctx); err != nil {
-			return sshexec.Exit{}, fault.WithHint(fault.Connection.Default(fmt.Errorf("%s: %w", entry.Name, err)), fault.Hint(r.sequel(err)))
+			return sshexec.Exit{}, fault.WithHint(fault.Connection.Default(fmt.Errorf("%s: %w", entry.Name, err)), fault.Hint(r.recoveryHint(err)))
 		}
 		return sshexec.Exit{}, nil
 	})
 	return err
 }
 
-// sequel says how a failure has left things, and what to do.
-func (r *Rotation) sequel(err error) string {
+// recoveryHint says how a failure has left things, and what to do.
+func (r *Rotation) recoveryHint(err error) string {
 	entry := r.Entries[0]
 	name := printable.ShellWord(entry.Name)
 	_, byPasswd := errors.AsType[sshexec.PasswdError](err)
 	switch {
 	case r.unfinished:
-		return r.sequelOfUnfinished("run `cofre rotate " + name + "` again to finish")
+		return r.unfinishedHint("run `cofre rotate " + name + "` again to finish")
 	case byPasswd:
 		return fmt.Sprintf("nothing was changed; set a password on the server yourself (root can, with `passwd %s`), then run `cofre set %s password`",
 			printable.ShellWord(entry.Address.User), name)
 	}
-	return fault.Message(dial.WithAdvice(entry, errors.New("nothing was changed")))
+	return fault.Message(fault.WithHint(errors.New("nothing was changed"), fault.Hint(dial.Advice(entry, err))))
 }
 
-func (r *Rotation) sequelOfUnfinished(finish string) string {
-	switch rescue, err := r.file.Rescue(); {
+func (r *Rotation) unfinishedHint(finish string) string {
+	switch rescue, err := r.editor.Rescue(); {
 	case err != nil:
 		return fmt.Sprintf("another program has replaced the vault, and no copy with the new %s could be kept: %v", r.Secret(), err)
 	case rescue != "":
@@ -130,13 +153,13 @@ func loginOf(ctx context.Context, entry *vault.Entry) (vault.Credential, sshexec
 	if err != nil {
 		return vault.Credential{}, sshexec.Credential{}, err
 	}
-	ways, err := dial.Ways(entry.Settings, stored)
-	return stored, ways, err
+	methods, err := dial.AuthMethods(entry.Settings, stored)
+	return stored, methods, err
 }
 
 // isKind reports whether a login is by the kind of secret that is rotated.
-func (r *Rotation) isKind(ways sshexec.Credential) bool {
-	return r.OfKey && !ways.Key.Empty() || !r.OfKey && !ways.Password.Empty()
+func (r *Rotation) isKind(methods sshexec.Credential) bool {
+	return r.OfKey && !methods.Key.Empty() || !r.OfKey && !methods.Password.Empty()
 }
 
 // sameAccount compares the whole route. One of the two must be usable, and so have no circle in it.
@@ -150,7 +173,7 @@ func sameAccount(a, b *vault.Entry) bool {
 // others returns the entries that are not yet among r.Entries.
 func (r *Rotation) others() []*vault.Entry {
 	ids := idsOf(r.Entries)
-	return slices.DeleteFunc(r.file.Catalog().All(), func(e *vault.Entry) bool { return slices.Contains(ids, e.ID) })
+	return slices.DeleteFunc(r.editor.Catalog().All(), func(e *vault.Entry) bool { return slices.Contains(ids, e.ID) })
 }
 
 // othersWith returns those of them whose credential passes the test.
@@ -181,7 +204,7 @@ func withCredential(target sshexec.Target, credential sshexec.Credential) sshexe
 
 // target is the entry's server, with that one way in. All logins go to the host key that the first one saw.
 func (r *Rotation) target(credential sshexec.Credential) sshexec.Target {
-	target := withCredential(r.client.target(r.Entries[0]), credential)
+	target := withCredential(r.client.Target(r.Entries[0]), credential)
 	if r.hostKey != "" {
 		target.HostKeys = []string{r.hostKey}
 	}
@@ -190,7 +213,7 @@ func (r *Rotation) target(credential sshexec.Credential) sshexec.Target {
 
 // try logs in on a fresh connection.
 func (r *Rotation) try(ctx context.Context, credential sshexec.Credential) error {
-	login, err := r.client.logins.Try(ctx, r.target(credential))
+	login, err := r.client.Logins.Try(ctx, r.target(credential))
 	if err != nil {
 		return err
 	}
@@ -200,18 +223,18 @@ func (r *Rotation) try(ctx context.Context, credential sshexec.Credential) error
 	return nil
 }
 
-// note saves how far the rotation of those entries has come.
-func (r *Rotation) note(entries []*vault.Entry, state vault.Rotation) error {
-	return r.save(state.Unfinished(), func() error { return r.file.SetRotation(idsOf(entries), state) })
+// saveProgress saves how far the rotation of those entries has come.
+func (r *Rotation) saveProgress(entries []*vault.Entry, state vault.Rotation) error {
+	return r.save(state.Unfinished(), func() error { return r.editor.SetRotation(idsOf(entries), state) })
 }
 
 // save edits the vault. Once the server may have a new secret, another writer must not make it lose that.
 func (r *Rotation) save(unfinished bool, edit func() error) error {
 	var err error
 	if r.unfinished {
-		err = r.file.Insist(edit)
+		err = r.editor.SaveWithRetry(edit)
 	} else if err = edit(); err == nil {
-		err = r.file.Save()
+		err = r.editor.Save()
 	}
 	if err != nil {
 		return fault.Failed.Wrap(err)

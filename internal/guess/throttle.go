@@ -22,9 +22,9 @@ const (
 	MaxWaiting = 16
 )
 
-// ErrCrowded turns away a guess that has too many before it.
-var ErrCrowded = fmt.Errorf("%d other passwords are waiting to be checked, which is the limit; "+
-	"end the program that is guessing, or the daemon, whose process `cofre status` shows", MaxWaiting)
+// ErrTooManyGuesses refuses a guess when MaxWaiting others are waiting.
+var ErrTooManyGuesses = fault.WithHint(fmt.Errorf("%d other passwords are waiting to be checked, which is the limit", MaxWaiting),
+	"end the program that is guessing, or the daemon, whose process `cofre status` shows")
 
 // IsWrong tells a wrong secret from any other failure, on either side of the socket.
 func IsWrong(err error) bool { return err != nil && fault.Of(err).WrongSecret }
@@ -36,7 +36,7 @@ func penaltyAfter(failures int64) time.Duration {
 	return min(firstPenalty<<min(failures-1, 8), maxPenalty)
 }
 
-// A Throttle takes the daemon's guesses one at a time. Hanging up does not get round the wait.
+// A Throttle takes guesses one at a time. Hanging up does not get round the wait.
 type Throttle struct {
 	waiting atomic.Int32
 
@@ -49,12 +49,13 @@ type Throttle struct {
 func (t *Throttle) Try(ctx context.Context, guess func() error) error {
 	defer t.waiting.Add(-1)
 	if t.waiting.Add(1) > MaxWaiting {
-		return ErrCrowded
+		return ErrTooManyGuesses
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	penalty := penaltyAfter(t.failures)
 	select {
-	case <-time.After(time.Until(t.failed.Add(penaltyAfter(t.failures)))):
+	case <-time.After(min(penalty, time.Until(t.failed.Add(penalty)))):
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -67,10 +68,10 @@ func (t *Throttle) Try(ctx context.Context, guess func() error) error {
 	return err
 }
 
-// Across is Try for the owner's commands, where each guess may come from
+// TryShared is Try for the owner's commands, where each guess may come from
 // another process. A file has a byte for each failed one, written beforehand
 // so that killing the process does not get round the wait.
-func Across(p paths.Paths, guess func() error) error {
+func TryShared(ctx context.Context, p paths.Paths, guess func() error) error {
 	tally, err := instance.Await(p, "guesses")
 	if err != nil {
 		return err
@@ -80,13 +81,14 @@ func Across(p paths.Paths, guess func() error) error {
 	if err != nil {
 		return err
 	}
-	penalty := penaltyAfter(failed.Size())
-	time.Sleep(min(penalty, time.Until(failed.ModTime().Add(penalty))))
-	if _, err := tally.WriteString("."); err != nil {
-		return err
-	}
-	if err := guess(); err != nil {
-		return err
-	}
-	return tally.Truncate(0)
+	throttle := Throttle{failures: failed.Size(), failed: failed.ModTime()}
+	return throttle.Try(ctx, func() error {
+		if _, err := tally.WriteString("."); err != nil {
+			return err
+		}
+		if err := guess(); err != nil {
+			return err
+		}
+		return tally.Truncate(0)
+	})
 }

@@ -2,9 +2,12 @@ package guess
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"cofre/internal/fault"
 )
 
 func TestPromise4WrongGuessesAreSlowed(t *testing.T) {
@@ -17,7 +20,7 @@ func TestPromise4WrongGuessesAreSlowed(t *testing.T) {
 			_ = guesses.Try(ctx, func() error {
 				waited = time.Since(start)
 				if wrong {
-					return ErrWrongPIN
+					return errWrong
 				}
 				return nil
 			})
@@ -38,3 +41,5 @@ func TestPromise4WrongGuessesAreSlowed(t *testing.T) {
 		}
 	})
 }
+
+var errWrong = error(&fault.Error{Err: errors.New("wrong"), WrongSecret: true})

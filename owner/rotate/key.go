@@ -1,4 +1,4 @@
-package direct
+package rotate
 
 import (
 	"cmp"
@@ -18,7 +18,7 @@ import (
 
 var (
 	errKeyUnlisted = errors.New("its key is not in ~/.ssh/authorized_keys, so the server keeps it where cofre cannot replace it")
-	errKeyLingers  = errors.New("the old key is out of ~/.ssh/authorized_keys, but still logs in: remove it wherever else the server lists it")
+	errOldKeyWorks = errors.New("the old key is out of ~/.ssh/authorized_keys, but still logs in: remove it wherever else the server lists it")
 )
 
 // A keyPair is a key that is known to parse.
@@ -57,20 +57,20 @@ func (r *Rotation) key(ctx context.Context) error {
 		return err
 	}
 	if state.OldKey.Empty() {
-		if err := r.introduce(ctx, old, fresh); err != nil {
+		if err := r.installKey(ctx, old, fresh); err != nil {
 			return err
 		}
-		aliases, _, unreached := r.sift(ctx, r.candidates(ctx, sameKey), fresh.Credential)
+		aliases, _, unreached := r.tryEach(ctx, r.candidates(ctx, sameKey), fresh.Credential)
 		r.Entries, r.Unreached = append(r.Entries, aliases...), unreached
-		if err := r.save(true, func() error { return r.file.RotateKey(idsOf(r.Entries), fresh.Key) }); err != nil {
+		if err := r.save(true, func() error { return r.editor.RotateKey(idsOf(r.Entries), fresh.Key) }); err != nil {
 			return err
 		}
 	}
-	return r.retire(ctx, old, fresh)
+	return r.removeOldKey(ctx, old, fresh)
 }
 
-// introduce has the server take the fresh key, or leaves it as it was.
-func (r *Rotation) introduce(ctx context.Context, old, fresh keyPair) error {
+// installKey has the server take the fresh key, or leaves it as it was.
+func (r *Rotation) installKey(ctx context.Context, old, fresh keyPair) error {
 	if r.Resumed && r.try(ctx, fresh.Credential) == nil {
 		return nil
 	}
@@ -88,7 +88,7 @@ func (r *Rotation) introduce(ctx context.Context, old, fresh keyPair) error {
 	case !listed:
 		return errKeyUnlisted
 	}
-	if err := r.note(r.Entries, vault.Rotation{NewKey: fresh.Key}); err != nil {
+	if err := r.saveProgress(r.Entries, vault.Rotation{NewKey: fresh.Key}); err != nil {
 		return err
 	}
 
@@ -102,20 +102,20 @@ func (r *Rotation) introduce(ctx context.Context, old, fresh keyPair) error {
 	if r.editKeys(ctx, old, without(fresh)) != nil {
 		return err
 	}
-	return cmp.Or(r.note(r.Entries, vault.Rotation{}), err)
+	return cmp.Or(r.saveProgress(r.Entries, vault.Rotation{}), err)
 }
 
-// retire takes the old key off the server, and makes sure that it no longer logs in.
-func (r *Rotation) retire(ctx context.Context, old, fresh keyPair) error {
+// removeOldKey takes the old key off the server, and makes sure that it no longer logs in.
+func (r *Rotation) removeOldKey(ctx context.Context, old, fresh keyPair) error {
 	if err := r.editKeys(ctx, fresh, without(old)); err != nil {
 		return err
 	}
 	if err := r.try(ctx, old.Credential); !sshexec.Refused(err) {
-		return cmp.Or(err, errKeyLingers)
+		return cmp.Or(err, errOldKeyWorks)
 	}
 	// The aliases of a run that was cut short.
 	r.Entries = append(r.Entries, r.othersWith(ctx, func(c vault.Credential) bool { return !c.Rotation.OldKey.Empty() && fresh.heldBy(c) })...)
-	r.Sharing = r.file.Holders(old.heldBy)
+	r.Sharing = r.editor.Holders(old.heldBy)
 	for _, other := range r.others() {
 		if other.Settings.AgentKey == ssh.FingerprintSHA256(old.public) {
 			r.Sharing = append(r.Sharing, path.Join(path.Join(other.Group...), other.Title))
@@ -123,7 +123,7 @@ func (r *Rotation) retire(ctx context.Context, old, fresh keyPair) error {
 	}
 	// The whole result, in case another program has put an older vault back.
 	return r.save(false, func() error {
-		return cmp.Or(r.file.RotateKey(idsOf(r.Entries), fresh.Key), r.file.SetRotation(idsOf(r.Entries), vault.Rotation{}))
+		return cmp.Or(r.editor.RotateKey(idsOf(r.Entries), fresh.Key), r.editor.SetRotation(idsOf(r.Entries), vault.Rotation{}))
 	})
 }
 
@@ -133,7 +133,7 @@ func without(key keyPair) func(sshexec.AuthorizedKeys) sshexec.AuthorizedKeys {
 
 // editKeys logs in with key, and edits the files that OpenSSH reads by default.
 func (r *Rotation) editKeys(ctx context.Context, key keyPair, change func(sshexec.AuthorizedKeys) sshexec.AuthorizedKeys) error {
-	pool := r.client.logins.NewPool(ctx, r.target(key.Credential))
+	pool := r.client.Logins.NewPool(ctx, r.target(key.Credential))
 	defer pool.Retire()
 	for _, file := range []string{".ssh/authorized_keys", ".ssh/authorized_keys2"} {
 		if err := (files.Server{Run: pool.Run}).Edit(ctx, file, func(content []byte) []byte { return change(content) }); errors.Is(err, files.ErrOwner) {

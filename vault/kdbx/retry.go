@@ -7,9 +7,9 @@ import (
 	"fmt"
 )
 
-// Insist makes an edit and saves it. If another program has written the file
+// SaveWithRetry makes an edit and saves it. If another program has written the file
 // meanwhile, the edit is made again on what that wrote, which may be older.
-func (f *File) Insist(edit func() error) (err error) {
+func (f *File) SaveWithRetry(edit func() error) (err error) {
 	const maxTries = 3
 	for range maxTries {
 		if err = edit(); err == nil {

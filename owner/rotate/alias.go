@@ -1,4 +1,4 @@
-package direct
+package rotate
 
 import (
 	"context"
@@ -17,22 +17,22 @@ const maxAliasLogins = 16
 // candidates returns the entries that may reach the same account by another
 // address: they have its user, and log in with a secret that it has or once had.
 func (r *Rotation) candidates(ctx context.Context, same func(a, b vault.Credential) bool) []*vault.Entry {
-	ours := append(r.file.Past(r.Entries[0].ID), r.stored)
+	ours := append(r.editor.Past(r.Entries[0].ID), r.stored)
 	return slices.DeleteFunc(r.others(), func(other *vault.Entry) bool {
-		theirs, ways, _ := loginOf(ctx, other)
-		return other.Problem() != nil || other.Address.User != r.Entries[0].Address.User || !r.isKind(ways) ||
+		theirs, methods, _ := loginOf(ctx, other)
+		return other.Problem() != nil || other.Address.User != r.Entries[0].Address.User || !r.isKind(methods) ||
 			!slices.ContainsFunc(ours, func(c vault.Credential) bool { return same(c, theirs) })
 	})
 }
 
-// sift tries credential at each entry. A password goes only to the host key
+// tryEach tries credential at each entry. A password goes only to the host key
 // that the rotated entry's own server showed.
-func (r *Rotation) sift(ctx context.Context, entries []*vault.Entry, credential sshexec.Credential) (accept, refuse, unreached []*vault.Entry) {
+func (r *Rotation) tryEach(ctx context.Context, entries []*vault.Entry, credential sshexec.Credential) (accept, refuse, unreached []*vault.Entry) {
 	errs := make([]error, len(entries))
 	var logins errgroup.Group
 	logins.SetLimit(maxAliasLogins)
 	for i, entry := range entries {
-		target := withCredential(r.client.target(entry), credential)
+		target := withCredential(r.client.Target(entry), credential)
 		if !r.OfKey {
 			if len(target.HostKeys) > 0 && !slices.Contains(target.HostKeys, r.hostKey) {
 				errs[i] = new(sshexec.HostKeyError)
@@ -41,7 +41,7 @@ func (r *Rotation) sift(ctx context.Context, entries []*vault.Entry, credential 
 			target.HostKeys = []string{r.hostKey}
 		}
 		logins.Go(func() error {
-			_, errs[i] = r.client.logins.Try(ctx, target)
+			_, errs[i] = r.client.Logins.Try(ctx, target)
 			return nil
 		})
 	}

@@ -1,0 +1,91 @@
+// Package edit has the rules by which the owner adds, changes and removes entries.
+// If cofre cannot edit the vault, each edit fails with the steps to take in KeePassXC.
+package edit
+
+import (
+	"context"
+	"fmt"
+
+	"cofre/internal/fault"
+	"cofre/internal/paths"
+	"cofre/internal/printable"
+	"cofre/sshexec"
+	"cofre/vault"
+	"cofre/vault/backend"
+)
+
+// A Session edits the vault for one of the owner's commands.
+type Session struct {
+	Store   backend.Store
+	Prompt  backend.Prompter
+	Servers Servers
+	Paths   paths.Paths
+	// Group is the --group that was given, if any.
+	Group string
+}
+
+// Servers reaches the server of an entry.
+type Servers interface {
+	Login(context.Context, *vault.Entry) (sshexec.Login, error)
+	HostKey(context.Context, *vault.Entry) (sshexec.ShownKey, error)
+}
+
+// protectOff goes with each attribute that the owner is told to enter: KeePassXC 2.8 hides protected ones from cofre.
+const protectOff = "leave Protect off"
+
+// InKeePassXC returns the error for a vault that cofre cannot edit. The arguments say what to do there.
+func InKeePassXC(format string, args ...any) error {
+	return fault.Failed.New("nothing was changed, since these entries are edited in KeePassXC", "there, "+fault.Hintf(format, args...))
+}
+
+// change applies an edit to one entry, which may be a broken one, and saves. It refuses an edit that would make
+// a server unusable. If the vault is not editable, it returns byHand. With create, it makes a missing defaults entry.
+func (s Session) change(name string, create bool, byHand error, apply func(vault.Editor, *vault.Entry) error) error {
+	editable, ok := s.Store.(backend.Editable)
+	if !ok {
+		return byHand
+	}
+	editor, err := editable.Edit()
+	if err != nil {
+		return err
+	}
+	if create && vault.IsDefaults(name) && !editor.Catalog().Taken(name) {
+		if err := editor.Add(vault.NewEntry{Title: vault.DefaultsTitle}); err != nil {
+			return err
+		}
+	}
+	before := editor.Catalog()
+	entry, err := before.Lookup(name)
+	if err != nil && s.Group == "" && !before.Taken(name) {
+		return fault.WithHint(err, "if you unlock with --group, give it here too")
+	} else if err != nil {
+		return err
+	}
+	usable := make(map[string]bool)
+	for _, e := range before.All() {
+		usable[e.ID] = e.Err == nil
+	}
+	if err := apply(editor, entry); err != nil {
+		return err
+	}
+	for _, e := range editor.Catalog().All() {
+		if usable[e.ID] && e.Err != nil {
+			return fault.WithHint(fault.NoEntry.Errorf("nothing was changed, since %q would be unusable: %w", e.Name, e.Err),
+				fault.Hintf("`cofre set %s` shows its settings", printable.ShellWord(e.Name)))
+		}
+	}
+	return editor.Save()
+}
+
+// Remove moves an entry to the recycle bin. If there is no bin, it asks first.
+func (s Session) Remove(name string) error {
+	return s.change(name, false, InKeePassXC("delete %q, or move it out of the exposed group", name), func(editor vault.Editor, entry *vault.Entry) error {
+		if !editor.HasRecycleBin() {
+			s.Prompt.Say("this vault's recycle bin is turned off, so %q will be deleted for good", entry.Name)
+			if err := s.Prompt.Confirm("Delete it?"); err != nil {
+				return fmt.Errorf("not removed: %w", err)
+			}
+		}
+		return editor.Remove(entry.ID)
+	})
+}

@@ -1,0 +1,107 @@
+package edit_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	"cofre/dev/backendtest"
+	"cofre/internal/fault"
+	"cofre/owner/edit"
+	"cofre/sshexec"
+	"cofre/vault"
+	"cofre/vault/backend"
+	"cofre/vault/kdbx/kdbxtest"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// servers shows one host key, and fails each login with err.
+type servers struct {
+	key sshexec.ShownKey
+	err error
+}
+
+func (s servers) Login(context.Context, *vault.Entry) (sshexec.Login, error) {
+	return sshexec.Login{HostKey: s.key.Fingerprint}, s.err
+}
+func (s servers) HostKey(context.Context, *vault.Entry) (sshexec.ShownKey, error) { return s.key, nil }
+
+var fingerprint = "SHA256:" + strings.Repeat("A", 43)
+
+// session has the server web, which goes through the server gate. Its owner confirms only what is harmless.
+func session(t *testing.T, remote servers) edit.Session {
+	remote.key.Fingerprint = fingerprint
+	store := backendtest.Store(t,
+		kdbxtest.Entry{Title: "gate", URL: "ssh://me@gate"},
+		kdbxtest.Entry{Title: "web", URL: "ssh://me@web", Attributes: map[string]string{vault.AttrJump: "gate"}})
+	return edit.Session{Store: store, Prompt: backendtest.Owner{}, Servers: remote}
+}
+
+func saved(t *testing.T, s edit.Session, name string) *vault.Entry {
+	catalog, err := backend.Catalog(t.Context(), s.Store)
+	must(t, err)
+	entry, _ := catalog.Lookup(name)
+	return entry
+}
+
+func TestAddSavesOnlyAWorkingLogin(t *testing.T) {
+	s := session(t, servers{err: sshexec.ErrNoAlgorithm})
+	server := edit.Server{Address: "me@db:2222"}
+	if err := s.Add(t.Context(), "db", server); !strings.Contains(fault.Message(err), "--legacy") || saved(t, s, "db") != nil {
+		t.Errorf("a failed login got %v", err)
+	}
+	s = session(t, servers{})
+	must(t, s.Add(t.Context(), "db", server))
+	if db := saved(t, s, "db"); db.Address.Port != 2222 || !slices.Contains(db.Settings.HostKeys, fingerprint) {
+		t.Errorf("saved %+v", db)
+	}
+}
+
+func TestRefusedEditsChangeNothing(t *testing.T) {
+	s := session(t, servers{key: sshexec.ShownKey{Changed: true}})
+	for want, err := range map[string]error{
+		"already an entry":          s.Add(t.Context(), "WEB", edit.Server{Address: "me@db"}),
+		"holds the defaults":        s.Add(t.Context(), "cofre", edit.Server{Address: "me@db"}),
+		`"web" would be unusable`:   s.Set("web", "jump", []string{"nowhere"}),
+		"never as an argument":      s.Set("web", "password", []string{"typed"}),
+		"one PIN":                   s.Set("web", "pin", nil),
+		`no entry is named "cofre"`: s.Remove("cofre"),
+		"not trusted":               s.Trust(t.Context(), "web"),
+	} {
+		if !strings.Contains(fault.Message(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	if web := saved(t, s, "web"); s.Remove("gate") == nil || web.Jump == nil || len(web.Settings.HostKeys) > 0 {
+		t.Errorf("saved %+v", web)
+	}
+}
+
+func TestSetAndTrust(t *testing.T) {
+	s := session(t, servers{})
+	must(t, s.Set("cofre", "policy", []string{"read-only"}))
+	must(t, s.Set("web", "sudo-password", nil))
+	must(t, s.Trust(t.Context(), "web"))
+	if web := saved(t, s, "web"); web.Settings.Rules.Profile != "read-only" || web.SudoFrom.Title != "web sudo" || len(web.Settings.HostKeys) != 1 {
+		t.Errorf("saved %+v", web)
+	}
+}
+
+func TestAStoreWithNoEditorGetsStepsToTake(t *testing.T) {
+	s := session(t, servers{})
+	s.Store = struct{ backend.Store }{s.Store}
+	for _, err := range []error{
+		s.Add(t.Context(), "db", edit.Server{Address: "me@db"}), s.Set("web", "policy", []string{"ask"}), s.Remove("web"), s.Trust(t.Context(), "web"),
+	} {
+		if !strings.Contains(fault.Message(err), "edited in KeePassXC; there, ") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

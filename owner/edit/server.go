@@ -1,0 +1,126 @@
+package edit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"cofre/broker/dial"
+	"cofre/internal/fault"
+	"cofre/internal/secret"
+	"cofre/sshexec"
+	"cofre/vault"
+	"cofre/vault/backend"
+)
+
+// maxKeyFile is several times the size of an RSA key of 16,384 bits.
+const maxKeyFile = 64 << 10
+
+// A Server is the Kind for SSH. With neither KeyFile nor Agent, it logs in by password.
+type Server struct {
+	Address, KeyFile, Jump string
+	Agent, Legacy          bool
+}
+
+// ServerEntry returns the entry for an address, with no credential yet.
+func ServerEntry(name string, address vault.Address) vault.NewEntry {
+	return vault.NewEntry{Title: name, UserName: address.User, URL: "ssh://" + address.HostPort()}
+}
+
+func (v Server) draft(name string) (draft vault.NewEntry, err error) {
+	address, err := vault.ParseAddress(v.Address, "")
+	switch _, swapped := vault.ParseAddress(name, ""); {
+	case v.Agent && v.KeyFile != "":
+		return draft, errors.New("give either --key or --agent")
+	case err != nil && swapped == nil:
+		return draft, errors.New("the name comes first: cofre add NAME USER@HOST")
+	case err != nil:
+		return draft, fmt.Errorf("cannot use that address: %w", err)
+	}
+	draft = ServerEntry(name, address)
+	if v.Legacy {
+		draft.Attributes = []vault.Attribute{{Name: vault.AttrLegacy, Value: "yes"}}
+	}
+	if v.Jump != "" {
+		draft.Attributes = append(draft.Attributes, vault.Attribute{Name: vault.AttrJump, Value: v.Jump})
+	}
+	if v.KeyFile != "" {
+		draft.KeyName = filepath.Base(v.KeyFile)
+		draft.Key, err = ReadKey(v.KeyFile)
+	}
+	return draft, err
+}
+
+func (v Server) verify(ctx context.Context, s Session, editor vault.Editor, name string) (string, error) {
+	// The login is tried from the entry as stored, with the defaults that apply to it.
+	entry, err := editor.Catalog().Find(name)
+	if err != nil {
+		return "", fault.NoEntry.New("nothing was saved: "+err.Error(), "`cofre-lista` shows the names")
+	}
+	login, err := s.Servers.Login(ctx, entry)
+	if err != nil {
+		return "", fault.WithHint(fault.Connection.Errorf("%s: %w; nothing was saved", entry.Address, err), dial.AdviceForUnsaved(entry, s.Paths, err))
+	}
+	err = editor.SetAttribute(entry.ID, vault.Attribute{Name: vault.AttrHostKey, Value: login.HostKey})
+	if v.Agent { // so that the agent's other keys never count against this server
+		err = cmp.Or(err, editor.SetAttribute(entry.ID, vault.Attribute{Name: vault.AttrKey, Value: login.Key}))
+	}
+	return "the login works, and its host key is pinned as " + login.HostKey, err
+}
+
+// ReadKey reads a private key file, which may need a passphrase.
+func ReadKey(path string) (secret.Value, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return secret.Value{}, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxKeyFile))
+	if err != nil {
+		return secret.Value{}, err
+	}
+	key := secret.New(string(text))
+	if err := sshexec.CheckKey(key, secret.Value{}); err != nil && !errors.Is(err, sshexec.ErrPassphrase) {
+		return secret.Value{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return key, nil
+}
+
+// askSecret returns the password, or the key's passphrase, or nothing if neither is needed.
+func (v Server) askSecret(prompt backend.Prompter, draft vault.NewEntry) (secret.Value, error) {
+	switch {
+	case v.Agent:
+		return secret.Value{}, nil
+	case draft.Key.Empty():
+		password, err := prompt.Secret("password of " + draft.UserName + " on the server")
+		if err == nil && password.Empty() {
+			err = fault.Usage.New("the password is empty", "for a login by key, use --key FILE or --agent")
+		}
+		return password, err
+	case sshexec.CheckKey(draft.Key, secret.Value{}) == nil:
+		return secret.Value{}, nil
+	}
+	return prompt.Secret("passphrase of " + draft.KeyName)
+}
+
+func (v Server) byHand(draft vault.NewEntry) error {
+	steps := []string{fmt.Sprintf("add an entry to the exposed group with the title %q, the user name %q and the URL %s", draft.Title, draft.UserName, draft.URL)}
+	switch {
+	case v.KeyFile != "":
+		steps = append(steps, "attach the key on its SSH Agent page, with the passphrase as the password")
+	case !v.Agent:
+		steps = append(steps, "type its password")
+	}
+	if v.Agent || v.KeyFile != "" {
+		draft.Attributes = append(draft.Attributes, vault.Attribute{Name: vault.AttrAuth, Value: string(vault.AuthKey)})
+	}
+	for _, attribute := range draft.Attributes {
+		steps = append(steps, fmt.Sprintf("under Advanced, add the attribute %s (%s) with the value %s", attribute.Name, protectOff, attribute.Value))
+	}
+	return InKeePassXC("%s; then `cofre doctor NAME` tries the login", strings.Join(steps, "; "))
+}
