@@ -116,13 +116,13 @@ func TestShellOverTheSecretService(t *testing.T) {
 
 	// A new process does not get round the wait.
 	term := shell()
-	term.answer("PIN): ", "1234\r")
+	term.answer("Approval PIN: ", "1234\r")
 	guessed := time.Now()
 	term.shows("wrong PIN")
 	must(t, term.cmd.Process.Kill())
 	term.exits(-1)
 	term = shell()
-	term.answer("PIN): ", "4711\r")
+	term.answer("Approval PIN: ", "4711\r")
 	term.answer("$ ", "sleep 60$((1+2))\r")
 	if took := time.Since(guessed); took < 450*time.Millisecond {
 		t.Errorf("the next try took only %v", took)
