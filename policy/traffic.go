@@ -1,6 +1,12 @@
 package policy
 
-import "cofre/policy/program"
+import (
+	"cmp"
+
+	"cofre/internal/cmdline"
+	"cofre/policy/program"
+	"cofre/policy/shell"
+)
 
 // Traffic is what a line does with its stdin and stdout.
 type Traffic struct {
@@ -37,4 +43,131 @@ const (
 )
 
 // TrafficOf says what a line does with its stdin and stdout.
-func TrafficOf(string) Traffic { return Traffic{Input: MayRead} }
+func TrafficOf(line string) Traffic {
+	if len(line) > cmdline.MaxBytes {
+		return Traffic{Input: MayRead}
+	}
+	var t tracer
+	stdout := &stream{own: true}
+	t.script(line, wiring{in: &stream{own: true, input: true}, out: stdout}, 0)
+	t.Data = stdout.data
+	if t.twoWay != "" && (t.mixed || t.Unsupported != "") {
+		t.Protocol = NoProtocol
+		t.Unsupported = cmp.Or(t.Unsupported, "cofre carries "+t.twoWay+" only if it has the line's stdin and stdout to itself: "+
+			"run other commands in a call of their own, and use no pipe or redirection")
+	}
+	return t.Traffic
+}
+
+// A stream is what is known of one stdin, stdout or pipe.
+type stream struct {
+	own     bool // it is the line's
+	file    bool
+	input   bool // it is sure to carry the line's stdin
+	changed bool // a filter has worked on that input
+	data    bool
+}
+
+// wiring is a [shell.Wiring] with its streams looked up.
+type wiring struct {
+	in, out *stream
+	unsure  bool
+}
+
+// tracer follows a line's streams through its calls, from left to right.
+type tracer struct {
+	Traffic
+	twoWay string // the program that speaks Protocol
+	mixed  bool   // something else may use the streams
+	work   int
+}
+
+func (t *tracer) giveUp() { t.Input, t.mixed = max(t.Input, MayRead), true }
+
+func (t *tracer) script(text string, outer wiring, depth int) {
+	if t.work += len(text); t.work > maxWork {
+		t.giveUp()
+		return
+	}
+	script, err := shell.Parse(text, shell.Place{}, MaxDepth-depth)
+	if err != nil || script.MayRead && outer.in.own {
+		t.giveUp()
+	}
+	t.mixed = t.mixed || script.Redirects
+	pipes := map[shell.Stream]*stream{}
+	find := func(s shell.Stream, own *stream) *stream {
+		switch {
+		case s == shell.Own:
+			return own
+		case s < 0:
+			return &stream{file: s == shell.File}
+		case pipes[s] == nil:
+			pipes[s] = &stream{}
+		}
+		return pipes[s]
+	}
+	for _, c := range script.Calls {
+		t.call(c, wiring{find(c.Stdin, outer.in), find(c.Stdout, outer.out), outer.unsure || c.Unsure}, depth)
+	}
+}
+
+func (t *tracer) call(c shell.Call, w wiring, depth int) {
+	for _, word := range c.Words {
+		t.work += len(word.Text) + 1
+	}
+	if t.work += len(c.Input); t.work > maxWork || depth >= MaxDepth {
+		t.giveUp()
+		return
+	}
+	effect := program.Trace(c)
+	t.follow(effect.Flow, w)
+	if len(effect.Calls)+len(effect.Scripts) == 0 {
+		w.out.data = w.out.data || effect.Output == program.Data || effect.Output == program.LikeInput && w.in.data
+		if !c.Guessed {
+			t.protocol(c, effect.Flow, w)
+		}
+		return
+	}
+	if w.unsure = w.unsure || effect.Perhaps; effect.Detaches {
+		w.in = &stream{}
+	}
+	for _, inner := range effect.Calls {
+		t.call(inner, w, depth+1)
+	}
+	for _, inner := range effect.Scripts {
+		t.script(inner, w, depth+1)
+	}
+}
+
+// follow notes what a call does with the line's stdin.
+func (t *tracer) follow(f program.Flow, w wiring) {
+	if w.in.own {
+		t.Input = max(t.Input, min(f.Input, MayRead))
+	}
+	if !w.in.input || w.unsure {
+		return
+	}
+	switch {
+	case f.Input == Script && !w.in.changed:
+		t.Input = Script
+	case f.Input >= Stores, f.Filters && w.out.file:
+		t.Input = max(t.Input, Stores)
+	}
+	if f.Filters {
+		w.out.input, w.out.changed = true, w.in.changed || !f.Copies
+	}
+}
+
+// protocol notes a two-way program, or a call that would disturb one.
+func (t *tracer) protocol(c shell.Call, f program.Flow, w wiring) {
+	name, _ := program.Name(c.Words[0])
+	switch {
+	case f.Instead != "":
+		t.Unsupported = "cofre cannot carry the two-way protocol of " + shell.Quote(name) + ": " + f.Instead
+	case f.Protocol != NoProtocol:
+		t.mixed = t.mixed || t.twoWay != "" || !w.in.own || !w.out.own || w.unsure
+		t.twoWay, t.Protocol = shell.Quote(name), f.Protocol
+	case !f.Silent:
+		t.mixed = true
+	}
+}

@@ -2,6 +2,7 @@ package program
 
 import (
 	"slices"
+	"strings"
 
 	"cofre/policy/shell"
 )
@@ -68,6 +69,8 @@ var containers = []row{
 
 func containerCommand(c *call) {
 	c.Place = shell.Place{}
+	// Compose attaches stdin unless it is told not to.
+	c.Detaches = !c.has("-i --interactive") && !strings.Contains(c.name, "compose") || c.has("-d --detach") || among(c.values("--interactive"), "false")
 	variables := c.values("-e --env")
 	if rest := c.assignments(variables); len(rest) > 0 {
 		c.reject(rest[0])
@@ -86,5 +89,6 @@ func kubectlExec(c *call) {
 		return
 	}
 	c.apply(&kubectlPod, args[:dashes])
+	c.Detaches = !c.has("-i --stdin")
 	c.run(args[dashes+1:], false)
 }

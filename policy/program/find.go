@@ -37,6 +37,9 @@ func findExpression(c *call) {
 			if strings.HasSuffix(arg.Text, "dir") {
 				c.Place = shell.Place{}
 			}
+			if c.Perhaps = true; strings.HasPrefix(arg.Text, "-ok") {
+				c.Input = MayRead
+			}
 			expression, args = true, c.findAction(args, found)
 		case arg.Text == "-delete":
 			c.doubt(arg.Text, "deletes files")

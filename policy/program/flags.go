@@ -124,6 +124,7 @@ func (c *call) lookup(r *row, name string) arity {
 		return a
 	}
 	a := r.unsafe.arity(name, r.whole)
+	c.strangeFlag = c.strangeFlag || a == absent
 	if a != absent && r.does != "" {
 		c.doubt(name, r.does)
 	}

@@ -26,6 +26,7 @@ var git = []row{{
 		{names: "ls-files", flags: "-cdimosz --others --modified --deleted --cached --ignored --stage --exclude-standard"},
 		{names: "ls-tree", flags: "-dlrtz --name-only"},
 		{names: "cat-file", flags: "-epst"},
+		{names: "upload-pack upload-archive", flags: gitUpload, check: atMost(1)},
 		{names: "show-ref", flags: "--heads --tags"},
 		{names: "count-objects check-ignore cherry", flags: "-vH"},
 		{names: "merge-base version", flags: "--is-ancestor"},

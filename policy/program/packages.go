@@ -47,7 +47,7 @@ var packages = []row{
 	{names: "node ruby perl yarn pnpm", needs: "-v", check: none},
 	{names: "java", whole: true, needs: "-version", check: none},
 	{names: "go", verbs: []row{{names: "version", check: none}}},
-	{names: "gcc make rustc cargo rsync wget mysqld postgres redis-server", check: never}, // for --version
+	{names: "gcc make rustc cargo wget mysqld postgres redis-server", check: never}, // for --version
 }
 
 func aptSimulation(c *call) {

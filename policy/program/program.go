@@ -7,6 +7,7 @@
 package program
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ type Effect struct {
 	Elevates bool
 	Calls    []shell.Call
 	Scripts  []string
+	Flow     // whole only from [Trace]
 }
 
 // row describes the reading uses of programs, or of the verbs of one.
@@ -71,7 +73,7 @@ func index[T any](names func(*T) list, tables ...[]T) map[string][]*T {
 }
 
 var programs = index(func(r *row) list { return r.names },
-	builtins, wrappers, files, text, system, network, containers, git, packages, web, databases)
+	builtins, wrappers, files, text, system, network, containers, git, packages, web, databases, archives, dumps, transfers)
 
 const systemFolders list = "/bin/ /sbin/ /usr/bin/ /usr/sbin/ /usr/local/bin/ /usr/local/sbin/"
 
@@ -111,7 +113,7 @@ func Examine(c shell.Call) Effect {
 		x.apply(rows[0], args)
 	}
 	if x.Doubt != "" {
-		x.Damage = damage(name, c)
+		x.Damage = cmp.Or(x.Damage, damage(name, c))
 	}
 	return x.Effect
 }
@@ -129,6 +131,8 @@ type call struct {
 	input    string
 	options  []option
 	operands []shell.Word
+
+	strangeFlag bool // one is in no list of its row
 }
 
 func (c *call) apply(r *row, args []shell.Word) {

@@ -33,7 +33,7 @@ var web = []row{
 		wpNoun("option config role menu rewrite", "list get"),
 		{names: "post user comment term site", flags: wp, verbs: []row{{names: "list get", flags: wp}, wpNoun("meta", "list get")}},
 		wpNoun("cache", "type"),
-		wpNoun("db", "size tables prefix"),
+		{names: "db", flags: wp, verbs: []row{{names: "size tables prefix", flags: wp}, wpExport}},
 		wpNoun("cli", "version info"),
 		wpNoun("maintenance-mode", "status is-active"),
 		{names: "cron", flags: wp, verbs: []row{wpNoun("event schedule", "list")}},

@@ -42,10 +42,10 @@ var wrappers = []row{
 	{names: "builtin setsid noglob unshare chronic unbuffer fakeroot", ordered: true, check: all(never, runs(0))},
 	{names: "strace ltrace", ordered: true, unsafe: "-eopsu=", check: all(never, runs(0))},
 	{names: "nsenter", elevates: true, ordered: true, unsafe: "-tSG= --target=", check: all(never, runs(0))},
-	{names: "systemd-run", elevates: true, ordered: true, unsafe: "-puEM= --unit= --property=", check: all(never, runs(0))},
+	{names: "systemd-run", elevates: true, ordered: true, unsafe: "-puEM= --unit= --property=", check: all(never, unless("-P --pipe -t --pty", detaches), runs(0))},
 	{names: "chroot taskset chrt", ordered: true, check: all(never, runs(1))},
 	{names: "flock", ordered: true, unsafe: "-wE= --timeout=", check: all(never, flock)},
-	{names: "ssh", ordered: true, unsafe: "-bcDEeFIiJLlmOopQRSWw=", check: all(never, joins(1))},
+	{names: "ssh", ordered: true, unsafe: "-bcDEeFIiJLlmOopQRSWw=", check: all(never, when("-n -f", detaches), joins(1))},
 }
 
 // run hands a command on. With none, a wrapper may start a shell on stdin.
@@ -57,6 +57,8 @@ func (c *call) run(words []shell.Word, assigns bool) {
 	c.Calls = append(c.Calls, shell.Call{Words: words, Assigns: assigns, Input: c.input, Place: c.Place})
 }
 
+func detaches(c *call) { c.Detaches = true }
+
 // movesWith has the command run in the folder that one of the flags names.
 func (c *call) movesWith(flags list) {
 	if folders := c.values(flags); len(folders) > 0 {
@@ -66,6 +68,9 @@ func (c *call) movesWith(flags list) {
 
 func (c *call) readsScript() {
 	c.doubt("", "may run commands from its input")
+	if (shells+" su runuser").has(c.name) && !c.has("-c") || c.name == "sudo" && c.has("-i -s --login --shell") {
+		c.Input = Script
+	}
 	if c.input != "" {
 		c.Scripts = append(c.Scripts, c.input)
 	}
@@ -123,6 +128,7 @@ func sudo(c *call) {
 	if c.has("-l --list") {
 		return
 	}
+	c.Perhaps = c.has("-b --background")
 	c.movesWith("-D --chdir")
 	if c.has("-i --login") {
 		c.Place = shell.Start()
@@ -140,6 +146,9 @@ func sudo(c *call) {
 }
 
 func su(c *call) {
+	if c.name == "su" {
+		c.Input = MayRead // it may ask for a password
+	}
 	for _, w := range c.values("-s --shell") {
 		if name, system := Name(w); !system || !shells.has(name) {
 			c.reject(w)
@@ -167,7 +176,7 @@ func su(c *call) {
 func shellScript(c *call) {
 	c.Place.Strict = c.has("-e")
 	switch {
-	case len(c.operands) == 0 || c.has("-s"):
+	case len(c.operands) == 0 || c.has("-s") || isStdin(c.operands[0]) && !c.has("-c"):
 		c.readsScript()
 	case c.has("-c") && !c.operands[0].MayStart("-") && !c.operands[0].MayStart("+"):
 		c.script(c.operands[0])
@@ -188,6 +197,7 @@ func flock(c *call) {
 }
 
 func xargs(c *call) {
+	c.Input, c.Detaches = MayRead, true
 	if len(c.operands) == 0 {
 		return // it runs echo
 	}

@@ -111,23 +111,26 @@ func (w *walker) chain(cmd *syntax.BinaryCmd) {
 	case syntax.OrStmt:
 		ifWorked := w.tested(left)
 		calls := len(w.Calls)
-		right()
+		w.perhaps(right)
 		if slices.ContainsFunc(w.Calls[calls:], func(c Call) bool { return c.Words[0].Is("exit") }) {
 			w.place.Otherwise = ifWorked
 		}
 	default:
-		left()
-		if cmd.Op == syntax.Pipe {
-			w.piped = w.printed()
-		}
-		right()
+		w.pipe(left, func() {
+			if cmd.Op == syntax.Pipe {
+				w.piped = w.printed()
+			}
+			right()
+		})
 	}
 }
 
 func (w *walker) branch(n *syntax.IfClause) {
-	w.given(func() { w.statements(n.Cond, n.CondLast) }, func() { w.statements(n.Then, n.ThenLast) })
+	w.given(func() { w.statements(n.Cond, n.CondLast) }, func() {
+		w.perhaps(func() { w.statements(n.Then, n.ThenLast) })
+	})
 	if n.Else != nil {
-		syntax.Walk(n.Else, w.visit)
+		w.perhaps(func() { syntax.Walk(n.Else, w.visit) })
 	}
 	w.statements(nil, n.Last)
 }

@@ -11,6 +11,7 @@ import (
 // reading: /dev/stdout would open those again, for writing.
 func (w *walker) redirect(s *syntax.Stmt, r *syntax.Redirect) {
 	target := w.expand(r.Word)
+	w.rewire(r, target)
 	fd := ""
 	if r.N != nil {
 		fd = r.N.Value

@@ -20,6 +20,10 @@ import (
 type Script struct {
 	Calls   []Call
 	Hazards []Hazard
+	// MayRead is set if the shell itself may read the line's stdin, or hand it on in a way that no call shows.
+	MayRead bool
+	// Redirects is set if the line has a redirection other than 2>/dev/null.
+	Redirects bool
 }
 
 // Call is one run of a program or builtin.
@@ -28,6 +32,7 @@ type Call struct {
 	Assigns bool   // variables are set for it
 	Input   string // its stdin, where the line spells that out
 	Place   Place
+	Wiring
 	Guessed bool // cut from a line that does not parse
 }
 
@@ -68,7 +73,7 @@ func Parse(line string, from Place, maxDepth int) (Script, error) {
 
 // guess cuts a line at whatever could end a command.
 func guess(line string) Script {
-	s := Script{Hazards: []Hazard{{Source: line, Why: "does not parse as shell"}}}
+	s := Script{MayRead: true, Hazards: []Hazard{{Source: line, Why: "does not parse as shell"}}}
 	unquoted := strings.NewReplacer(`"`, "", `'`, "", `\`, "").Replace(line)
 	for piece := range strings.FieldsFuncSeq(unquoted, func(r rune) bool { return strings.ContainsRune(";|&()`\n", r) }) {
 		var words []Word
@@ -78,7 +83,7 @@ func guess(line string) Script {
 			}
 		}
 		if len(words) > 0 {
-			s.Calls = append(s.Calls, Call{Words: words, Guessed: true})
+			s.Calls = append(s.Calls, Call{Words: words, Wiring: Wiring{Unsure: true}, Guessed: true})
 		}
 	}
 	return s

@@ -22,6 +22,9 @@ type walker struct {
 	substitutions int // that are open
 	unrolled      int
 	place         Place
+	wiring        Wiring
+	pipes         Stream // so far
+	rewired       bool   // an exec has changed the streams for good
 	piped         string // what the last stage of a pipeline is known to print
 
 	values     map[string]Word // nil when variables are not followed
@@ -83,6 +86,7 @@ func (w *walker) node(n syntax.Node) bool {
 		w.branch(n)
 		return false
 	case *syntax.ForClause:
+		w.MayRead = w.MayRead || n.Select
 		return !w.loop(n)
 	case *syntax.ParamExp:
 		w.parameter(n)
@@ -139,7 +143,9 @@ func (w *walker) statements(list []*syntax.Stmt, last []syntax.Comment) {
 
 func (w *walker) substitution(list []*syntax.Stmt, last []syntax.Comment) {
 	w.substitutions++
-	w.apart(func() { w.statements(list, last) })
+	w.wired(Wiring{w.wiring.Stdin, Elsewhere, true}, func() {
+		w.apart(func() { w.statements(list, last) })
+	})
 	w.substitutions--
 }
 
@@ -147,16 +153,23 @@ func (w *walker) statement(s *syntax.Stmt) {
 	piped := w.piped
 	w.piped = ""
 	w.statements(nil, s.Comments)
+	outer := w.wiring
+	defer func() { w.wiring = outer }()
 	for _, r := range s.Redirs {
+		w.wired(outer, func() { w.descend(r) })
 		w.redirect(s, r)
-		w.descend(r)
 	}
+	switch s.Cmd.(type) {
+	case *syntax.CaseClause, *syntax.FuncDecl, *syntax.WhileClause, *syntax.CoprocClause:
+		w.wiring.Unsure = true
+	}
+	w.wiring.Unsure = w.wiring.Unsure || s.Background || w.rewired
 	switch cmd := s.Cmd.(type) {
 	case nil:
 	case *syntax.BinaryCmd: // a long chain is not nesting
 		w.chain(cmd)
 	case *syntax.CallExpr:
-		w.nested(func() { w.call(cmd, cmp.Or(w.spelledInput(s), piped)) })
+		w.nested(func() { w.call(cmd, cmp.Or(w.spelledInput(s), piped), outer.Stdin) })
 	default:
 		w.nested(func() { syntax.Walk(cmd, w.visit) })
 	}
@@ -177,25 +190,28 @@ func (w *walker) printed() string {
 	return ""
 }
 
-func (w *walker) call(c *syntax.CallExpr, input string) {
+func (w *walker) call(c *syntax.CallExpr, input string, outerStdin Stream) {
 	words := make([]Word, len(c.Args))
 	for i, arg := range c.Args {
 		words[i] = w.expand(arg)
-		syntax.Walk(arg, w.visit)
+		// Words are expanded before the redirections of their statement apply.
+		w.wired(Wiring{Stdin: outerStdin}, func() { syntax.Walk(arg, w.visit) })
 	}
 	reads := len(words) > 0 && words[0].Is("read")
 	for _, a := range c.Assigns {
 		if reads && a.Name.Value == "IFS" && a.Value != nil && a.Index == nil && !a.Append {
 			syntax.Walk(a.Value, w.visit)
 		} else if !reads || w.source(a) != "IFS=" {
-			syntax.Walk(a, w.visit)
+			w.wired(Wiring{Stdin: outerStdin}, func() { syntax.Walk(a, w.visit) })
 		}
 	}
 	switch {
 	case reads:
+		w.MayRead = w.MayRead || w.wiring.Stdin == Own
 		w.read(c, words[1:])
 	case len(words) > 0:
-		w.Calls = append(w.Calls, Call{Words: words, Assigns: len(c.Assigns) > 0, Input: input, Place: w.place})
+		w.Calls = append(w.Calls, Call{Words: words, Assigns: len(c.Assigns) > 0, Input: input, Place: w.place, Wiring: w.wiring})
+		w.rewired = w.rewired || len(words) == 1 && words[0].Is("exec") && w.wiring.Stdin != outerStdin
 		w.place.follow(words)
 	}
 }

@@ -1,0 +1,112 @@
+package program
+
+import (
+	"slices"
+
+	"cofre/policy/shell"
+)
+
+// The remote ends of stock tools. Sending is a read, and the download needs an approval of its own.
+var transfers = []row{
+	{names: "rsync", flags: rsyncSender, unsafe: "-s --secluded-args --protect-args", does: "hides its options from the policy", check: rsyncServer},
+	{names: "scp", ordered: true, flags: "-dpqrv", needs: "-f"},
+	{names: "git-upload-pack git-upload-archive", flags: gitUpload, check: atMost(1)},
+}
+
+const (
+	gitUpload flags = "--strict --no-strict --timeout="
+
+	// The value of -e is a list of the client's abilities. --remove-source-files, --log-file and --write-batch write.
+	rsyncSender flags = "-ACDEHIJKLNORSUWXbcdgiklmnopqrtuvxyz -B@e= --server --sender --list-only --numeric-ids --safe-links --copy-unsafe-links --inplace " +
+		"--append --from0 --size-only --no-implied-dirs --no-r --no-relative --no-specials --specials --ignore-errors --ignore-missing-args --delete-missing-args " +
+		"--open-noatime --use-qsort --fake-super --msgs2stderr --no-msgs2stderr --new-compress --old-compress --compress-choice= --compress-level= --skip-compress= " +
+		"--checksum-choice= --checksum-seed= --timeout= --bwlimit= --iconv= --info= --debug= --files-from= --max-size= --min-size= --max-alloc= --stop-at= " +
+		"--modify-window= --backup-dir= --suffix= --temp-dir= --log-format="
+
+	rsyncSecluded   list = "-s --secluded-args --protect-args"
+	rsyncCompresses list = "-z --compress --new-compress --old-compress --compress-choice --zc --compress-level --zl"
+)
+
+// rsyncSends wants the two flags first, as rsync writes them. Later, one could be the value of another flag.
+func (c *call) rsyncSends() bool {
+	return len(c.options) > 1 && c.options[0].name == "--server" && c.options[1].name == "--sender"
+}
+
+func rsyncServer(c *call) {
+	if c.rsyncSends() {
+		return
+	}
+	c.Doubt = ""
+	never(c)
+	switch {
+	case !c.has("--server"):
+	case c.has(rsyncSecluded):
+		c.Damage = "may delete files, as -s hides its options (leave out -s)"
+	case c.has("-n"):
+	case slices.ContainsFunc(c.options, func(o option) bool { return among([]shell.Word{shell.Literal(o.name)}, "--del|--delete*") }):
+		c.Damage = "deletes the files that the sender lacks"
+	case c.has(rsyncCompresses):
+		c.Damage = "stores compressed data that cannot be checked for masks (leave out -z)"
+	}
+}
+
+const (
+	useCopy   = "copy the files with cofre cp or rsync"
+	useBackup = "make the backup on the server, and fetch it with cofre cp or rsync"
+)
+
+var twoWay = []row{
+	{names: "rsync", flags: "-Tf=", check: rsyncFlow},
+	{names: "scp", ordered: true, flags: "-t -cFiJloPS=", check: scpFlow},
+	{names: "git-upload-pack git-upload-archive", custom: true, check: speaks(Sends)},
+	{names: "git-receive-pack", custom: true, check: speaks(Receives)},
+	{names: "sftp-server internal-sftp", custom: true, check: speaks(Both)},
+
+	{names: "borg", custom: true, check: says("serve", instead(useBackup))},
+	{names: "rdiff-backup", custom: true, check: says("--server|server", instead(useBackup))},
+	{names: "rclone", custom: true, check: says("serve --stdio", instead(useCopy))},
+	{names: "unison", custom: true, check: says("-server", instead(useCopy))},
+	{names: "svnserve", custom: true, check: says("-t|--tunnel", instead("run svn on the server, or "+useCopy))},
+	{names: "hg", custom: true, check: says("serve --stdio", instead("run hg bundle on the server, and "+useCopy))},
+	{names: "bzr brz", custom: true, check: says("serve --inet", instead(useCopy))},
+	{names: "cvs", custom: true, check: says("server", instead(useCopy))},
+	{names: "git-lfs-transfer git-annex-shell", custom: true, check: instead("use an HTTPS remote for large files, or " + useCopy)},
+	{names: "mosh-server", custom: true, check: instead("run each command with cofre-ssh")},
+}
+
+func speaks(p Protocol) func(*call) { return func(c *call) { c.Protocol = p } }
+
+func instead(way string) func(*call) { return func(c *call) { c.Instead = way } }
+
+// mayHideFlag reports whether an operand could expand to a flag that turns the direction round.
+func (c *call) mayHideFlag() bool {
+	return slices.ContainsFunc(c.operands, func(w shell.Word) bool { return w.Kind != shell.Known && w.MayStart("-") })
+}
+
+func rsyncFlow(c *call) {
+	switch {
+	case !c.has("--server"):
+	case c.has("--daemon"):
+		c.Instead = "name a path with one colon, as in NAME:/path, and not a module"
+	case c.rsyncSends():
+		c.Protocol = Sends
+	case c.has(rsyncSecluded+" --sender") || c.mayHideFlag() || slices.ContainsFunc(c.options, mayBeSender):
+		c.Protocol = Both // with -s, the client can still send --sender
+	default:
+		c.Protocol = Receives
+	}
+}
+
+// mayBeSender is for a flag's value, which is a flag to rsync if the flag before it was itself a value.
+func mayBeSender(o option) bool { return o.value.MayStart("--sender") || o.value.MayStart("-s") }
+
+func scpFlow(c *call) {
+	switch sends, receives := c.has("-f"), c.has("-t"); {
+	case receives && (sends || c.mayHideFlag() || among(c.operands, "-*f*")):
+		c.Protocol = Both
+	case receives:
+		c.Protocol = Receives
+	case sends:
+		c.Protocol = Sends
+	}
+}
