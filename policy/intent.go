@@ -70,7 +70,8 @@ func (r RunShell) operation() operation {
 
 func (s StartJob) operation() operation {
 	op := RunShell(s).operation()
-	op.background, op.sent, op.relayed = true, nil, append(op.sent, "sh -c "+printable.ShellWord(s.Line))
+	op.background, op.sent, op.relayed = true, nil, op.sent
+	op.relayed = append(op.relayed, "sh -c "+printable.ShellWord(s.Line))
 	return op
 }
 
