@@ -3,17 +3,18 @@ package vault
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"cofre/internal/fault"
-
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"cofre/internal/fault"
 )
 
 const (
@@ -133,7 +134,7 @@ func (c *Catalog) Find(name string) (*Entry, error) {
 
 // Unusable returns the error of an entry that has a problem.
 func Unusable(e *Entry, problem error) error {
-	return fault.WithHint(fault.NoEntry.Errorf("entry %q cannot be used: %s", e.Name, problem.Error()), "the owner can mend it in the vault")
+	return fault.WithHint(fault.NoEntry.Errorf("entry %q cannot be used: %s", e.Name, problem.Error()), "the owner can correct it in the vault")
 }
 
 // Lookup is Find for the owner, who also needs the entries that are broken.
@@ -165,10 +166,10 @@ func ambiguous(name string, matches []*Entry) error {
 	names := quotedNames(matches)
 	slices.Sort(names)
 	if len(slices.Compact(slices.Clone(names))) < len(names) {
-		return fault.NoEntry.Errorf("%d entries are named %q, and their groups do not tell them apart; the owner must rename them in the vault",
-			len(matches), name)
+		return fault.NoEntry.New(fmt.Sprintf("%d entries are named %q, and their groups do not tell them apart", len(matches), name),
+			"the owner must rename them in the vault")
 	}
-	return fault.NoEntry.Errorf("%q matches %d entries; use one of: %s", name, len(matches), strings.Join(names, ", "))
+	return fault.NoEntry.New(fmt.Sprintf("%q matches %d entries", name, len(matches)), fault.Hintf("use one of: %s", strings.Join(names, ", ")))
 }
 
 func (c *Catalog) notFound(name string) error {
@@ -184,7 +185,7 @@ func (c *Catalog) notFound(name string) error {
 	}
 	slices.SortStableFunc(near, func(a, b *Entry) int { return distance[a] - distance[b] })
 	names := quotedNames(near[:min(len(near), maxSuggestions)])
-	return fault.NoEntry.Errorf("no entry is named %q; did you mean %s?", name, strings.Join(names, " or "))
+	return fault.NoEntry.New(fmt.Sprintf("no entry is named %q", name), fault.Hintf("did you mean %s?", strings.Join(names, " or ")))
 }
 
 func quotedNames(entries []*Entry) []string {

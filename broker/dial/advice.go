@@ -18,7 +18,7 @@ const AgentAdvice = "in a terminal where `ssh-add -l` works, run `cofre setup sy
 
 // WithAdvice adds the Advice to a failed login, as a hint.
 func WithAdvice(entry *vault.Entry, err error) error {
-	return fault.WithHint(err, fault.Hint(Advice(entry, err)))
+	return fault.WithHint(err, Advice(entry, err))
 }
 
 // NewHostNotice tells of a host key that was just recorded.
@@ -27,11 +27,11 @@ func NewHostNotice(name, fingerprint string) string {
 }
 
 // Advice says who must do what about a failed login. It may be empty.
-func Advice(entry *vault.Entry, err error) string {
+func Advice(entry *vault.Entry, err error) fault.Hint {
 	if jump, ok := errors.AsType[*sshexec.JumpError](err); ok && entry.Jump != nil {
 		return Advice(entry.Jump, jump.Err)
 	}
-	name := printable.ShellWord(entry.Name)
+	name := fault.Hint(printable.ShellWord(entry.Name))
 	_, changed := errors.AsType[*sshexec.HostKeyError](err)
 	_, revoked := errors.AsType[*sshexec.RevokedError](err)
 	switch {

@@ -88,7 +88,7 @@ func (s *scan) run(ctx context.Context, paths []string) error {
 	}
 	current, err := os.Getwd()
 	if err != nil && len(paths) == 0 {
-		return &cli.ExitError{Status: statusIncomplete, Err: fmt.Errorf("the current folder is unknown: %v", err)}
+		return &cli.ExitError{Status: statusIncomplete, Err: fmt.Errorf("the current folder is unknown: %w", err)}
 	}
 	display := &progress{terminal: term.IsTerminal(syscall.Stderr)}
 	report, err := scanner.Scan(ctx, leak.Places{

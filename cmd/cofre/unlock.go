@@ -58,7 +58,7 @@ func (o *owner) ensureDaemon(ctx context.Context) error {
 	var state *wire.State
 	answers := func() bool {
 		var err error
-		if state, err = o.daemon.Status(ctx); state == nil { // any other failure is one that a new daemon would not mend
+		if state, err = o.daemon.Status(ctx); state == nil { // any other failure is one that a new daemon would not fix
 			return !errors.Is(err, client.ErrNoDaemon) && !errors.Is(err, client.ErrMismatch)
 		}
 		return state.Choice == o.settings.Digest()

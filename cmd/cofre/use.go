@@ -43,7 +43,7 @@ other provider; of the others, only items with a Title and a URL are used.`,
 }
 
 func (a *app) use(ctx context.Context, choice config.Choice) error {
-	before, _ := config.Load(a.paths) // Choose tells of a fault that it does not mend
+	before, _ := config.Load(a.paths) // Choose tells of a fault that it does not fix
 	if err := config.Choose(a.paths, choice); err != nil || before.Chosen && before.Choice == choice {
 		return err
 	}

@@ -37,7 +37,7 @@ func (r *Report) agent(machine setup.Machine, install setup.Install) {
 	name, place := install.Client, ""
 	if install.Project != "" {
 		if _, err := os.Stat(install.Project); err != nil {
-			return // a deleted project needs no mending
+			return // a deleted project needs no fixing
 		}
 		place = " in " + install.Project
 	}

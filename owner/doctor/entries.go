@@ -11,6 +11,7 @@ import (
 
 	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/policy"
 	"cofre/vault"
@@ -47,7 +48,7 @@ func (r *Report) entries(ctx context.Context, source vault.Reader, sshConfig str
 			unusable.add(problem.Error(), entry.Name)
 		default:
 			if _, err := catalog.Find(entry.Name); err != nil {
-				unusable.add(err.Error(), entry.Name)
+				unusable.add(fault.Message(err), entry.Name)
 			} else {
 				usable.add(guards(entry.Settings), entry.Name)
 			}

@@ -10,6 +10,7 @@ import (
 
 	"cofre/broker/dial"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 	"cofre/vault"
 )
 
@@ -31,7 +32,7 @@ func (d Doctor) login(ctx context.Context, source vault.Reader, name string) {
 	}
 	entry, err := catalog.Lookup(name)
 	if err != nil {
-		d.Fail("entry: %v", err)
+		d.Fail("entry: %s", fault.Message(err))
 		return
 	}
 	if found := resolveAliases(ctx, []*vault.Entry{entry}, d.SSHConfig)[entry]; found != nil {
@@ -90,7 +91,7 @@ func (d Doctor) login(ctx context.Context, source vault.Reader, name string) {
 	}
 }
 
-func (d Doctor) failedStep(step string, entry *vault.Entry, err error, otherwise string) {
+func (d Doctor) failedStep(step string, entry *vault.Entry, err error, otherwise fault.Hint) {
 	d.Fail("%s: %v", step, err)
 	d.Fix("%s", cmp.Or(dial.Advice(entry, err), otherwise))
 }

@@ -1,4 +1,4 @@
-// Package doctor finds what keeps cofre from working, and says how to mend it.
+// Package doctor finds what keeps cofre from working, and says how to fix it.
 // It edits neither the vault nor the config, and runs no command on any server.
 package doctor
 
@@ -12,7 +12,7 @@ import (
 // A Report prints findings as they are made.
 type Report struct {
 	Out io.Writer
-	// Broken counts the findings that need mending.
+	// Broken counts the findings that need fixing.
 	Broken int
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"cofre/internal/fault"
 	"cofre/vault"
 )
 
@@ -95,13 +96,14 @@ func (h header) check() error {
 	for i := range h.cells {
 		for f, columns := range h.columns {
 			if len(columns) > 1 && columns[0] == i {
-				return fmt.Errorf("the columns %q and %q could both be the %s; rename or remove one", h.cells[i], h.cells[columns[1]], f)
+				return fault.WithHint(fmt.Errorf("the columns %q and %q could both be the %s", h.cells[i], h.cells[columns[1]], f), "rename or remove one")
 			}
 		}
 	}
 	if !h.has(fieldPassword) && !h.has(fieldKey) {
-		return fmt.Errorf("no column is named %q or %q; rename one or, if all log in by ssh-agent, add an empty one",
-			fieldPassword, fieldKey)
+		return fault.WithHint(fmt.Errorf("no column is named %q or %q",
+			fieldPassword, fieldKey),
+			"rename one or, if all log in by ssh-agent, add an empty one")
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"cofre/internal/fault"
 	"cofre/internal/secret"
 	"cofre/vault"
 )
@@ -37,7 +38,7 @@ func parseCSV(text string) (List, error) {
 		}
 	}
 	if found == nil {
-		return List{}, errors.New("no line names the columns; put one above the servers, such as: name,host,port,user,password")
+		return List{}, fault.WithHint(errors.New("no line names the columns"), "put one above the servers, such as: name,host,port,user,password")
 	}
 	return found.read()
 }
@@ -97,7 +98,7 @@ func (t *table) read() (List, error) {
 // checkRow refuses a row whose password could be read in two ways.
 func (t *table) checkRow(row []string) error {
 	if _, another := asHeader(row); another && !slices.ContainsFunc(row, isValue) {
-		return errors.New("a second table starts, with other columns; move it to a file of its own")
+		return fault.WithHint(errors.New("a second table starts, with other columns"), "move it to a file of its own")
 	}
 	spilt := len(row) > len(t.cells)
 	if t.has(fieldPassword) && !spilt {
@@ -105,13 +106,13 @@ func (t *table) checkRow(row []string) error {
 		spilt = next < len(row) && blank(t.cells[next]) && !blank(row[next])
 	}
 	if spilt {
-		return fmt.Errorf("there are more values than named columns; put quotes around a value that holds %q, or name the column",
-			t.rows.Comma)
+		return fault.WithHint(errors.New("there are more values than named columns"), fault.Hintf("put quotes around a value that holds %q, or name the column",
+			t.rows.Comma))
 	}
 	password := t.cell(row, fieldPassword)
 	paddedToo := func(cell string) bool { return cell != password && padded(cell) }
 	if padded(password) && padded(t.cell(t.cells, fieldPassword)) && slices.ContainsFunc(row, paddedToo) {
-		return errors.New("the spaces around the password may be part of it, or padding as in the header; " +
+		return fault.WithHint(errors.New("the spaces around the password may be part of it, or padding as in the header"),
 			"remove the padding from every line, the header too")
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"cofre/internal/fault"
 	"cofre/internal/secret"
 	"cofre/vault"
 )
@@ -41,7 +42,7 @@ func parseFileZilla(text string) (List, error) {
 	}
 	err := xml.Unmarshal([]byte(text), &file)
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
-		return List{}, fmt.Errorf("line %d is not well-formed XML; export the sites again from FileZilla's File menu", syntax.Line)
+		return List{}, fault.WithHint(fmt.Errorf("line %d is not well-formed XML", syntax.Line), "export the sites again from FileZilla's File menu")
 	} else if err != nil {
 		return List{}, errors.New("it is not FileZilla's list of sites, which its File menu exports")
 	}
@@ -79,7 +80,7 @@ func (s site) server() Server {
 	case s.Logontype == logonKeyFile:
 		server.KeyFiles = []string{s.Keyfile}
 	case s.Logontype == logonAsk, s.Logontype == logonInteractive:
-		server.Problem = errors.New("FileZilla asks for its password each time; add it with `cofre add`")
+		server.Problem = fault.WithHint(errors.New("FileZilla asks for its password each time"), "add it with `cofre add`")
 	default:
 		server.Password, server.Problem = s.password()
 	}
@@ -94,12 +95,12 @@ func (s site) password() (secret.Value, error) {
 	case "":
 		return secret.New(s.Pass.Text), nil
 	case "crypt":
-		return secret.Value{}, errors.New("its password is under FileZilla's master password; " +
+		return secret.Value{}, fault.WithHint(errors.New("its password is under FileZilla's master password"),
 			"turn that off in FileZilla's settings, or use `cofre add`")
 	case "base64":
 		if password, err := base64.StdEncoding.DecodeString(strings.TrimSpace(s.Pass.Text)); err == nil {
 			return secret.New(string(password)), nil
 		}
 	}
-	return secret.Value{}, errors.New("its password is stored in a form that cofre cannot read; add it with `cofre add`")
+	return secret.Value{}, fault.WithHint(errors.New("its password is stored in a form that cofre cannot read"), "add it with `cofre add`")
 }

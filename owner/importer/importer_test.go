@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"cofre/internal/fault"
 )
 
 // read writes files into a new home, and describes the list in the first of them.
@@ -23,7 +25,7 @@ func read(t *testing.T, namesAndTexts ...string) string {
 		}
 	}
 	list, err := Read(t.Context(), filepath.Join(home, namesAndTexts[0]), home)
-	lines := []string{fmt.Sprint("error: ", err)}
+	lines := []string{fmt.Sprint("error: ", fault.Message(err))}
 	if err == nil {
 		lines = nil
 	}
@@ -40,7 +42,7 @@ func read(t *testing.T, namesAndTexts ...string) string {
 
 func describe(s Server) string {
 	if s.Problem != nil {
-		return fmt.Sprintf("%s skipped: %v", s.Title, s.Problem)
+		return fmt.Sprintf("%s skipped: %v", s.Title, fault.Message(s.Problem))
 	}
 	text := s.Title + " " + s.Address.String()
 	if !s.Password.Empty() {

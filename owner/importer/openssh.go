@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/owner/importer/sshconfig"
 )
@@ -34,9 +35,9 @@ func readSSHConfig(ctx context.Context, file, home string) (List, error) {
 		return List{}, err
 	}
 	if _, err := sshconfig.Resolve(ctx, file, "localhost", "-o", "ProxyJump=none"); errors.Is(err, exec.ErrNotFound) {
-		return List{}, errors.New("it takes ssh to read an ssh config; install OpenSSH's client")
+		return List{}, fault.WithHint(errors.New("it takes ssh to read an ssh config"), "install OpenSSH's client")
 	} else if err != nil {
-		return List{}, fmt.Errorf("%w; a table's name must end in .csv, and FileZilla's list's in .xml", refusedBySSH(file, "localhost"))
+		return List{}, fault.WithHint(refusedBySSH(file, "localhost"), "a table's name must end in .csv, and FileZilla's list's in .xml")
 	}
 	r := sshReader{file: file, home: home, aliases: aliases, known: make(map[route]*Server)}
 	for _, alias := range aliases {
@@ -92,7 +93,7 @@ func (r *sshReader) resolve(ctx context.Context, to route) *Server {
 	}
 	switch {
 	case options.ProxyCommand != "":
-		server.Problem = errors.New("it has a ProxyCommand, and cofre runs no program to connect; " +
+		server.Problem = fault.WithHint(errors.New("it has a ProxyCommand, and cofre runs no program to connect"),
 			"if that is an ssh -W, write it as ProxyJump")
 	case options.ProxyJump != "":
 		if server.Jump = r.follow(ctx, route(r.expand(options.ProxyJump, host, options))); server.Jump == nil {

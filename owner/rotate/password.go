@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"cofre/internal/fault"
 	"cofre/internal/secret"
 	"cofre/sshexec"
 	"cofre/vault"
@@ -22,12 +23,14 @@ func samePassword(a, b vault.Credential) bool { return a.Password.Reveal() == b.
 func (r *Rotation) checkOtherUses(ctx context.Context) error {
 	for _, entry := range r.Entries {
 		if stored, _ := entry.Credential(ctx); errors.Is(sshexec.CheckKey(stored.Key, secret.Value{}), sshexec.ErrPassphrase) {
-			return fmt.Errorf("the password of %q is also the passphrase of its attached key; in KeePassXC, move that key to an entry of its own", entry.Name)
+			return fault.WithHint(fmt.Errorf("the password of %q is also the passphrase of its attached key", entry.Name),
+				"in KeePassXC, move that key to an entry of its own")
 		}
 	}
 	for _, other := range r.others() {
 		if from := other.SudoFrom; from != nil && slices.Contains(idsOf(r.Entries), from.ID) && !sameAccount(other, r.Entries[0]) {
-			return fmt.Errorf("%q, at another address, takes its sudo password from %q; name another entry in its cofre.sudo-from first", other.Name, from.Name)
+			return fault.WithHint(fmt.Errorf("%q, at another address, takes its sudo password from %q", other.Name, from.Name),
+				"name another entry in its cofre.sudo-from first")
 		}
 	}
 	return nil

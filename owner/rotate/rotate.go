@@ -115,15 +115,19 @@ func (r *Rotation) Run(ctx context.Context) error {
 	}
 	_, err = r.client.Record(entry, "rotate", "(the owner's rotation of the "+r.Secret()+")", func() (sshexec.Exit, error) {
 		if err := rotate(ctx); err != nil {
-			return sshexec.Exit{}, fault.WithHint(fault.Connection.Default(fmt.Errorf("%s: %w", entry.Name, err)), fault.Hint(r.recoveryHint(err)))
+			err = fault.WithHint(fault.Connection.Default(fmt.Errorf("%s: %w", entry.Name, err)), r.recoveryHint(err))
+			if !r.unfinished {
+				err = dial.WithAdvice(entry, err)
+			}
+			return sshexec.Exit{}, err
 		}
 		return sshexec.Exit{}, nil
 	})
 	return err
 }
 
-// recoveryHint says how a failure has left things, and what to do.
-func (r *Rotation) recoveryHint(err error) string {
+// recoveryHint says in what state a failure has left the vault, and how to finish.
+func (r *Rotation) recoveryHint(err error) fault.Hint {
 	entry := r.Entries[0]
 	name := printable.ShellWord(entry.Name)
 	_, byPasswd := errors.AsType[sshexec.PasswdError](err)
@@ -131,21 +135,21 @@ func (r *Rotation) recoveryHint(err error) string {
 	case r.unfinished:
 		return r.unfinishedHint("run `cofre rotate " + name + "` again to finish")
 	case byPasswd:
-		return fmt.Sprintf("nothing was changed; set a password on the server yourself (root can, with `passwd %s`), then run `cofre set %s password`",
+		return fault.Hintf("nothing was changed; set a password on the server yourself (root can, with `passwd %s`), then run `cofre set %s password`",
 			printable.ShellWord(entry.Address.User), name)
 	}
-	return fault.Message(fault.WithHint(errors.New("nothing was changed"), fault.Hint(dial.Advice(entry, err))))
+	return "nothing was changed"
 }
 
-func (r *Rotation) unfinishedHint(finish string) string {
+func (r *Rotation) unfinishedHint(finish string) fault.Hint {
 	switch rescue, err := r.editor.Rescue(); {
 	case err != nil:
-		return fmt.Sprintf("another program has replaced the vault, and no copy with the new %s could be kept: %v", r.Secret(), err)
+		return fault.Hintf("another program has replaced the vault, and no copy with the new %s could be kept: %v", r.Secret(), err)
 	case rescue != "":
-		return fmt.Sprintf("another program has replaced the vault, so the one with the new %s is kept as %s: "+
+		return fault.Hintf("another program has replaced the vault, so the one with the new %s is kept as %s: "+
 			"put that in its place, redo the other program's change, and %s", r.Secret(), rescue, finish)
 	}
-	return fmt.Sprintf("the vault holds both the old %s and the new, so %s", r.Secret(), finish)
+	return fault.Hintf("the vault holds both the old %s and the new, so %s", r.Secret(), finish)
 }
 
 func loginOf(ctx context.Context, entry *vault.Entry) (vault.Credential, sshexec.Credential, error) {

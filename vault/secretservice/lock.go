@@ -14,7 +14,7 @@ import (
 	"cofre/vault"
 )
 
-// ErrHeld is the state of a vault that Lock has cut, and that the provider has not locked since.
+// ErrHeld means that Lock has ended access, and the provider has not locked its databases since.
 var ErrHeld = fmt.Errorf("%w by `cofre lock`", vault.ErrLocked)
 
 // Lock ends every Access, and has the provider lock its databases: only then

@@ -88,7 +88,7 @@ func (p *provider) explain(ctx context.Context, err error) error {
 	case p.life.Err() != nil:
 		return context.Cause(p.life)
 	case errors.Is(err, context.DeadlineExceeded):
-		return vault.Unavailable(fmt.Sprintf("%v does not answer", p.Holder), "the owner must see to it")
+		return vault.Unavailable(fmt.Sprintf("%v does not answer", p.Holder), "the owner must answer its dialog, or restart it")
 	}
 	return vault.Unavailable(fmt.Sprintf("%v failed: %v", p.Holder, err), "`cofre doctor` may tell the owner more")
 }

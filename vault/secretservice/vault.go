@@ -25,7 +25,7 @@ type Options struct {
 	AnyProvider bool
 	// ConsentTimeout is how long a caller waits on the access dialog; 45 s if zero.
 	ConsentTimeout time.Duration
-	// HoldFile is where Lock leaves word for other processes.
+	// HoldFile tells other processes that Lock has ended access.
 	HoldFile string
 	// SettingNamesFile remembers which settings each entry had, to catch one that KeePassXC starts to hide.
 	SettingNamesFile string

@@ -13,7 +13,7 @@ import (
 	"cofre/vault"
 )
 
-const patience = 5 * time.Second
+const resolveTimeout = 5 * time.Second
 
 // Options are those that ssh would use for a host.
 type Options struct {
@@ -25,7 +25,7 @@ type Options struct {
 
 // Resolve runs ssh -G, and with it the config's Match exec commands.
 func Resolve(ctx context.Context, file, host string, flags ...string) (Options, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, resolveTimeout)
 	defer cancel()
 	ssh := exec.CommandContext(ctx, "ssh", slices.Concat([]string{"-G", "-F", file}, flags, []string{"--", host})...)
 	ssh.WaitDelay = time.Second // a Match exec command may outlive ssh
