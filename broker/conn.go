@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"os"
 	"slices"
-	"time"
 
 	"cofre/broker/audit"
 	"cofre/broker/gate"
@@ -29,43 +26,8 @@ type clientConn struct {
 	call     wire.Call
 	request  wire.Request
 	password secret.Value // if the request needs one
+	credits  int          // that the client has yet to get
 	input    chan []byte  // Stdin frames; never more than the client has credit for
-}
-
-// accept identifies a client and reads its request. With an error, the client can still be answered.
-func accept(socket *net.UnixConn) (*clientConn, error) {
-	c := &clientConn{conn: wire.NewConn(socket), input: make(chan []byte, wire.StdinWindow)}
-	peer, err := wire.PeerOf(socket)
-	if err != nil || peer.UID != os.Getuid() {
-		return c, fault.Locked.New("this daemon serves only the user that it runs as")
-	}
-	c.process = audit.Identify(peer.PID)
-	_ = socket.SetReadDeadline(time.Now().Add(requestTimeout))
-	defer func() { _ = socket.SetReadDeadline(time.Time{}) }()
-	return c, c.readRequest()
-}
-
-func (c *clientConn) readRequest() error {
-	frame, err := c.expect(wire.Hello)
-	if err != nil {
-		return err
-	}
-	if string(frame.Payload) != wire.Version() {
-		return errMismatch
-	}
-	if frame, err = c.expect(wire.Ask); err != nil {
-		return err
-	}
-	if c.call, err = wire.Decode[wire.Call](frame); err != nil {
-		return err
-	}
-	if c.request, err = c.call.Request(); err != nil || !wire.NeedsPassword(c.request) {
-		return err
-	}
-	frame, err = c.expect(wire.Password)
-	c.password = secret.New(string(frame.Payload))
-	clear(frame.Payload)
-	return err
 }
 
 func (c *clientConn) expect(kind wire.Kind) (wire.Frame, error) {
@@ -79,9 +41,9 @@ func (c *clientConn) expect(kind wire.Kind) (wire.Frame, error) {
 	return frame, err
 }
 
-// watch reads on in the background, and returns a context that ends when the
+// untilGone reads on in the background, and returns a context that ends when the
 // client cancels, goes away or breaks the protocol.
-func (c *clientConn) watch() context.Context {
+func (c *clientConn) untilGone() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	go func() { cancel(c.receive()) }()
 	return ctx
@@ -105,14 +67,17 @@ func (c *clientConn) receive() error {
 	}
 }
 
+var sources = map[wire.Source]gate.Source{wire.Interactive: gate.Interactive, wire.Pipe: gate.Pipe, wire.File: gate.File}
+
 // caller describes the client to the gate.
 func (c *clientConn) caller() gate.Caller {
 	return gate.Caller{
-		Process: c.process, Timeout: c.call.Timeout, HasStdin: c.call.Stdin, ToFile: c.call.ToFile, Notify: c.notify, Attach: c.attach,
+		Process: c.process, Timeout: c.call.Timeout, ToFile: c.call.ToFile, Notify: c.notify, Attach: c.attach,
+		Source: sources[c.call.Stdin], Read: c.readStdin,
 	}
 }
 
-// send ignores a failure, which watch sees too.
+// send ignores a failure, which untilGone sees too.
 func (c *clientConn) send(frames ...wire.Frame) { _ = c.conn.Send(frames...) }
 
 func (c *clientConn) notify(line string) {

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"os"
 	"time"
 
 	"cofre/broker/action/files"
 	"cofre/broker/action/job"
 	"cofre/broker/action/run"
+	"cofre/broker/audit"
 	"cofre/broker/gate"
 	"cofre/broker/wire"
 	"cofre/internal/fault"
+	"cofre/internal/secret"
 )
 
 const (
@@ -20,7 +23,9 @@ const (
 	requestTimeout = 5 * time.Second
 	// shutdownTimeout is how long a daemon that is stopping waits for a client to take its answer.
 	shutdownTimeout = time.Second
-	acceptRetry     = 50 * time.Millisecond
+	// maxEach bounds the servers that are decided on together.
+	maxEach     = 4096
+	acceptRetry = 50 * time.Millisecond
 )
 
 // Serve answers clients until ctx ends. It then cuts all access, and returns
@@ -58,8 +63,44 @@ func (b *Broker) serve(daemon context.Context, socket *net.UnixConn) {
 	case err != nil:
 		client.finish(gate.Result{Err: err})
 	default:
-		client.finish(b.dispatch(client.watch(), client))
+		client.finish(b.dispatch(client.untilGone(), client))
 	}
+}
+
+// accept identifies a client and reads its request. With an error, the client can still be answered.
+func accept(socket *net.UnixConn) (*clientConn, error) {
+	c := &clientConn{conn: wire.NewConn(socket), input: make(chan []byte, wire.StdinWindow), credits: wire.StdinWindow}
+	peer, err := wire.PeerOf(socket)
+	if err != nil || peer.UID != os.Getuid() {
+		return c, fault.Locked.New("this daemon serves only the user that it runs as")
+	}
+	c.process = audit.Identify(peer.PID)
+	_ = socket.SetReadDeadline(time.Now().Add(requestTimeout))
+	defer func() { _ = socket.SetReadDeadline(time.Time{}) }()
+	return c, c.readRequest()
+}
+
+func (c *clientConn) readRequest() error {
+	frame, err := c.expect(wire.Hello)
+	if err != nil {
+		return err
+	}
+	if string(frame.Payload) != wire.Version() {
+		return errMismatch
+	}
+	if frame, err = c.expect(wire.Ask); err != nil {
+		return err
+	}
+	if c.call, err = wire.Decode[wire.Call](frame); err != nil {
+		return err
+	}
+	if c.request, err = c.call.Request(); err != nil || !wire.NeedsPassword(c.request) {
+		return err
+	}
+	frame, err = c.expect(wire.Password)
+	c.password = secret.New(string(frame.Payload))
+	clear(frame.Payload)
+	return err
 }
 
 func (b *Broker) dispatch(ctx context.Context, client *clientConn) gate.Result {
@@ -103,6 +144,8 @@ func (b *Broker) actionFor(request wire.Request) gate.Action {
 			return job.Start(b.pools, request)
 		}
 		return run.Command{Request: request, Pools: b.pools}
+	case wire.SFTP:
+		return run.SFTP{Request: request, Pools: b.pools}
 	case wire.ListFiles:
 		return files.List{Request: request, Pools: b.pools}
 	case wire.Download:
@@ -122,8 +165,8 @@ func (b *Broker) actionFor(request wire.Request) gate.Action {
 }
 
 func (b *Broker) reserve(ctx context.Context, client *clientConn, request wire.Reserve) gate.Result {
-	if len(request.Entries) == 0 {
-		return gate.Result{}
+	if count := len(request.Entries); count == 0 || count > maxEach {
+		return gate.Result{Err: fault.Usage.Errorf("nothing ran: --each takes from 1 to %d servers", maxEach)}
 	}
 	actions := make([]gate.Action, len(request.Entries))
 	for i, name := range request.Entries {

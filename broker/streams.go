@@ -8,18 +8,13 @@ import (
 	"sync"
 	"time"
 
-	"cofre/broker/gate"
 	"cofre/broker/wire"
 )
 
 // attach implements gate.Caller's Attach.
-func (c *clientConn) attach(ctx context.Context) (streams gate.Streams, detach func()) {
+func (c *clientConn) attach(ctx context.Context) (stdout, stderr io.Writer, detach func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	out := &frameSender{ctx: ctx, conn: c.conn}
-	streams = gate.Streams{Stdout: frameWriter{out, wire.Stdout}, Stderr: frameWriter{out, wire.Stderr}}
-	if c.call.Stdin {
-		streams.Stdin = &frameReader{frameSender: out, input: c.input, credits: wire.StdinWindow}
-	}
 
 	// A deadline in the past ends a write to a client that is not reading.
 	interrupted := make(chan struct{})
@@ -27,7 +22,7 @@ func (c *clientConn) attach(ctx context.Context) (streams gate.Streams, detach f
 		defer close(interrupted)
 		_ = c.conn.SetWriteDeadline(time.Unix(1, 0))
 	})
-	return streams, func() {
+	return frameWriter{out, wire.Stdout}, frameWriter{out, wire.Stderr}, func() {
 		cancel(io.ErrClosedPipe)
 		<-interrupted
 		out.mu.Lock()
@@ -71,33 +66,22 @@ func (w frameWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-type frameReader struct {
-	*frameSender
-	input   <-chan []byte
-	credits int // that the client has yet to get
-	unread  []byte
-	ended   bool
-}
-
-func (r *frameReader) Read(p []byte) (int, error) {
-	if r.ended {
-		return 0, io.EOF
+// readStdin implements gate.Caller's Read.
+func (c *clientConn) readStdin(ctx context.Context) ([]byte, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
-	if len(r.unread) == 0 {
-		if err := r.send(slices.Repeat([]wire.Frame{{Kind: wire.Credit}}, r.credits)...); err != nil {
-			return 0, err
-		}
-		r.credits = 1
-		select {
-		case r.unread = <-r.input:
-		case <-r.ctx.Done():
-			return 0, context.Cause(r.ctx)
-		}
-		if r.ended = len(r.unread) == 0; r.ended {
-			return 0, io.EOF
-		}
+	if c.credits > 0 {
+		c.send(slices.Repeat([]wire.Frame{{Kind: wire.Credit}}, c.credits)...)
+		c.credits = 0
 	}
-	n := copy(p, r.unread)
-	r.unread = r.unread[n:]
-	return n, nil
+	select {
+	case chunk := <-c.input:
+		if c.credits++; len(chunk) == 0 {
+			return nil, io.EOF
+		}
+		return chunk, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }

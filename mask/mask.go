@@ -14,6 +14,7 @@ import (
 	"hash"
 
 	"cofre/internal/secret"
+	"cofre/mask/format"
 	"cofre/mask/mark"
 	"cofre/mask/match"
 	"cofre/mask/recognize"
@@ -81,17 +82,25 @@ type Masker struct {
 	Key Key
 	// VaultOnly leaves the server's own secrets as they are.
 	VaultOnly bool
+	// Binary is set for content in which the shape of a secret counts only amid text.
+	Binary bool
 	// Exact, if set, is told of each secret before it goes out as it is, and may forbid that.
 	Exact func(secret []byte) error
 	// OnUnmasked, if set, is called before the first secret that VaultOnly lets out, and may forbid that.
 	OnUnmasked func() error
 }
 
+// forFile returns the masker for a whole file.
+func (m Masker) forFile(content []byte) Masker {
+	f := format.Of(content[:min(len(content), format.HeadSize)])
+	m.Binary = f != format.Text && f != format.Dump
+	return m
+}
+
 // Copy masks a whole file, and counts the masks. An error comes from one of the Masker's hooks.
 func (m Masker) Copy(text []byte) ([]byte, int, error) {
 	var masked bytes.Buffer
-	w := m.NewWriter(&masked)
-	w.copying = true
+	w := m.forFile(text).NewWriter(&masked)
 	_, err := w.Write(text)
 	if err == nil {
 		err = w.Close()

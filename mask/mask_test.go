@@ -162,29 +162,6 @@ func TestTags(t *testing.T) {
 	}
 }
 
-func TestKindsOfStream(t *testing.T) {
-	for text, want := range map[string]struct {
-		masks   int
-		damaged string
-	}{
-		"DB_PASSWORD=Zx81-other\n" + password:                {2, ""},
-		"\x1f\x8b\x08\x00\nDB_PASSWORD=Zx81-other\n":         {0, ""},
-		"\x1f\x8b\x08\x00" + password:                        {1, "binary data"},
-		"x=1\n\x00\x01" + password:                           {1, "binary data"},
-		"./a\x00./b\x00\nDB_PASSWORD=Zx81-other\n":           {1, "binary data"},
-		".env\x00\x00\x00\nDB_PASSWORD=Zx81-other\n":         {0, ""},
-		"HOME=/root\x00DB_PASSWORD=Zx81-other\x00":           {1, ""},
-		"-- MySQL dump 10.13\n\n('" + password + "');\n":     {1, "a database dump"},
-		"--\n-- PostgreSQL database dump\n--\n" + password:   {1, "a database dump"},
-		"--\n-- PostgreSQL database dump\n--\nnothing here;": {0, ""},
-	} {
-		w := Masker{Set: NewSet(values(password), nil)}.NewWriter(new(bytes.Buffer))
-		if _, err := w.Write([]byte(text)); err != nil || w.Close() != nil || w.Masks() != want.masks || w.Damaged() != want.damaged {
-			t.Errorf("%q: %d masks, %q, %v", text, w.Masks(), w.Damaged(), err)
-		}
-	}
-}
-
 // releases returns how much has come out after each byte.
 func releases(m Masker, text string) (lengths []int) {
 	var out bytes.Buffer

@@ -160,7 +160,7 @@ func FuzzWriter(f *testing.F) {
 	f.Add("a hunter22 b\n", "hunter22", uint8(3))
 	f.Add(wrap(strings.Repeat("QUJD", 18)+"aHVudGVyMjI=", 76, " ", "\r\n"), "hunter22", uint8(76))
 	f.Fuzz(func(t *testing.T, text, value string, size uint8) {
-		m := Masker{Set: NewSet(values(value), nil), VaultOnly: strings.Contains(text, "\x00")} // the obvious one knows no binary
+		m := Masker{Set: NewSet(values(value), nil)}
 		if got, want := inChunks(m, text, func() int { return 1 + int(size) }), obvious(m, text); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -69,7 +69,7 @@ func (m Masker) meanings(text []byte) map[string][]byte {
 		return nil
 	}
 	// In one piece, so that no secret is long enough to go out before its end is known.
-	w := m.NewWriter(io.Discard)
+	w := m.forFile(text).NewWriter(io.Discard)
 	w.buffer = text
 	_ = w.Close() // neither Discard nor Exact fails
 	return meanings

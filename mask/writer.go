@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 
+	"cofre/mask/format"
 	"cofre/mask/recognize"
 )
 
@@ -30,10 +31,7 @@ type Writer struct {
 	tagger  tagger
 	scanner *recognize.Scanner
 	wrapped unwrapper
-	kind    kind
 	masks   int
-	// copying is set for a file, whose secrets count even amid binary data.
-	copying bool
 
 	// buffer starts at offset base of the stream. These are places in it:
 	buffer   []byte
@@ -49,11 +47,16 @@ type Writer struct {
 
 // NewWriter returns a Writer, which must be closed for the last of the stream to go out.
 func (m Masker) NewWriter(to io.Writer) *Writer {
-	w := &Writer{Masker: m, to: to, tagger: m.Key.tagger(), copying: m.Exact != nil}
-	if !m.VaultOnly || m.OnUnmasked != nil || len(m.Set.weak) > 0 {
+	w := &Writer{Masker: m, to: to, tagger: m.Key.tagger()}
+	if w.needsScanner() {
 		w.scanner = m.Set.table.NewScanner()
 	}
 	return w
+}
+
+// needsScanner reports whether anything is to be found by its shape.
+func (m Masker) needsScanner() bool {
+	return !m.VaultOnly || m.OnUnmasked != nil || len(m.Set.weak) > 0 && !m.Binary
 }
 
 // Masks returns how many have gone out.
@@ -61,7 +64,7 @@ func (w *Writer) Masks() int { return w.masks }
 
 func (w *Writer) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
-		chunk := w.kind.observe(rest[:min(len(rest), step)])
+		chunk := rest[:min(len(rest), step)]
 		rest = rest[len(chunk):]
 		w.compact()
 		w.buffer = append(w.buffer, chunk...)
@@ -115,10 +118,10 @@ func (w *Writer) advance(text []byte, to, limit int, final bool) error {
 	}
 
 	unmasked := false
-	if w.scanner != nil && (w.copying || !w.kind.binary) {
+	if w.scanner != nil {
 		limit = min(limit, w.scanner.Scan(text, w.base, to, final, func(s recognize.Span) {
 			// Compressed data looks like a setting several times in each gigabyte.
-			if w.kind.binary && slices.ContainsFunc(text[max(0, s.Start-textAround):s.End], isControl) {
+			if w.Binary && slices.ContainsFunc(text[max(0, s.Start-textAround):s.End], format.IsControl) {
 				return
 			}
 			if s.Sure && !w.VaultOnly || w.Set.weak[string(text[s.Start:s.End])] {
@@ -132,7 +135,9 @@ func (w *Writer) advance(text []byte, to, limit int, final bool) error {
 		if err := w.OnUnmasked(); err != nil {
 			return err
 		}
-		w.OnUnmasked = nil
+		if w.OnUnmasked = nil; !w.needsScanner() {
+			w.scanner = nil
+		}
 	}
 	return w.release(limit)
 }

@@ -55,7 +55,31 @@ type (
 )
 
 // Reveal lets a secret reach the caller unmasked.
-type Reveal struct{}
+type Reveal struct {
+	// Why tells the owner what was found.
+	Why string
+	// VaultValue is set if the secret is one of the vault's, and not the server's own.
+	VaultValue bool
+}
+
+// RevealSetting returns the name of the setting that stands for the owner's answer to a Reveal, if one does.
+func (r Rules) RevealSetting(intent Reveal) string {
+	switch {
+	case intent.VaultValue:
+	case r.MaskVaultOnly:
+		return "cofre.mask"
+	case r.FreeDownloads:
+		return "cofre.download"
+	}
+	return ""
+}
+
+func (r Rules) judgeReveal(intent Reveal) Decision {
+	if setting := r.RevealSetting(intent); setting != "" {
+		return Decision{Verdict: Allow, Reason: intent.Why + ", which " + setting + " allows", Reads: true}
+	}
+	return Decision{Verdict: Ask, Reason: intent.Why, Reads: true}
+}
 
 func (Reveal) operation() operation { return operation{} }
 

@@ -14,6 +14,8 @@ var (
 	errTooMuch = fmt.Errorf("the command, with all that its variables and wrappers repeat, is longer than the limit of %d bytes", maxWork)
 )
 
+const jobIsNoRead = "a job is not a read, since it keeps its output in a file on the server"
+
 // judge gathers the decision on one command.
 type judge struct {
 	Rules
@@ -85,7 +87,7 @@ func (j *judge) call(c shell.Call, in scope) error {
 
 	effect := program.Examine(c)
 	if j.background && effect.Doubt == "" && len(effect.Calls)+len(effect.Scripts) == 0 && !c.Words[0].Is("cd") {
-		effect.Doubt = "a job is not a read, since it keeps its output in a file on the server"
+		effect.Doubt = jobIsNoRead
 	}
 	j.Reads = j.Reads && effect.Doubt == ""
 	j.Elevates = j.Elevates || effect.Elevates

@@ -87,6 +87,10 @@ type Rules struct {
 	Profile          Profile
 	Allow, Ask, Deny []Pattern
 	Sudo             SudoMode
+	// FreeDownloads lets exact copies hold the server's own secrets unasked.
+	FreeDownloads bool
+	// MaskVaultOnly leaves the server's own secrets in all output.
+	MaskVaultOnly bool
 }
 
 // Judge decides on an intent.
@@ -94,8 +98,8 @@ func (r Rules) Judge(intent Intent) Decision {
 	if r.Profile == "" {
 		return Decision{Verdict: Deny, Reason: "no policy is set"}
 	}
-	if _, ok := intent.(Reveal); ok {
-		return Decision{Verdict: Ask, Reason: "the exact copy holds a secret", Reads: true}
+	if reveal, ok := intent.(Reveal); ok {
+		return r.judgeReveal(reveal)
 	}
 	j := judge{Rules: r, operation: intent.operation()}
 	// Even a line that does not parse gets sudo's password only by the rule for sudo.
@@ -119,6 +123,9 @@ func (j *judge) run() error {
 	}
 	for _, line := range j.relayed {
 		j.login(line, top, false)
+	}
+	if j.background { // even cd can print errors without end
+		j.unproved(jobIsNoRead, scope{allowed: j.weight == byAllowPattern})
 	}
 	if j.notUnix {
 		j.notOnUnix(j.line)

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"cofre/internal/cmdline"
+
 	"golang.org/x/crypto/ssh"
 )
 
@@ -21,7 +23,7 @@ var (
 // command's context ends.
 type Command struct {
 	Line string
-	// Prelude is shell text that is sent ahead of Line.
+	// Prelude is shell text that is sent ahead of Line, to a Unix server.
 	Prelude string
 	// Subsystem means that Line names an SSH subsystem, such as sftp.
 	Subsystem bool
@@ -45,13 +47,16 @@ type Command struct {
 // Run runs a command and waits for it. An *InterruptedError means that the command was sent
 // and its outcome is unknown. After any other error, it did not run.
 func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
-	c, ch, err := p.reserve(ctx, command)
+	c, ch, err := p.channelFor(ctx, command)
 	if err != nil {
 		return Exit{}, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
+	if !c.isUnix() {
+		command.Prelude = ""
+	}
 	if c.features.keepsIdleChannelAtExit {
 		c.preopenChannel()
 	}
@@ -61,7 +66,7 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 		e.elevates = true
 		if password := p.account.sudoPassword(command.Sudo); !password.Empty() {
 			e.sudo, command.Line = newSudoDialog(command.Line, password, ch, command.Stderr)
-			command.Stderr = e.sudo
+			command.Prelude, command.Stderr = cmdline.StopCsh, e.sudo // csh would take parts of the script for redirections
 		}
 	}
 	e.sent, e.exec = time.Now(), ch.start(command)
@@ -103,8 +108,8 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	return exit, err
 }
 
-// reserve returns a connection and a channel for the command. Nothing has been sent yet, so it can safely retry.
-func (p *Pool) reserve(ctx context.Context, command Command) (*pooledConn, *channel, error) {
+// channelFor returns a connection and a channel for the command. Nothing has been sent yet, so it can safely retry.
+func (p *Pool) channelFor(ctx context.Context, command Command) (*pooledConn, *channel, error) {
 	for newConnFailures := 0; ; {
 		c, err := p.acquire(ctx)
 		if err != nil {
@@ -115,7 +120,7 @@ func (p *Pool) reserve(ctx context.Context, command Command) (*pooledConn, *chan
 				command.OnNewHost(host.name, host.fingerprint)
 			}
 		}
-		if confirm := command.IfNotUnix; confirm != nil && !isUnix(string(c.client.ServerVersion())) {
+		if confirm := command.IfNotUnix; confirm != nil && !c.isUnix() {
 			p.release(c, true) // IfNotUnix may wait for the owner
 			if err := confirm(); err != nil {
 				return nil, nil, err
@@ -146,6 +151,18 @@ func (p *Pool) reserve(ctx context.Context, command Command) (*pooledConn, *chan
 		}
 	}
 }
+
+// IsUnix logs in, and reports whether the server is known to be Unix. It runs nothing.
+func (p *Pool) IsUnix(ctx context.Context) (bool, error) {
+	c, err := p.acquire(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer p.release(c, true)
+	return c.isUnix(), nil
+}
+
+func (c *conn) isUnix() bool { return isUnix(string(c.client.ServerVersion())) }
 
 // channelWithRetry retries a refused channel, because sshd is slow to free closed ones.
 func (c *conn) channelWithRetry(ctx context.Context) (*channel, error) {

@@ -26,7 +26,7 @@ if ! AGAIN || sudo -n -v 2>/dev/null || sudo -n -l >/dev/null 2>&1; then printf 
 else printf '[TAG:again]' >&2; set -- -S -p '[TAG:%%]'; fi
 sudo "$@" `
 	// sudoOverhead is at least what the script adds to a line.
-	sudoOverhead = 640
+	sudoOverhead = 640 + len(cmdline.StopCsh)
 	maxSudoText  = 16 << 10
 )
 

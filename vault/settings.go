@@ -36,10 +36,6 @@ type Settings struct {
 	Rules    policy.Rules
 	// SudoFrom and Jump are the names of other entries.
 	SudoFrom, Jump string
-	// FreeDownloads lets exact copies hold the server's own secrets unasked.
-	FreeDownloads bool
-	// MaskVaultOnly leaves the server's own secrets in the output.
-	MaskVaultOnly bool
 }
 
 // defaultSettings are those of an entry with no attributes, in a vault with no defaults entry.
@@ -118,12 +114,12 @@ func KnownSettings() []Setting {
 		}},
 		{Name: "download", Help: "ask, or yes to let exact copies hold the server's own secrets", apply: func(s *Settings, value string) error {
 			answer, err := keyword(value, "ask", "yes")
-			s.FreeDownloads = answer == "yes"
+			s.Rules.FreeDownloads = answer == "yes"
 			return err
 		}},
 		{Name: "mask", Help: "all, or vault to mask only the vault's values", apply: func(s *Settings, value string) error {
 			answer, err := keyword(value, "all", "vault")
-			s.MaskVaultOnly = answer == "vault"
+			s.Rules.MaskVaultOnly = answer == "vault"
 			return err
 		}},
 	}

@@ -41,7 +41,7 @@ func (t tools) run(ctx context.Context, in runInput) (runOutput, error) {
 	if err := checkWhole(in.Stdin); err != nil {
 		return runOutput{}, err
 	}
-	request := wire.Run{Entry: in.Name, Command: wire.Text(in.Command), Sudo: in.Sudo, Detach: in.Detach}
+	request := wire.Run{Entry: in.Name, Command: wire.Text(in.Command), Sudo: in.Sudo, Detach: in.Detach, Masked: true}
 	options := client.Options{Timeout: timeout}
 	if in.Stdin != "" {
 		options.Stdin = strings.NewReader(in.Stdin)

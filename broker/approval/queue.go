@@ -50,7 +50,7 @@ type Queue struct {
 	mu       sync.Mutex
 	pending  []*pending
 	permits  []permit
-	grants   []grant
+	timed    []timedApproval
 	watchers int
 	changed  chan struct{}
 }
@@ -71,8 +71,8 @@ type permit struct {
 	expires time.Time
 }
 
-// A grant allows every routine request in its scope.
-type grant struct {
+// A timedApproval allows every routine request in its scope.
+type timedApproval struct {
 	Scope
 	answer  Answer
 	expires time.Time
@@ -135,7 +135,7 @@ func (q *Queue) poll(request Request, useUp bool, joined *pending) (progress, er
 	}
 	open := request
 	open.Targets = slices.DeleteFunc(slices.Clone(request.Targets), func(t Target) bool {
-		return q.permitFor(request.subject(t)) >= 0 || q.grantFor(t) >= 0
+		return q.permitFor(request.subject(t)) >= 0 || q.timedFor(t) >= 0
 	})
 
 	p := joined
@@ -164,26 +164,37 @@ func (q *Queue) poll(request Request, useUp bool, joined *pending) (progress, er
 
 // collect returns an answer to a request whose targets are all allowed.
 func (q *Queue) collect(request Request, useUp bool) (answer Answer) {
+	var used []permit
 	for _, t := range request.Targets {
 		i := q.permitFor(request.subject(t))
 		if i < 0 {
-			answer = q.grants[q.grantFor(t)].answer
+			answer = q.timed[q.timedFor(t)].answer
 			continue
 		}
 		answer = q.permits[i].answer
 		if useUp {
-			q.permits = slices.Delete(q.permits, i, i+1)
+			used, q.permits = append(used, q.permits[i]), slices.Delete(q.permits, i, i+1)
 		}
 	}
+	answer.used = &used
 	return answer
+}
+
+// Refund gives back what Await used up, for a request that had no effect and is to be repeated.
+func (q *Queue) Refund(answer Answer) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if answer.used != nil {
+		q.permits, *answer.used = append(q.permits, *answer.used...), nil
+	}
 }
 
 func (q *Queue) permitFor(s subject) int {
 	return slices.IndexFunc(q.permits, func(p permit) bool { return p.subject == s })
 }
 
-func (q *Queue) grantFor(t Target) int {
-	return slices.IndexFunc(q.grants, func(g grant) bool { return g.Scope == t.Scope && t.routine() })
+func (q *Queue) timedFor(t Target) int {
+	return slices.IndexFunc(q.timed, func(g timedApproval) bool { return g.Scope == t.Scope && t.routine() })
 }
 
 func (q *Queue) find(is func(*pending) bool) *pending {
@@ -255,11 +266,11 @@ func (q *Queue) Decide(id string, answer Answer) error {
 	for _, t := range p.Targets {
 		q.permits = append(q.permits, permit{p.subject(t), answer, now().Add(Lifetime)})
 		if answer.For > 0 {
-			q.grants = append(q.grants, grant{t.Scope, standing, now().Add(min(answer.For, MaxFor))})
+			q.timed = append(q.timed, timedApproval{t.Scope, standing, now().Add(min(answer.For, MaxFor))})
 		}
 	}
 	q.drop(func(other *pending) bool {
-		return other == p || !other.refused && !slices.ContainsFunc(other.Targets, func(t Target) bool { return q.grantFor(t) < 0 })
+		return other == p || !other.refused && !slices.ContainsFunc(other.Targets, func(t Target) bool { return q.timedFor(t) < 0 })
 	})
 	return nil
 }
@@ -300,7 +311,7 @@ func (q *Queue) expire() {
 	over := func(s Scope, expires time.Time) bool { return s.Access.Err() != nil || !now().Before(expires) }
 	q.drop(func(p *pending) bool { return p.locked() != nil || !now().Before(p.expires) })
 	q.permits = slices.DeleteFunc(q.permits, func(p permit) bool { return over(p.Scope, p.expires) })
-	q.grants = slices.DeleteFunc(q.grants, func(g grant) bool { return over(g.Scope, g.expires) })
+	q.timed = slices.DeleteFunc(q.timed, func(g timedApproval) bool { return over(g.Scope, g.expires) })
 }
 
 func (q *Queue) drop(which func(*pending) bool) {

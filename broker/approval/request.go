@@ -122,4 +122,6 @@ type Answer struct {
 	By string
 	// Request is the ID of the request that was answered. It is set by the Queue.
 	Request string
+
+	used *[]permit // by the Await that returned the answer
 }

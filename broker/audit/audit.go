@@ -131,9 +131,9 @@ type Log struct {
 	mu sync.Mutex
 }
 
-// Pair calls run between a request's record and the record of its end. If the
-// first record cannot be written, Pair returns an error and does not call run.
-func (l *Log) Pair(request Record, run func() (Outcome, error)) error {
+// RecordRun calls run between a request's record and the record of its end. If the
+// first record cannot be written, it returns an error and does not call run.
+func (l *Log) RecordRun(request Record, run func() (Outcome, error)) error {
 	if err := l.Write(request); err != nil {
 		return fault.WithHint(fmt.Errorf("nothing ran, because the request could not be recorded: %w", err), "the owner must mend that")
 	}

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -13,94 +12,80 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cofre/broker/wire"
-	"cofre/internal/fault"
-	"cofre/mask/mark"
 )
 
-// A pipe is read ahead to its end, or as far as these allow.
-const (
-	aheadSize    = 1 << 20
-	aheadSilence = 200 * time.Millisecond
-	aheadTime    = 5 * time.Second
-)
+// hasInputTimeout is how long HasInput waits on a silent pipe.
+const hasInputTimeout = 200 * time.Millisecond
 
-// checkInput looks for a mask before the command starts, since `cat > file`
-// would have emptied the file by the time that the daemon saw it. It returns
-// the input, whole, and never waits on a socket or a terminal.
-func checkInput(ctx context.Context, input io.Reader) (io.Reader, error) {
-	var ahead io.Reader
-	switch in := input.(type) {
+func sourceOf(input io.Reader) wire.Source {
+	switch input := input.(type) {
+	case nil:
+		return ""
+	case *sharedReader:
+		return input.shared.kind
 	case *os.File:
-		info, err := in.Stat()
-		switch {
+		switch info, err := input.Stat(); {
 		case err != nil:
-			return nil, inputError(err)
 		case info.Mode().IsRegular():
-			offset, _ := in.Seek(0, io.SeekCurrent)
-			ahead = io.NewSectionReader(in, offset, math.MaxInt64-offset)
+			return wire.File
 		case info.Mode().Type() == fs.ModeNamedPipe:
-			start, err := readAhead(ctx, in)
-			if err != nil {
-				return nil, inputError(err)
-			}
-			ahead, input = bytes.NewReader(start), io.MultiReader(bytes.NewReader(start), in)
+			return wire.Pipe
 		}
 	case io.ReaderAt:
-		ahead = io.NewSectionReader(in, 0, math.MaxInt64)
+		return wire.File
 	}
-	if ahead == nil {
-		return input, nil
-	}
-	if _, err := io.Copy(io.Discard, mark.Guard(ahead)); err != nil {
-		return nil, inputError(err)
-	}
-	return input, nil
+	return wire.Interactive
 }
 
-// HasInput reports whether a file or a pipe has bytes to give. It may use some up.
-func HasInput(ctx context.Context, in *os.File) bool {
-	switch info, err := in.Stat(); {
-	case err != nil:
-	case info.Mode().IsRegular():
-		offset, _ := in.Seek(0, io.SeekCurrent)
-		return offset < info.Size()
-	case info.Mode().Type() == fs.ModeNamedPipe:
-		start, _ := readAhead(ctx, in)
-		return len(start) > 0
+// restOf returns a new reader of what is left of a wire.File.
+func restOf(file io.Reader) *io.SectionReader {
+	var offset int64
+	if seeker, ok := file.(io.Seeker); ok {
+		offset, _ = seeker.Seek(0, io.SeekCurrent)
 	}
-	return false
+	return io.NewSectionReader(file.(io.ReaderAt), offset, math.MaxInt64-offset)
 }
 
-func readAhead(ctx context.Context, pipe *os.File) ([]byte, error) {
-	raw, err := pipe.SyscallConn()
-	if err != nil {
-		return nil, err
+// HasInput reports whether a file or a pipe has bytes to give. It may use one up.
+func HasInput(in *os.File) bool {
+	var input io.Reader = in
+	switch sourceOf(in) {
+	case wire.File:
+		input = restOf(in)
+	case wire.Pipe:
+		if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(in.Fd()), Events: unix.POLLIN}}, int(hasInputTimeout.Milliseconds())); ready == 0 {
+			return false
+		}
+	default:
+		return false
 	}
-	var start []byte
+	n, _ := input.Read(make([]byte, 1))
+	return n > 0
+}
+
+// sendInput sends as much as the daemon gives credit for. It returns only the
+// errors of the input; the receiving side sees those of the socket.
+func sendInput(ctx context.Context, conn *wire.Conn, input io.Reader, credits <-chan struct{}) error {
+	passes := []io.Reader{input}
+	if sourceOf(input) == wire.File {
+		passes = []io.Reader{restOf(input), restOf(input)}
+	}
 	chunk := make([]byte, wire.MaxStdin)
-	for deadline := time.Now().Add(aheadTime); ctx.Err() == nil && len(start) < aheadSize && time.Now().Before(deadline); {
-		var ready int
-		_ = raw.Control(func(fd uintptr) {
-			ready, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(aheadSilence.Milliseconds()))
-		})
-		if ready < 0 { // a signal
-			continue
-		} else if ready == 0 {
-			break
+	for len(passes) > 0 {
+		select {
+		case <-credits:
+		case <-ctx.Done():
+			return nil
 		}
-		n, err := pipe.Read(chunk)
-		if start = append(start, chunk[:n]...); errors.Is(err, io.EOF) {
-			break
+		n, err := io.ReadAtLeast(passes[0], chunk, 1)
+		if errors.Is(err, io.EOF) {
+			passes = passes[1:]
 		} else if err != nil {
-			return nil, err
+			return err
+		}
+		if sent := conn.Send(wire.Frame{Kind: wire.Stdin, Payload: chunk[:n]}) == nil; !sent {
+			break
 		}
 	}
-	return start, nil
-}
-
-func inputError(err error) error {
-	if errors.Is(err, mark.ErrFound) {
-		return fault.Refused.Errorf("the command did not run: its input %w", err)
-	}
-	return fault.Usage.Errorf("the command did not run: cannot read stdin: %w", err)
+	return nil
 }

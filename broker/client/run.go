@@ -29,7 +29,7 @@ type Options struct {
 
 func (o Options) call(request wire.Request) wire.Call {
 	call := wire.NewCall(request)
-	call.Stdin, call.ToFile, call.Timeout = o.Stdin != nil, o.ToFile, o.Timeout
+	call.Stdin, call.ToFile, call.Timeout = sourceOf(o.Stdin), o.ToFile, o.Timeout
 	return call
 }
 
@@ -42,9 +42,7 @@ func (c Client) Do(ctx context.Context, request wire.Request, options Options) w
 			return c.tail(ctx, request, options)
 		}
 	case wire.Run:
-		if err = cmdline.CheckLength(string(request.Command), cmdline.MaxBytes); err == nil {
-			options.Stdin, err = checkInput(ctx, options.Stdin)
-		}
+		err = cmdline.CheckLength(string(request.Command), cmdline.MaxBytes)
 	}
 	if ctx.Err() != nil { // the same Ctrl-C may have cut the input short
 		err = fault.Interrupted.New("interrupted before the command was sent")
@@ -80,8 +78,8 @@ func (c Client) stream(ctx context.Context, request wire.Request, options Option
 	credits := make(chan struct{}, wire.StdinWindow)
 	if options.Stdin != nil {
 		go func() {
-			if err := sendStdin(ctx, conn, options.Stdin, credits); err != nil {
-				cancel(fault.Connection.Errorf("cannot read stdin, so the command was cut off: %w", err))
+			if err := sendInput(ctx, conn, options.Stdin, credits); err != nil {
+				cancel(fault.Connection.Errorf("cannot read stdin: %w", err))
 			}
 		}()
 	}
@@ -98,7 +96,9 @@ func (c Client) stream(ctx context.Context, request wire.Request, options Option
 			Hints: []fault.Hint{"the command may have run, and may still be running, so check before running it again"},
 		})
 	case fault.KindOf(stdinErr) == fault.Connection && result.Ran() == fault.RanPartly:
-		return wire.Failed(fault.RanPartly.Wrap(stdinErr))
+		return wire.Failed(fault.RanPartly.Wrap(fmt.Errorf("the command was cut off: %w", stdinErr)))
+	case fault.KindOf(stdinErr) == fault.Connection && result.Ran() == fault.RanNo:
+		return wire.Failed(fault.Usage.Errorf("nothing ran: %w", stdinErr))
 	}
 	return result
 }
@@ -124,23 +124,4 @@ func (o Options) deliver(frame wire.Frame, credits chan<- struct{}) (err error) 
 		return fault.Connection.Errorf("cannot write the output, so the command was cut off: %w", err)
 	}
 	return nil
-}
-
-// sendStdin returns only the errors of stdin; the receiving side sees those of the socket.
-func sendStdin(ctx context.Context, conn *wire.Conn, stdin io.Reader, credits <-chan struct{}) error {
-	chunk := make([]byte, wire.MaxStdin)
-	for {
-		select {
-		case <-credits:
-		case <-ctx.Done():
-			return nil
-		}
-		n, err := io.ReadAtLeast(stdin, chunk, 1)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-		if sent := conn.Send(wire.Frame{Kind: wire.Stdin, Payload: chunk[:n]}) == nil; !sent || n == 0 {
-			return nil
-		}
-	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"cofre/broker/wire"
 	"cofre/internal/fault"
+	"cofre/mask/mark"
 )
 
 // logContext is how many more lines are fetched than are shown: a key or a
@@ -19,9 +20,16 @@ const maxLine = 1 << 20
 func (c Client) tail(ctx context.Context, request wire.JobLogs, options Options) wire.Result {
 	to, last := options.Stdout, &lastLines{count: request.Lines}
 	options.Stdout, request.Lines = last, request.Lines+logContext
+	toFile := options.ToFile
+	options.ToFile = false // only the masks in the last lines count
 	result := c.stream(ctx, request, options)
-	if _, err := to.Write(bytes.Join(last.lines, nil)); err != nil {
+	shown := bytes.Join(last.lines, nil)
+	result.Masked = min(result.Masked, mark.Traces(shown))
+	if _, err := to.Write(shown); err != nil {
 		return wire.Failed(result.Ran().Wrap(fault.Connection.Errorf("cannot write the output: %w", err)))
+	}
+	if toFile && result.Masked > 0 && result.Err() == nil {
+		result.Failure = fault.Of(mark.NotACopy(result.Exit, "is going to a file"))
 	}
 	return result
 }

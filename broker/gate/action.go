@@ -32,6 +32,7 @@ type Plan struct {
 	Summary string
 	// Needs is never empty. The first entry's settings decide how output is masked.
 	Needs  []Need
+	Input  Input
 	Output Output
 	// Preflight, if set, is called for each Need before the owner is asked about
 	// it. It can warn the caller, or refuse a request that is sure to fail.
@@ -43,24 +44,6 @@ type Need struct {
 	Entry  string
 	Intent policy.Intent
 }
-
-// An Output tells the gate how to treat an action's stdout. Stderr is always masked.
-type Output int
-
-// The kinds of output.
-const (
-	// Text is masked.
-	Text Output = iota
-	// Exact is unchanged. A secret in it needs the owner's approval.
-	Exact
-	// ExactFiles is an archive. The action passes each file through Grant.Inspect.
-	ExactFiles
-	// MaskedFiles is an archive. The action passes each file through Grant.Mask.
-	MaskedFiles
-)
-
-// reveals reports whether an approval of the request also lets its secrets out.
-func (o Output) reveals() bool { return o == Exact || o == ExactFiles }
 
 // Streams are a request's input and output. Stdin is nil if there is no input.
 type Streams struct {
@@ -79,13 +62,16 @@ type Caller struct {
 	Process audit.Caller
 	// Timeout bounds the whole request, or is 0.
 	Timeout time.Duration
-	// HasStdin is set if the client has input to give, and ToFile if it stores stdout.
-	HasStdin, ToFile bool
+	// ToFile is set if the client stores stdout.
+	ToFile bool
+	// Source is the kind of the client's stdin, and Read returns its next bytes, or io.EOF.
+	Source Source
+	Read   func(context.Context) ([]byte, error)
 	// Notify sends the client a line of cofre's own.
 	Notify func(line string)
-	// Attach returns the client's streams. They fail as soon as ctx ends, even in
-	// the middle of a read or a write, and after detach.
-	Attach func(ctx context.Context) (streams Streams, detach func())
+	// Attach returns the client's outputs. They fail as soon as ctx ends, even in
+	// the middle of a write, and after detach.
+	Attach func(ctx context.Context) (stdout, stderr io.Writer, detach func())
 }
 
 // A Result is the gate's answer to a caller.

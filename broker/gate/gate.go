@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"cofre/broker/approval"
 	"cofre/broker/audit"
 	"cofre/internal/fault"
+	"cofre/policy"
 	"cofre/vault"
 )
 
@@ -69,23 +71,23 @@ func (g *Gate) Do(ctx context.Context, caller Caller, action Action) Result {
 		return g.refuse(request, approval.Answer{}, err)
 	}
 
-	verdicts := judge(request.needs)
-	answer, err := g.decide(ctx, request, verdicts, g.approvals.Await)
+	admitted, err := g.admit(ctx, request, g.approvals.Await)
+	defer admitted.input.close()
 	if err != nil {
-		return g.refuse(request, answer, err)
+		return g.refuse(request, admitted.answer, err)
 	}
 
 	var result Result
-	var afterEnd func()
-	err = g.log.Pair(request.record(answer), func() (outcome audit.Outcome, err error) {
-		result, outcome, afterEnd = g.execute(ctx, request, verdicts, answer, action)
+	var recordStop func()
+	err = g.log.RecordRun(request.record(admitted.answer), func() (outcome audit.Outcome, err error) {
+		result, outcome, recordStop = g.execute(ctx, request, admitted, action)
 		return outcome, result.Err
 	})
 	if err != nil {
 		return Result{Err: request.failure(fault.RanNo.Wrap(err))}
 	}
-	if afterEnd != nil {
-		g.actions.Go(afterEnd)
+	if recordStop != nil {
+		g.actions.Go(recordStop)
 	}
 	return result
 }
@@ -117,6 +119,53 @@ func (g *Gate) resolve(ctx context.Context, caller Caller, plan Plan) (request, 
 	return r, cmp.Or(err, maskErr)
 }
 
+// An admission is a request that may run, and why.
+type admission struct {
+	judged []judgedNeed
+	answer approval.Answer
+	input  *input // to be closed, even after an error
+}
+
+// admit checks a request's input and decides on the request. A refusal does not wait for the input.
+func (g *Gate) admit(ctx context.Context, r request, await awaitFunc) (a admission, err error) {
+	a = admission{judged: judge(r.needs), input: &input{caller: r.caller, use: r.plan.Input}}
+	if strictest(a.judged).Verdict != policy.Deny {
+		if err := a.input.check(ctx, r); err != nil {
+			return a, err
+		}
+	}
+	a.answer, err = g.decide(ctx, r, a.judged, await)
+	return a, err
+}
+
+// decide is the one place that allows anything. It returns no error if the
+// policy allows every need, or the owner approves those that the policy asks about.
+func (g *Gate) decide(ctx context.Context, r request, judged []judgedNeed, await awaitFunc) (approval.Answer, error) {
+	switch v := strictest(judged); v.Verdict {
+	case policy.Allow:
+		return approval.Answer{}, nil
+	case policy.Ask:
+	default:
+		refusal := fault.WithHint(fault.Refused.Errorf("refused on %s: %s", v.entry.Name, v.Reason), "only the owner can change the policy")
+		return approval.Answer{}, cmp.Or(context.Cause(v.entry.Access), refusal)
+	}
+
+	asking := slices.DeleteFunc(slices.Clone(judged), func(v judgedNeed) bool { return v.Verdict != policy.Ask })
+	for _, v := range asking {
+		if r.plan.Preflight == nil {
+			break
+		}
+		if err := r.plan.Preflight(ctx, v.entry, v.Decision, r.caller.Notify); err != nil {
+			return approval.Answer{}, err
+		}
+	}
+	answer, err := r.askOwner(ctx, asking, await)
+	if err != nil {
+		return answer, err
+	}
+	return answer, g.checkUnchanged(ctx, r)
+}
+
 // refuse records a request for which nothing ran, and returns its result.
 func (g *Gate) refuse(r request, answer approval.Answer, cause error) Result {
 	err := r.failure(fault.RanNo.Wrap(fmt.Errorf("nothing ran: %w", cause)))
@@ -131,36 +180,34 @@ func (g *Gate) refuse(r request, answer approval.Answer, cause error) Result {
 }
 
 // execute runs an action until it ends, the caller goes, the time is up or the
-// vault locks. After a lock it does not wait for a slow server. afterEnd, if
+// vault locks. After a lock it does not wait for a slow server. recordStop, if
 // set, then waits for the action and records that it stopped.
-func (g *Gate) execute(
-	ctx context.Context, r request, verdicts []verdict, answer approval.Answer, action Action,
-) (_ Result, _ audit.Outcome, afterEnd func()) {
-	access, releaseAccess := r.access()
-	defer releaseAccess()
-	running, stop := context.WithCancelCause(access)
-	defer stop(nil)
-	defer context.AfterFunc(ctx, func() { stop(context.Cause(ctx)) })()
+func (g *Gate) execute(ctx context.Context, r request, a admission, action Action) (_ Result, _ audit.Outcome, recordStop func()) {
+	running, access, release := r.untilLock(ctx)
+	defer release()
 
-	r, err := g.fetchCredentials(running, r, elevates(verdicts))
-	if err = cmp.Or(err, context.Cause(ctx), context.Cause(access)); err != nil {
+	r, err := g.fetchCredentials(running, r, elevates(a.judged))
+	grant := newGrant(running, g, r, a.judged, a.answer)
+	if err = cmp.Or(err, context.Cause(running)); err == nil {
+		err = grant.revealPlanned()
+	}
+	if err != nil {
 		return Result{Err: r.failure(fault.RanNo.Wrap(fmt.Errorf("nothing ran: %w", err)))}, audit.Outcome{}, nil
 	}
 
-	grant := newGrant(running, g, r, verdicts, answer)
-	streams := attach(running, grant)
+	streams := attach(running, grant, a.input)
 	done := make(chan Result, 1)
 	g.actions.Go(func() {
 		exit, err := action.Run(running, grant, streams.Streams)
 		if err == nil {
-			err = streams.closeExact()
+			err = streams.stdout.close()
 		}
 		done <- Result{Exit: exit, Err: err}
 	})
 
 	result, stopped := awaitAction(access, done)
 	if !stopped {
-		afterEnd = func() {
+		recordStop = func() {
 			if late := <-done; !late.unconfirmed() {
 				g.log.Note(audit.Record{Event: audit.Stopped, ID: r.id, Entry: r.firstEntry().Name})
 			}
@@ -168,7 +215,11 @@ func (g *Gate) execute(
 	}
 	result = streams.finish(access, result)
 	result.Err = r.failure(markPartial(result.Err, grant.writes.Load()))
-	return result, streams.outcome(result), afterEnd
+	if fault.KindOf(result.Err) == fault.Waiting {
+		release() // which ends any other question of the action's
+		grant.refund()
+	}
+	return result, streams.outcome(result), recordStop
 }
 
 // awaitAction returns the action's result, or gives up on it lockAnswerTimeout after a lock.

@@ -214,6 +214,25 @@ func TestLaterNeedsAreDecidedToo(t *testing.T) {
 	})
 }
 
+func TestARepeatKeepsTheApprovalsThatItAlreadyHas(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.vault.edit("2", vault.Attribute{Name: "cofre.ask", Value: "cat *.key"})
+		paths, action := []string{"a.key", "b.key", "c.key"}, shell("guarded", "true")
+		action.run = func(ctx context.Context, grant *Grant, _ Streams) (err error) {
+			for i := 0; i < len(paths) && err == nil; i++ {
+				err = grant.Require(ctx, Need{"guarded", policy.ReadFile{Path: paths[i]}})
+			}
+			return err
+		}
+		for range paths {
+			r.want(action, 251, fault.RanPartly)
+			r.answer(true)
+		}
+		r.want(action, 0, fault.RanYes)
+		r.want(action, 251, fault.RanPartly)
+	})
+}
+
 func TestRequestsAreCapped(t *testing.T) {
 	withRig(t, func(r *rig) {
 		for range MaxRequests {

@@ -1,17 +1,13 @@
 package gate
 
 import (
-	"cmp"
 	"context"
-	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"cofre/broker/approval"
 	"cofre/broker/audit"
-	"cofre/internal/fault"
-	"cofre/mask"
 	"cofre/policy"
 	"cofre/vault"
 )
@@ -21,46 +17,37 @@ import (
 type Grant struct {
 	gate    *Gate
 	request request
-	// verdicts and answer are what was decided before the action started.
-	verdicts []verdict
-	answer   approval.Answer
-	writes   atomic.Bool // some need, early or late, is not proved to only read
+	running context.Context // ends when the action must stop
+	// judged and answer are what was decided before the action started.
+	judged []judgedNeed
+	answer approval.Answer
+	writes atomic.Bool // some need, early or late, is not proved to only read
 
 	asking   sync.Mutex // held while later needs are decided
-	approved map[need]bool
+	approved map[resolvedNeed]bool
+	answers  []approval.Answer // that were used up for those
 
-	// revealOwn and revealVault decide, once each, whether the server's own secrets
-	// and the vault's values may leave in an exact copy.
-	revealOwn, revealVault func() error
-	// recordUnmasked records, once, that cofre.mask lets a secret out.
-	recordUnmasked func() error
-	masks          atomic.Int64 // made by Mask
+	revealing                sync.Mutex
+	revealedOwn, revealedAll bool
+	revealErr                error
+
+	masks atomic.Int64 // made by Mask
 }
 
-func newGrant(ctx context.Context, g *Gate, r request, verdicts []verdict, answer approval.Answer) *Grant {
-	grant := &Grant{gate: g, request: r, verdicts: verdicts, answer: answer, approved: make(map[need]bool)}
-	grant.writes.Store(slices.ContainsFunc(verdicts, func(v verdict) bool { return !v.Reads }))
-	grant.revealVault = sync.OnceValue(func() error { return grant.askToReveal(ctx) })
-	grant.recordUnmasked = sync.OnceValue(func() error { return grant.record(audit.Revealed, approval.Answer{By: "cofre.mask"}) })
-	switch settings := r.firstEntry().Settings; {
-	case settings.MaskVaultOnly:
-		grant.revealOwn = grant.recordUnmasked
-	case settings.FreeDownloads:
-		grant.revealOwn = sync.OnceValue(func() error { return grant.record(audit.Revealed, approval.Answer{By: "cofre.download"}) })
-	default:
-		grant.revealOwn = grant.revealVault
-	}
+func newGrant(running context.Context, g *Gate, r request, judged []judgedNeed, answer approval.Answer) *Grant {
+	grant := &Grant{gate: g, request: r, running: running, judged: judged, answer: answer, approved: make(map[resolvedNeed]bool)}
+	grant.writes.Store(slices.ContainsFunc(judged, func(v judgedNeed) bool { return !v.Reads }))
 	return grant
 }
 
 // Entry returns the entry that one of the plan's Needs names. Any other name is a bug.
 func (g *Grant) Entry(name string) *vault.Entry {
-	return g.request.needs[slices.IndexFunc(g.request.needs, func(n need) bool { return n.Entry == name })].entry
+	return g.request.needs[slices.IndexFunc(g.request.needs, func(n resolvedNeed) bool { return n.Entry == name })].entry
 }
 
 // Decision returns what the policy made of one of the plan's Needs.
 func (g *Grant) Decision(n Need) policy.Decision {
-	return g.verdicts[slices.IndexFunc(g.verdicts, func(v verdict) bool { return v.Need == n })].Decision
+	return g.judged[slices.IndexFunc(g.judged, func(v judgedNeed) bool { return v.Need == n })].Decision
 }
 
 // Notify sends the caller a line of cofre's own.
@@ -69,9 +56,9 @@ func (g *Grant) Notify(line string) { g.request.caller.Notify(g.request.masker.S
 // Require decides on needs that the plan could not list, such as each file of
 // a tree. They name entries of the plan. The owner is asked once for all of them.
 func (g *Grant) Require(ctx context.Context, wanted ...Need) error {
-	needs := make([]need, len(wanted))
+	needs := make([]resolvedNeed, len(wanted))
 	for i, n := range wanted {
-		needs[i] = need{n, g.Entry(n.Entry)}
+		needs[i] = resolvedNeed{n, g.Entry(n.Entry)}
 	}
 	if len(needs) == 0 {
 		return nil
@@ -84,25 +71,28 @@ func (g *Grant) Require(ctx context.Context, wanted ...Need) error {
 }
 
 // require returns the owner's answer, or a zero Answer if they did not have to be asked.
-func (g *Grant) require(ctx context.Context, needs []need) (approval.Answer, error) {
-	verdicts := judge(needs)
-	if strictest(verdicts).Verdict == policy.Ask {
+func (g *Grant) require(ctx context.Context, needs []resolvedNeed) (approval.Answer, error) {
+	judged := judge(needs)
+	if strictest(judged).Verdict == policy.Ask {
 		g.asking.Lock()
 		defer g.asking.Unlock()
-		if verdicts = slices.DeleteFunc(verdicts, g.isApproved); len(verdicts) == 0 {
+		if judged = slices.DeleteFunc(judged, g.isApproved); len(judged) == 0 {
 			return approval.Answer{}, nil
 		}
 	}
-	answer, err := g.gate.decide(ctx, g.request, verdicts, g.gate.approvals.Await)
+	answer, err := g.gate.decide(ctx, g.request, judged, g.gate.approvals.Await)
 	if err != nil {
 		return answer, err
 	}
-	for _, v := range verdicts {
+	if strictest(judged).Verdict == policy.Ask {
+		g.answers = append(g.answers, answer)
+	}
+	for _, v := range judged {
 		if !v.Reads {
 			g.writes.Store(true)
 		}
 		if v.Verdict == policy.Ask {
-			g.approved[v.need] = true
+			g.approved[v.resolvedNeed] = true
 		}
 	}
 	return answer, nil
@@ -110,47 +100,20 @@ func (g *Grant) require(ctx context.Context, needs []need) (approval.Answer, err
 
 // isApproved reports whether the owner has already answered a question: by itself,
 // or by approving the whole request, if they were told as much about it.
-func (g *Grant) isApproved(v verdict) bool {
-	return v.Verdict == policy.Ask && (g.approved[v.need] || slices.ContainsFunc(g.verdicts, func(told verdict) bool {
-		return told.Verdict == policy.Ask && told.entry == v.entry && (told.Destructive || !v.Destructive)
+func (g *Grant) isApproved(v judgedNeed) bool {
+	return v.Verdict == policy.Ask && (g.approved[v.resolvedNeed] || slices.ContainsFunc(g.judged, func(told judgedNeed) bool {
+		return told.Verdict == policy.Ask && told.entry == v.entry && (told.Destructive || !v.Destructive) &&
+			(!isReveal(v) || g.request.toldExact(g.judged))
 	}))
 }
 
-// Inspect returns a writer that passes an exact copy on to w. It fails before
-// the first secret, unless that may leave. It must be closed at the end of a whole copy.
-func (g *Grant) Inspect(w io.Writer) io.WriteCloser {
-	m := g.request.masker
-	m.VaultOnly = true
-	m.Exact, m.OnUnmasked = func([]byte) error { return g.revealVault() }, g.revealOwn
-	return m.NewWriter(w)
-}
-
-// Mask returns a whole file with masks in place of its secrets.
-func (g *Grant) Mask(content []byte) ([]byte, error) {
-	masked, count, err := g.outputMasker().Copy(content)
-	g.masks.Add(int64(count))
-	return masked, err
-}
-
-// Restore turns each mask in edited back into the secret that it stands for in current.
-func (g *Grant) Restore(edited, current []byte) ([]byte, error) {
-	return g.request.masker.Restore(edited, current)
-}
-
-func (g *Grant) outputMasker() mask.Masker {
-	m := g.request.masker
-	m.OnUnmasked = g.recordUnmasked
-	return m
-}
-
-func (g *Grant) askToReveal(ctx context.Context) error {
-	first := g.request.needs[0]
-	first.Intent = policy.Reveal{}
-	answer, err := g.require(ctx, []need{first})
-	if err != nil {
-		return fault.WithHint(err, "a copy with masks needs no approval (`cofre cp --masked`)")
+// refund keeps a request's approvals for its repeat, so that the owner is not asked the same again.
+func (g *Grant) refund() {
+	g.asking.Lock()
+	defer g.asking.Unlock()
+	for _, answer := range append(g.answers, g.answer) {
+		g.gate.approvals.Refund(answer)
 	}
-	return g.record(audit.Revealed, cmp.Or(answer, g.answer))
 }
 
 // record writes a decision that was made while the action ran. The action may not go on without it.

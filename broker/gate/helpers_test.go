@@ -91,7 +91,9 @@ type rig struct {
 	*Gate
 	t     *testing.T
 	vault *fakeVault
-	stdin io.Reader
+	// source and read are the caller's stdin.
+	source Source
+	read   func(context.Context) ([]byte, error)
 }
 
 func withRig(t *testing.T, test func(*rig)) {
@@ -130,10 +132,13 @@ func (w contextWriter) Write(p []byte) (int, error) {
 func (r *rig) do(action Action) outcome {
 	var mu sync.Mutex
 	var stdout bytes.Buffer
-	result := r.Do(r.t.Context(), Caller{HasStdin: r.stdin != nil, Notify: func(string) {}, Attach: func(ctx context.Context) (Streams, func()) {
-		ctx, detach := context.WithCancel(ctx)
-		return Streams{r.stdin, contextWriter{ctx, &mu, &stdout}, contextWriter{ctx, &mu, io.Discard}}, detach
-	}}, action)
+	result := r.Do(r.t.Context(), Caller{
+		Source: r.source, Read: r.read, Notify: func(string) {},
+		Attach: func(ctx context.Context) (_, _ io.Writer, detach func()) {
+			ctx, detach = context.WithCancel(ctx)
+			return contextWriter{ctx, &mu, &stdout}, contextWriter{ctx, &mu, io.Discard}, detach
+		},
+	}, action)
 	mu.Lock()
 	defer mu.Unlock()
 	return outcome{result, stdout.String() + string(result.Stdout)}

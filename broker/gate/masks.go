@@ -27,7 +27,7 @@ func newMaskCache() *maskCache { return &maskCache{key: mask.NewKey(), empty: ma
 func (g *Gate) Masker(ctx context.Context, entry *vault.Entry) (mask.Masker, error) {
 	m := mask.Masker{Set: g.masks.empty, Key: g.masks.key}
 	if entry != nil {
-		m.Key, m.VaultOnly = m.Key.For(entry.ID), entry.Settings.MaskVaultOnly
+		m.Key, m.VaultOnly = m.Key.For(entry.ID), entry.Settings.Rules.MaskVaultOnly
 	}
 	locks := g.masks.locks.Load()
 	secrets, err := g.vault.Secrets(ctx)

@@ -20,24 +20,24 @@ type request struct {
 	caller Caller
 	plan   Plan
 	// needs are in the order of plan.Needs. It is empty if an entry was not found.
-	needs  []need
+	needs  []resolvedNeed
 	masker mask.Masker
 }
 
-// A need is a Need with its entry.
-type need struct {
+// A resolvedNeed is a Need with its entry.
+type resolvedNeed struct {
 	Need
 	entry *vault.Entry
 }
 
-func find(catalog *vault.Catalog, wanted []Need) ([]need, error) {
-	needs := make([]need, len(wanted))
+func find(catalog *vault.Catalog, wanted []Need) ([]resolvedNeed, error) {
+	needs := make([]resolvedNeed, len(wanted))
 	for i, n := range wanted {
 		entry, err := catalog.Find(n.Entry)
 		if err != nil {
 			return nil, err
 		}
-		needs[i] = need{n, entry}
+		needs[i] = resolvedNeed{n, entry}
 	}
 	return needs, nil
 }
@@ -60,14 +60,24 @@ func (r request) entries() (entries []*vault.Entry) {
 	return entries
 }
 
-// access returns a context that ends when the database of any entry locks.
-func (r request) access() (_ context.Context, release func()) {
-	ctx, cancel := context.WithCancelCause(r.firstEntry().Access)
+// untilLock returns two contexts. access ends when the database of any entry locks, and running also when ctx ends.
+func (r request) untilLock(ctx context.Context) (running, access context.Context, release func()) {
+	access, lock := context.WithCancelCause(r.firstEntry().Access)
+	running, stop := context.WithCancelCause(access)
+	follow(running, ctx, stop)
 	for _, entry := range r.entries()[1:] {
-		stop := context.AfterFunc(entry.Access, func() { cancel(context.Cause(entry.Access)) })
-		context.AfterFunc(ctx, func() { stop() })
+		follow(access, entry.Access, lock)
 	}
-	return ctx, func() { cancel(nil) }
+	return running, access, func() { lock(nil) }
+}
+
+// follow cancels a context with the cause of another, from now until the first one ends.
+func follow(follower, leader context.Context, cancel context.CancelCauseFunc) {
+	if leader.Err() != nil {
+		cancel(context.Cause(leader))
+	}
+	stop := context.AfterFunc(leader, func() { cancel(context.Cause(leader)) })
+	context.AfterFunc(follower, func() { stop() })
 }
 
 // record returns the request's audit record, as one that is allowed.

@@ -17,7 +17,7 @@ type Request interface {
 // Requests returns an empty request of each operation.
 func Requests() []Request {
 	return []Request{
-		Run{}, Reserve{}, Check{}, ListFiles{}, Download{}, Upload{}, ListJobs{}, JobLogs{}, WaitJob{}, KillJob{},
+		Run{}, SFTP{}, Reserve{}, Check{}, ListFiles{}, Download{}, Upload{}, ListJobs{}, JobLogs{}, WaitJob{}, KillJob{},
 		List{}, Status{}, Lock{}, ListPending{}, Unlock{}, Answer{}, Watch{},
 	}
 }
@@ -33,12 +33,15 @@ func NeedsPassword(request Request) bool {
 
 // Requests that reach a server. Entry is always a name in the vault, and Path is on the server.
 type (
-	// Run runs a shell line, or with Detach starts it as a job. Exact asks for stdout with no masks.
+	// Run runs a shell line, or with Detach starts it as a job. Exact asks for stdout with no masks,
+	// and Masked for masks even in data.
 	Run struct {
-		Entry               string
-		Command             Text
-		Sudo, Exact, Detach bool
+		Entry                       string
+		Command                     Text
+		Sudo, Exact, Masked, Detach bool
 	}
+	// SFTP is a session with the server's SFTP subsystem, on stdin and stdout.
+	SFTP struct{ Entry string }
 	// ListFiles lists a directory.
 	ListFiles struct {
 		Entry string
@@ -110,6 +113,7 @@ type (
 )
 
 func (Run) Op() string         { return "run" }
+func (SFTP) Op() string        { return "sftp" }
 func (ListFiles) Op() string   { return "ls" }
 func (Download) Op() string    { return "download" }
 func (Upload) Op() string      { return "upload" }
@@ -142,13 +146,24 @@ func (t *Text) UnmarshalText(encoded []byte) error {
 	return err
 }
 
+// A Source is the kind of a client's stdin. It is empty if there is none.
+type Source string
+
+// The sources.
+const (
+	Interactive Source = "interactive" // a terminal or a socket
+	Pipe        Source = "pipe"
+	// File is sent twice, if the daemon reads that far: once to be checked, and once to be used.
+	File Source = "file"
+)
+
 // A Call opens a connection's one exchange. It holds a Request, and describes the client's streams.
 type Call struct {
 	Op        string          `json:"op"`
 	Arguments json.RawMessage `json:"arguments"`
 	Timeout   time.Duration   `json:"timeout,omitempty"`
-	// Stdin is set if the client has input, and ToFile if it stores stdout, so that a mask would damage it.
-	Stdin  bool `json:"stdin,omitempty"`
+	Stdin     Source          `json:"stdin,omitempty"`
+	// ToFile is set if the client stores stdout, so that a mask would damage it.
 	ToFile bool `json:"to_file,omitempty"`
 }
 

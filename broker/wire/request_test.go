@@ -11,9 +11,10 @@ import (
 func TestPromise3EveryFieldOfEveryRequest(t *testing.T) {
 	want := map[string]string{
 		"(call)":   "Op Arguments Timeout Stdin ToFile",
-		"run":      "Entry Command Sudo Exact Detach",
-		"reserve":  "Run{Entry Command Sudo Exact Detach} Entries",
-		"check":    "Run{Entry Command Sudo Exact Detach}",
+		"run":      "Entry Command Sudo Exact Masked Detach",
+		"reserve":  "Run{Entry Command Sudo Exact Masked Detach} Entries",
+		"check":    "Run{Entry Command Sudo Exact Masked Detach}",
+		"sftp":     "Entry",
 		"ls":       "Entry Path Sudo",
 		"download": "Entry Path Sudo Recursive Masked",
 		"upload":   "Entry Path Name Sudo Recursive",

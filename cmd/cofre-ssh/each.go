@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,14 +33,16 @@ func runEach(ctx context.Context, command command, patterns []string, asJSON boo
 	if err != nil {
 		return cli.Report(err)
 	}
-	var input *client.SharedInput
-	if command.Stdin != nil {
-		if input, err = client.ShareInput(ctx, command.Stdin); err != nil {
-			return cli.Report(err)
-		}
-		defer input.Close()
-	}
+	input := client.ShareInput(command.Stdin)
+	defer input.Close()
+	command.Stdin = input.NewReader()
+	command.Masked = command.Masked || !asJSON // lines with names before them are no copy
 	if err := command.daemon.Reserve(ctx, command.Run, names, command.Options); err != nil {
+		for _, name := range names {
+			if asJSON {
+				_ = cli.PrintJSON(report{Report: client.NewReport(name, wire.Failed(err), time.Now())}) // the status tells the same
+			}
+		}
 		return cli.Report(err)
 	}
 
@@ -49,9 +52,7 @@ func runEach(ctx context.Context, command command, patterns []string, asJSON boo
 	servers.SetLimit(maxAtOnce)
 	for i, name := range names {
 		command := command
-		if input != nil {
-			command.Stdin = input.NewReader()
-		}
+		command.Stdin = input.NewReader()
 		servers.Go(func() error {
 			results[i] = runOne(ctx, command, name, asJSON, &printing)
 			return nil

@@ -34,8 +34,11 @@ func run() int {
 	if done, err := program.Parse(); done {
 		return cli.Report(err)
 	}
+	if o.Probe { // git asks this to learn whether it may pass OpenSSH's options
+		return 0
+	}
 	command := command{Options: client.Options{Notify: cli.Notify}}
-	command.Timeout, command.Sudo, command.Detach = o.Timeout, o.Sudo, o.Detach
+	command.Timeout, command.Sudo, command.Detach, command.Masked = o.Timeout, o.Sudo, o.Detach, o.Masked
 	var err error
 	if command.Entry, command.Command, err = parseOperands(o, program.Flags.Args()); err != nil {
 		return cli.Report(cli.Usagef("cofre-ssh", "%v", err))
@@ -44,7 +47,7 @@ func run() int {
 	case o.NoStdin, isNull(os.Stdin):
 	case !command.Detach:
 		command.Stdin = os.Stdin
-	case client.HasInput(context.Background(), os.Stdin): // without it, `cat >file` would empty the file
+	case client.HasInput(os.Stdin): // without it, `cat >file` would empty the file
 		return cli.Report(cli.Usagef("cofre-ssh", "--detach passes no input on; upload it with `cofre cp` first, or give -n to ignore it"))
 	}
 	if command.daemon, err = client.New(); err != nil {
@@ -54,6 +57,9 @@ func run() int {
 	ctx := untilInterrupt()
 	var result wire.Result
 	switch {
+	case o.Subsystem:
+		command.Stdout, command.Stderr = os.Stdout, os.Stderr
+		result = command.daemon.Do(ctx, wire.SFTP{Entry: command.Entry}, command.Options)
 	case o.Each != nil:
 		return runEach(ctx, command, o.Each, o.JSON)
 	case o.Output != "":
@@ -90,18 +96,18 @@ func parseOperands(o usage.SSHFlags, operands []string) (name string, _ wire.Tex
 		operands = slices.Delete(operands, 1, 2)
 	}
 	switch {
-	case strings.Contains(o.Output, "=") && !strings.Contains(strings.Split(o.Output, "=")[0], "/"):
-		return "", "", errors.New("-o names a file for the output, and ssh's options are not taken")
+	case o.Subsystem && (len(operands) != 2 || operands[1] != "sftp" || o.Sudo || o.Detach || o.JSON || o.Masked || o.Each != nil || o.Output != ""):
+		return "", "", errors.New("-s starts only the sftp subsystem, as scp and sftp ask for it; for root's files, use cofre cp --sudo")
 	case o.Output == "-":
 		return "", "", errors.New("an exact copy goes to a file, never to stdout")
-	case o.Output != "" && (o.Each != nil || o.JSON || o.Detach):
-		return "", "", errors.New("-o does not go with --each, --json or --detach")
+	case o.Output != "" && (o.Each != nil || o.JSON || o.Detach || o.Masked):
+		return "", "", errors.New("-o does not go with --each, --json, --detach or --masked")
 	case len(operands) < 2:
 		return "", "", errors.New(`give a name and a command, as in: cofre-ssh NAME "df -h"`)
 	}
 	line := strings.Join(operands[1:], " ")
 	if strings.HasPrefix(strings.TrimSpace(line), "-") {
-		return "", "", errors.New("a command cannot start with -: flags go before the name, and ssh's options are not taken")
+		return "", "", errors.New("a command cannot start with -: flags go before the name")
 	}
 	return operands[0], wire.Text(line), nil
 }

@@ -38,12 +38,15 @@ func TestReadOnlyHoldsUnderFishAndTcsh(t *testing.T) {
 			u.expect(252, u.command("cofre-ssh", "app", write))
 			u.expect(252, u.command("cofre-ssh", "--sudo", "admin", write))
 			// Root's own shell gets it, with no sh around it.
-			u.expect(map[string]int{"fish": 0, "tcsh": 126}[shell], u.command("cofre-ssh", "--sudo", "admin", "ls 2>&1"))
-			u.expect(map[string]int{"fish": 0, "tcsh": 126}[shell], u.command("cofre-ssh", "app", "ls >&2"))
+			u.expect(map[string]int{"fish": 0, "tcsh": 252}[shell], u.command("cofre-ssh", "--sudo", "admin", "ls 2>&1"))
+			u.expect(map[string]int{"fish": 0, "tcsh": 252}[shell], u.command("cofre-ssh", "app", "ls >&2"))
 			u.expect(0, u.command("cofre-ssh", "app", "sh -c 'ls 2>&1; ! test -e 2'"))
+			server.Sudoers("deploy ALL=(ALL) ALL")
+			u.setOption("app", "sudo", "yes")
+			_ = u.command("cofre-ssh", "app", "sudo ls").Run() // whether or not it works, it must write nothing
 			for _, home := range []string{server.User.Home, server.Root.Home} {
-				if _, err := os.Stat(filepath.Join(home, "x")); err == nil {
-					t.Errorf("x was written in %s", home)
+				if written, _ := filepath.Glob(filepath.Join(home, "?")); len(written) > 0 {
+					t.Errorf("%s was written", written)
 				}
 			}
 			wantText(t, u.expect(0, u.command("cofre-ssh", "app", `grep '^deploy:' /etc/passwd | cut -d: -f7`)), shell)
@@ -129,7 +132,8 @@ func TestNothingIsAReadOnWindowsOrARouter(t *testing.T) {
 			t.Parallel()
 			addr, commands := startAppliance(t, version)
 			u := newUser(t)
-			u.writeVault(kdbxtest.Entry{Title: "box", URL: addr, UserName: "admin", Password: "appliance-canary"})
+			u.writeVault(kdbxtest.Entry{Title: "box", URL: addr, UserName: "admin", Password: "appliance-canary"},
+				kdbxtest.Entry{Title: "guarded", URL: addr, UserName: "admin", Password: "appliance-canary"})
 			u.unlock()
 			u.setOption("box", "policy", "read-only")
 			u.setOption("box", "allow", "echo *", "/ip address print")
@@ -150,6 +154,16 @@ func TestNothingIsAReadOnWindowsOrARouter(t *testing.T) {
 			}
 			if log := u.expect(0, u.command("cofre", "log", "box")); strings.Contains(log, "no end") || !regexp.MustCompile(id+` +terminal +0 `).MatchString(log) {
 				t.Errorf("the log does not show one approved run:\n%s", log)
+			}
+
+			// --each learns of the server before it runs on any, and the line arrives as it was approved.
+			const line = "ls 2>&1"
+			each := []string{"--each", "*", line}
+			id = regexp.MustCompile(`cofre approve (\w+)`).FindStringSubmatch(u.expect(251, u.command("cofre-ssh", each...)))[1]
+			u.expect(0, u.command("cofre", "approve", id, "--password-stdin"), master)
+			u.expect(0, u.command("cofre-ssh", each...))
+			if got := commands(); !slices.Equal(got[2:], []string{line, line}) {
+				t.Errorf("the servers got %q", got)
 			}
 		})
 	}

@@ -15,7 +15,10 @@ const MaxBytes = 128<<10 - 1
 
 // StopCsh, put before a line, ends csh and tcsh before they read that line. It
 // does nothing in other shells: only csh drops a backslash inside single quotes.
-const StopCsh = `test '\!' != '!' || exec sh -c 'echo "cofre: csh would misread this line; run it with sh -c" >&2; exit 126'` + "\n"
+const StopCsh = `test '\!' != '!' || exec sh -c 'echo "` + CshStopped + `" >&2; exit 126'` + "\n"
+
+// CshStopped is what StopCsh prints.
+const CshStopped = "the login shell is csh, which would misread this line"
 
 var (
 	leadingSudo = regexp.MustCompile(`^\s*((/usr)?/bin/)?sudo[ \t]`)

@@ -54,10 +54,12 @@ func (p *Program) Parse() (done bool, err error) {
 
 // SSHFlags holds the values of cofre-ssh's flags.
 type SSHFlags struct {
-	NoStdin, Sudo, JSON, Detach bool
-	Timeout                     time.Duration
-	Output                      string
-	Each                        []string
+	NoStdin, Sudo, JSON, Detach, Masked bool
+	// Subsystem and Probe are OpenSSH's -s and -G.
+	Subsystem, Probe bool
+	Timeout          time.Duration
+	Output           string
+	Each             []string
 }
 
 // SSH returns the command line of cofre-ssh, which parses into values.
@@ -67,13 +69,18 @@ func SSH(values *SSHFlags) *Program {
 		Short:    "Run a command on a server, with the login that the vault holds for it",
 		Long: `NAME is one that cofre-lista prints. As with ssh, the words after it are joined
 by spaces and given to the server's shell, and stdin, stdout, stderr and the
-exit status pass through. When cofre-ssh ends, so does the command.`,
+exit status pass through. When cofre-ssh ends, so does the command.
+
+Text has its secrets masked. A dump or an archive arrives exact or not at all,
+and needs the owner's approval if it may hold a secret. rsync, git, scp and sftp
+can use cofre-ssh as their ssh, with NAME as the host.`,
 		Example: `  cofre-ssh servidor-x "df -h"
   cofre-ssh --timeout 30s servidor-x "tail -f /var/log/syslog"
   cofre-ssh servidor-x "sh -s" < script.sh
   cofre-ssh servidor-x "sudo systemctl restart nginx"
   cofre-ssh -o loja.sql servidor-x "mysqldump loja"
-  cofre-ssh --each "web-*" uptime`,
+  cofre-ssh --each "web-*" uptime
+  rsync -a -e cofre-ssh dist/ servidor-x:www/`,
 		Statuses: `Exit statuses:
   the command's own   it ran; 128+N if signal N ended it
   2     wrong usage; nothing ran
@@ -94,10 +101,12 @@ exit status pass through. When cofre-ssh ends, so does the command.`,
 			return err
 		})
 		flags.BoolVar(&values.Sudo, "sudo", false, "run the whole command as root")
-		flags.StringVarP(&values.Output, "output", "o", "", "keep an exact copy of stdout in this `file`; its secrets need the owner's approval")
+		flags.FuncP("output", "o", "keep an exact copy of stdout in this `file`; its secrets need the owner's approval", values.setOutput)
+		flags.BoolVar(&values.Masked, "masked", false, "read a dump or binary output as text, with masks")
 		flags.BoolVar(&values.JSON, "json", false, "print one JSON object with the status and both streams")
 		flags.BoolVar(&values.Detach, "detach", false, "leave it running on the server, and print its ID for cofre job")
 		flags.StringArrayVar(&values.Each, "each", nil, "run it on every server that fits this `pattern`, in place of NAME; may be repeated")
+		values.defineOpenSSH(flags)
 	})
 }
 

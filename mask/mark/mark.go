@@ -22,15 +22,16 @@ const (
 var ErrFound = fault.WithHint(errors.New("holds a mask ("+prefix+"…), which would take the place of the real secret"),
 	"use the secret where it is, on the server (as with sed -i, or . ./.env), or edit the file by way of `cofre cp --masked`")
 
+// NotACopy returns the error of a command whose output is being stored, and has masks.
+func NotACopy(status int, why string) error {
+	return fault.WithHint(fault.RanYes.Wrap(fault.Inexact.Errorf(
+		"the command exited with %d, but its output %s and has masks in it, so do not keep it as a copy", status, why)),
+		"leave a copy on the server, or ask for an exact one with cofre-ssh -o FILE")
+}
+
 // Append adds a mask to text.
 func Append(text []byte, tag [TagSize]byte) []byte {
 	return hex.AppendEncode(append(text, prefix...), tag[:])
-}
-
-// In reports whether text holds a mask.
-func In(text []byte) bool {
-	_, mask, _ := Cut(text)
-	return mask != nil
 }
 
 // Traces counts the masks in text, and what an edit may have left of one.
@@ -62,6 +63,7 @@ func Guard(r io.Reader) io.Reader { return &guard{from: r, buffer: make([]byte, 
 
 type guard struct {
 	from        io.Reader
+	finder      Finder
 	buffer      []byte
 	ready, held []byte // both in buffer; held may be the start of a mask
 	err         error
@@ -83,7 +85,8 @@ func (g *guard) fill() {
 	held := copy(g.buffer, g.held)
 	n, err := g.from.Read(g.buffer[held:])
 	text := g.buffer[:held+n]
-	if g.err = err; In(text) {
+	g.err = err
+	if _, found := g.finder.Write(text[held:]); found != nil {
 		g.err = ErrFound
 		return
 	}

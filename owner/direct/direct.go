@@ -51,7 +51,7 @@ func (c Client) HostKey(ctx context.Context, entry *vault.Entry) (sshexec.ShownK
 // Record puts what the owner does on a server between two records of the audit log.
 func (c Client) Record(entry *vault.Entry, op, summary string, run func() (sshexec.Exit, error)) (exit sshexec.Exit, err error) {
 	log := &audit.Log{Path: c.Paths.Audit()}
-	logErr := log.Pair(audit.Record{
+	logErr := log.RecordRun(audit.Record{
 		Event: audit.Requested, ID: audit.NewID(), Caller: audit.Identify(os.Getpid()), Verdict: audit.Allow, By: "terminal",
 		Op: op, Entry: entry.Name, Address: entry.Address.String(), Command: summary,
 	}, func() (audit.Outcome, error) {

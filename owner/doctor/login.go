@@ -60,7 +60,7 @@ func (d Doctor) login(ctx context.Context, source vault.Reader, name string) {
 		d.failedStep("server", entry, err, "see that it is up, that the port is right, and that no firewall is in the way")
 		return
 	}
-	d.OK("server: it speaks SSH, in %v, and shows the host key %s", time.Since(start).Round(time.Millisecond), hostKey)
+	d.OK("server: it speaks SSH, in %v, and shows the host key %s", time.Since(start).Round(time.Millisecond), hostKey.Fingerprint)
 
 	dialog := time.AfterFunc(2*time.Second, func() {
 		cli.Say("if the password manager asks, it is for this check: process %d", os.Getpid())

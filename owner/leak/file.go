@@ -2,79 +2,45 @@ package leak
 
 import (
 	"bufio"
-	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"io"
 	"math"
 	"os"
+	"slices"
 	"sync/atomic"
 	"syscall"
 
-	"github.com/klauspost/compress/zstd"
-
 	"cofre/mask"
+	"cofre/mask/format"
 )
 
 const (
 	// segmentSize is how much of a plain file one worker takes.
 	segmentSize = 16 << 20
-	// maxZstdWindow is what zstd itself accepts unasked.
-	maxZstdWindow = 128 << 20
-	headSize      = 16
+	headSize    = 16
 )
 
-// A format is what a file's first bytes say that it is.
-type format int
+// readWhole has the formats that a scan opens. Any other is read as plain bytes, in segments if it is large.
+var readWhole = []format.Format{format.Gzip, format.Zstd, format.SQLite, format.SQLiteLog}
 
-const (
-	plain format = iota
-	zstandard
-	gzipped
-	sqlite
-	sqliteLog
-)
-
-func formatOf(head []byte) format {
-	has := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
-	switch {
-	case has("\x28\xb5\x2f\xfd"), len(head) >= 4 && head[0]&0xf0 == 0x50 && string(head[1:4]) == "\x2a\x4d\x18":
-		return zstandard
-	case has("\x1f\x8b\x08"):
-		return gzipped
-	case has("SQLite format 3\x00"):
-		return sqlite
-	case has("\x37\x7f\x06\x82"), has("\x37\x7f\x06\x83"), has("\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"):
-		return sqliteLog
+func formatOf(head []byte) format.Format {
+	if f := format.Of(head); slices.Contains(readWhole, f) {
+		return f
 	}
-	return plain
-}
-
-func (f format) unpack(stream io.Reader) (io.ReadCloser, error) {
-	switch f {
-	case zstandard:
-		decoder, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	case gzipped:
-		return gzip.NewReader(stream)
-	}
-	return io.NopCloser(stream), nil
+	return format.Text
 }
 
 // open does not wait, should a FIFO have taken the file's place.
-func open(path string) (*os.File, format, error) {
+func open(path string) (*os.File, format.Format, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, plain, err
+		return nil, format.Text, err
 	}
 	head := make([]byte, headSize)
 	n, err := file.ReadAt(head, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, plain, errors.Join(err, file.Close())
+		return nil, format.Text, errors.Join(err, file.Close())
 	}
 	return file, formatOf(head[:n]), nil
 }
@@ -86,7 +52,7 @@ func (s *Scanner) tallyStream(ctx context.Context, stream io.Reader) (t tally, e
 	if err != nil && !errors.Is(err, io.EOF) {
 		return t, err
 	}
-	content, err := formatOf(head).unpack(buffered)
+	content, err := formatOf(head).Decompress(buffered)
 	if err != nil {
 		return t, err
 	}
@@ -101,7 +67,7 @@ func (s *Scanner) tallyStream(ctx context.Context, stream io.Reader) (t tally, e
 // file has the workers read a file: a large plain one in segments, any other whole.
 func (r *run) file(src *source) {
 	if src.info.Size() > segmentSize {
-		if file, kind, err := open(src.path); err == nil && kind == plain {
+		if file, kind, err := open(src.path); err == nil && kind == format.Text {
 			r.segments(src, file)
 			return
 		} else if err == nil {
@@ -116,10 +82,10 @@ func (r *run) file(src *source) {
 		defer file.Close()
 		place := Finding{Kind: InFile, Path: src.path, source: src}
 		t, err := r.tallyStream(r.ctx, io.TeeReader(file, r.progress))
-		if kind == sqlite || kind == sqliteLog {
+		if kind == format.SQLite || kind == format.SQLiteLog {
 			place.Kind = InDatabase
 		}
-		if kind == sqlite && err == nil {
+		if kind == format.SQLite && err == nil {
 			err = r.seams(file, &t)
 		}
 		r.found(place, t)

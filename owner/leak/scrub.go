@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 
+	"cofre/mask/format"
+
 	"github.com/google/renameio/v2"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sys/unix"
@@ -147,20 +149,20 @@ func (src *source) unchanged(file *os.File) error {
 	return nil
 }
 
-func (s *Scanner) rewrite(ctx context.Context, to io.Writer, file *os.File, kind format) error {
-	content, err := kind.unpack(file)
+func (s *Scanner) rewrite(ctx context.Context, to io.Writer, file *os.File, kind format.Format) error {
+	content, err := kind.Decompress(file)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
 	var packer io.WriteCloser
 	switch kind {
-	case zstandard:
+	case format.Zstd:
 		if packer, err = zstd.NewWriter(to, zstd.WithEncoderConcurrency(1)); err != nil {
 			return err
 		}
 		to = packer
-	case gzipped:
+	case format.Gzip:
 		packer = gzip.NewWriter(to)
 		to = packer
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"cofre/internal/secret"
+	"cofre/mask/format"
 )
 
 func pack(t *testing.T, text string) string {
@@ -27,7 +28,7 @@ func content(t *testing.T, path string) string {
 	must(t, file.Close())
 	data, err := os.ReadFile(path)
 	must(t, err)
-	if kind == zstandard {
+	if kind == format.Zstd {
 		decoder, err := zstd.NewReader(nil)
 		must(t, err)
 		defer decoder.Close()

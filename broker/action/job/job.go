@@ -21,6 +21,7 @@ import (
 	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/policy"
+	"cofre/vault"
 )
 
 //go:embed job.sh
@@ -42,6 +43,7 @@ type action struct {
 	need      gate.Need
 	sudo      bool
 	arguments []string
+	output    gate.Output
 	invalid   error
 }
 
@@ -67,11 +69,13 @@ func List(pools *dial.Pools, request wire.ListJobs) gate.Action {
 
 // Logs returns the action that prints a job's output.
 func Logs(pools *dial.Pools, request wire.JobLogs) gate.Action {
-	lines := "+1"
+	lines, output := "+1", gate.TextOrData
 	if request.Lines > 0 {
-		lines = strconv.Itoa(request.Lines)
+		lines, output = strconv.Itoa(request.Lines), gate.Text
 	}
-	return onJob(pools, "logs", gate.Need{Entry: request.Entry, Intent: policy.ReadJobs{}}, request.ID, lines)
+	logs := onJob(pools, "logs", gate.Need{Entry: request.Entry, Intent: policy.ReadJobs{}}, request.ID, lines)
+	logs.output = output
+	return logs
 }
 
 // Wait returns the action that exits as a job does, or with 124 if it is still running.
@@ -100,7 +104,11 @@ func onJob(pools *dial.Pools, verb string, need gate.Need, typedID string, more 
 }
 
 func (a action) Plan() (gate.Plan, error) {
-	return gate.Plan{Op: a.op, Summary: run.AsRoot(a.sudo, a.summary), Needs: []gate.Need{a.need}}, a.invalid
+	return gate.Plan{Op: a.op, Summary: run.AsRoot(a.sudo, a.summary), Needs: []gate.Need{a.need}, Input: gate.UnusedInput, Output: a.output}, a.invalid
+}
+
+func (a action) Survey(ctx context.Context, need gate.Need, entry *vault.Entry) gate.Need {
+	return run.Survey(ctx, a.pools, need, entry)
 }
 
 func (a action) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) (gate.Exit, error) {

@@ -13,6 +13,7 @@ import (
 	"cofre/internal/fault"
 	"cofre/mask/mark"
 	"cofre/policy"
+	"cofre/vault"
 )
 
 // A Command is the gate.Action for a wire.Run that is not detached.
@@ -34,14 +35,38 @@ func (c Command) givesPassword() bool {
 func (c Command) Plan() (gate.Plan, error) {
 	line := string(c.Request.Command)
 	plan := gate.Plan{Op: c.Request.Op(), Summary: line, Needs: []gate.Need{{Entry: c.Request.Entry, Intent: c.intent()}}}
-	if c.Request.Exact {
+	traffic := policy.TrafficOf(line)
+	plan.Input = inputs[traffic.Input]
+	switch {
+	case traffic.Protocol != policy.NoProtocol:
+		plan.Input, plan.Output = gate.ProtocolInput, gate.Protocol
+		if traffic.Protocol != policy.Receives {
+			plan.Needs = append(plan.Needs, fetch(c.Request.Entry))
+		}
+	case c.Request.Exact:
 		plan.Summary, plan.Output = "(exact output) "+line, gate.Exact
+	case c.Request.Masked:
+		plan.Output = gate.Text
+	case traffic.Data:
+		plan.Output = gate.Data
 	}
 	plan.Summary = AsRoot(c.Request.Sudo, plan.Summary)
 	if !c.givesPassword() {
 		plan.Preflight = warnOfInnerSudo
 	}
+	if traffic.Unsupported != "" {
+		return plan, fault.Usage.New(traffic.Unsupported)
+	}
 	return plan, CheckLine(line)
+}
+
+var inputs = map[policy.Input]gate.Input{
+	policy.NoInput: gate.UnusedInput, policy.MayRead: gate.OptionalInput, policy.Stores: gate.StoredInput, policy.Script: gate.StoredInput,
+}
+
+// Survey implements gate.Surveyor.
+func (c Command) Survey(ctx context.Context, need gate.Need, entry *vault.Entry) gate.Need {
+	return Survey(ctx, c.Pools, need, entry)
 }
 
 // Run implements gate.Action.

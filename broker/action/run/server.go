@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"cofre/broker/dial"
 	"cofre/broker/gate"
@@ -42,25 +41,31 @@ func Open(ctx context.Context, pools *dial.Pools, grant *gate.Grant, need gate.N
 // Shell runs a line with the caller's streams. Its error is ready for the gate.
 func (s *Server) Shell(ctx context.Context, line string, streams gate.Streams) (gate.Exit, error) {
 	decision := s.grant.Decision(s.need)
-	command := sshexec.Command{Line: line, Stdout: streams.Stdout, Stderr: streams.Stderr, Elevates: decision.Elevates}
+	command := sshexec.Command{Line: line, Elevates: decision.Elevates}
 	if decision.StopCsh {
 		command.Prelude = cmdline.StopCsh
 	}
 	if cmdline.StartsWithSudo(line) {
 		command.Sudo = s.Sudo
 	}
-	if streams.Stdin != nil {
-		command.Stdin = mark.Guard(streams.Stdin)
-	}
-	var complaint sudoComplaint
-	if command.Elevates {
-		command.Stderr = io.MultiWriter(streams.Stderr, &complaint)
-	}
+	csh := &phraseWatch{to: streams.Stderr, phrases: []string{cmdline.CshStopped}}
+	sudo := &phraseWatch{to: csh, phrases: sudoComplaints}
+	streams.Stderr = sudo
 
-	exit, err := s.Exec(ctx, command)
-	if complaint.seen.Load() {
+	exit, err := s.stream(ctx, command, streams)
+	if command.Elevates && sudo.seen.Load() {
 		s.grant.Notify(s.sudoAdvice())
 	}
+	if decision.StopCsh && csh.seen.Load() && exit.Status == 126 {
+		return gate.Exit{}, s.NotStarted(fault.Refused.New("it is not proved to be a read in csh", "run it with sh -c '…'"))
+	}
+	return exit, err
+}
+
+// stream runs a command with the caller's streams, and tells in its error how far the command got.
+func (s *Server) stream(ctx context.Context, command sshexec.Command, streams gate.Streams) (gate.Exit, error) {
+	command.Stdin, command.Stdout, command.Stderr = streams.Stdin, streams.Stdout, streams.Stderr
+	exit, err := s.Exec(ctx, command)
 	cut, wasSent := errors.AsType[*sshexec.InterruptedError](err)
 	switch {
 	case err == nil:
@@ -87,4 +92,16 @@ func (s *Server) Exec(ctx context.Context, command sshexec.Command) (sshexec.Exi
 // NotStarted returns the error of a request that never reached the server.
 func (s *Server) NotStarted(err error) error {
 	return fault.RanNo.Wrap(fmt.Errorf("the command did not run on %s: %w", s.Entry.Name, dial.WithAdvice(s.Entry, err)))
+}
+
+// Survey implements gate.Surveyor for any action on an SSH server. It logs in only if that could change the verdict.
+func Survey(ctx context.Context, pools *dial.Pools, need gate.Need, entry *vault.Entry) gate.Need {
+	rules, elsewhere := entry.Settings.Rules, policy.NotOnUnix{Intent: need.Intent}
+	if _, reveals := need.Intent.(policy.Reveal); reveals || rules.Judge(elsewhere).Verdict <= rules.Judge(need.Intent).Verdict {
+		return need
+	}
+	if unix, err := pools.Of(entry).IsUnix(ctx); err == nil && !unix { // a failed login is for Run to report
+		need.Intent = elsewhere
+	}
+	return need
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"sync/atomic"
 
 	"cofre/internal/printable"
@@ -37,16 +38,23 @@ func warnOfInnerSudo(_ context.Context, entry *vault.Entry, decision policy.Deci
 	return nil
 }
 
-// A sudoComplaint watches stderr for a sudo that had no way to get its password.
-type sudoComplaint struct{ seen atomic.Bool }
+// sudoComplaints are what a sudo says that has no way to get its password.
+var sudoComplaints = []string{"a terminal is required", "no tty present", "a password is required"}
 
-func (c *sudoComplaint) Write(p []byte) (int, error) {
-	for _, complaint := range []string{"a terminal is required", "no tty present", "a password is required"} {
-		if bytes.Contains(p, []byte(complaint)) {
-			c.seen.Store(true)
+// A phraseWatch passes stderr on, and notes whether one of some phrases came.
+type phraseWatch struct {
+	to      io.Writer
+	phrases []string
+	seen    atomic.Bool
+}
+
+func (w *phraseWatch) Write(p []byte) (int, error) {
+	for _, phrase := range w.phrases {
+		if bytes.Contains(p, []byte(phrase)) {
+			w.seen.Store(true)
 		}
 	}
-	return len(p), nil
+	return w.to.Write(p)
 }
 
 func (s *Server) sudoAdvice() string {

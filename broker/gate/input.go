@@ -1,0 +1,177 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"cofre/internal/fault"
+	"cofre/internal/spool"
+	"cofre/mask"
+	"cofre/mask/mark"
+)
+
+// An Input tells the gate what an action does with the caller's stdin.
+type Input int
+
+// The uses of input. A mask in the input never gets to the action, except as RawInput.
+const (
+	// RawInput is an archive, whose masks the action deals with.
+	RawInput Input = iota
+	// UnusedInput is not waited for.
+	UnusedInput
+	// OptionalInput is checked for masks before the action starts, as far as it is ready.
+	OptionalInput
+	// StoredInput is waited for and checked before the action starts, which may destroy what the input replaces.
+	StoredInput
+	// ProtocolInput is one side of a conversation, so nothing is read ahead or held back.
+	ProtocolInput
+)
+
+// A Source is the kind of a caller's stdin.
+type Source int
+
+// The sources.
+const (
+	NoSource Source = iota
+	// Interactive is a terminal or a socket, which may stay silent for ever.
+	Interactive
+	Pipe
+	// File can be read twice: after io.EOF it starts again.
+	File
+)
+
+// readAhead bounds how long a request waits for input that keeps flowing.
+type readAhead struct {
+	size           int64
+	silence, total time.Duration
+}
+
+var (
+	optionalLimits = readAhead{size: spool.InMemory, silence: 200 * time.Millisecond, total: 5 * time.Second}
+	storedLimits   = readAhead{size: 1 << 30, silence: 2 * time.Second, total: time.Minute}
+)
+
+// slowInput is how long a request waits for the first byte before it says so.
+const slowInput = 5 * time.Second
+
+var errReadAheadOver = errors.New("the limit of reading ahead")
+
+// An input is the caller's stdin, and the start of it that has been checked.
+type input struct {
+	caller Caller
+	use    Input
+	start  spool.Spool
+	// last is the end of the start, if the spool could not take it.
+	last []byte
+	// whole is set if start and last are all of the input.
+	whole bool
+}
+
+// check reads ahead in the caller's stdin, and refuses input that holds a mask.
+func (in *input) check(ctx context.Context, r request) error {
+	source := r.caller.Source
+	if source == NoSource || in.use != StoredInput && (in.use != OptionalInput || source == Interactive) {
+		return nil
+	}
+	ctx, _, release := r.untilLock(ctx)
+	defer release()
+	reader := &aheadReader{input: in, ctx: ctx, limits: optionalLimits}
+	if in.use == StoredInput {
+		reader.limits = storedLimits
+	}
+	switch err := mask.CheckInput(&chunkReader{next: reader.next}); {
+	case errors.Is(err, mark.ErrFound):
+		return fault.Refused.Errorf("the input %w", err)
+	case errors.Is(err, errReadAheadOver):
+		return nil
+	default:
+		return err
+	}
+}
+
+// reader returns all of the input for an action, or nil if there is none.
+func (in *input) reader(ctx context.Context) io.Reader {
+	if in.caller.Source == NoSource {
+		return nil
+	}
+	checked := io.MultiReader(io.NewSectionReader(&in.start, 0, in.start.Size()), &chunkReader{unread: in.last, err: io.EOF})
+	if in.whole {
+		return checked
+	}
+	var all io.Reader = &chunkReader{next: func() ([]byte, error) { return in.caller.Read(ctx) }}
+	if in.caller.Source != File {
+		all = io.MultiReader(checked, all)
+	}
+	switch in.use {
+	case RawInput:
+		return all
+	case ProtocolInput:
+		return mark.Watch(all)
+	}
+	return mask.GuardInput(ctx, all)
+}
+
+func (in *input) close() { in.start.Close() }
+
+// An aheadReader keeps what it reads, until a limit is reached. A file has no
+// limit, and is kept only if it is small, since it can be read again.
+type aheadReader struct {
+	*input
+	ctx      context.Context
+	limits   readAhead
+	size     int64
+	deadline time.Time // zero before the first chunk
+}
+
+func (r *aheadReader) next() ([]byte, error) {
+	isFile := r.caller.Source == File
+	if !isFile && (r.size >= r.limits.size || r.last != nil || !r.deadline.IsZero() && time.Now().After(r.deadline)) {
+		return nil, errReadAheadOver
+	}
+	ctx := r.ctx
+	switch {
+	case isFile:
+	case r.use == StoredInput && r.deadline.IsZero():
+		defer time.AfterFunc(slowInput, func() {
+			r.caller.Notify(fmt.Sprintf("the command reads stdin, and none has come in %v; still waiting (-n gives it none)", slowInput))
+		}).Stop()
+	default:
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, r.limits.silence, errReadAheadOver)
+		defer cancel()
+	}
+
+	chunk, err := r.caller.Read(ctx)
+	if r.deadline.IsZero() {
+		r.deadline = time.Now().Add(r.limits.total)
+	}
+	if r.size += int64(len(chunk)); !isFile || r.size <= spool.InMemory {
+		if _, err := r.start.Write(chunk); err != nil { // with no room for more, the rest is checked as it flows
+			r.last = chunk
+		}
+		r.whole = errors.Is(err, io.EOF)
+	}
+	return chunk, err
+}
+
+// A chunkReader reads what next returns. Its first error is final.
+type chunkReader struct {
+	next   func() ([]byte, error)
+	unread []byte
+	err    error
+}
+
+func (r *chunkReader) Read(p []byte) (int, error) {
+	for len(r.unread) == 0 {
+		if r.err != nil {
+			return 0, r.err
+		}
+		r.unread, r.err = r.next()
+	}
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}

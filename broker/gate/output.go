@@ -1,0 +1,147 @@
+package gate
+
+import (
+	"bytes"
+	"io"
+	"sync"
+	"time"
+
+	"cofre/internal/fault"
+	"cofre/mask"
+	"cofre/mask/format"
+)
+
+// An Output tells the gate how to treat an action's stdout. Stderr is always masked.
+type Output int
+
+// The kinds of output. Text is masked. Data is never changed: it arrives exact, or not at all.
+const (
+	// TextOrData is told apart by its first bytes.
+	TextOrData Output = iota
+	// Text is masked, whatever it looks like.
+	Text
+	// Data is a dump or an archive. No byte leaves before it is known that all of it may.
+	Data
+	// Exact is data that the caller drops unless all of it arrives, so it is checked as it streams.
+	Exact
+	// Protocol is one side of a conversation, so nothing is held back. Only the vault's values are looked for.
+	Protocol
+	// ExactFiles is an archive. The action passes each file through Grant.Inspect.
+	ExactFiles
+	// MaskedFiles is an archive. The action passes each file through Grant.Mask.
+	MaskedFiles
+)
+
+// reveals reports whether an approval of the request also lets its secrets out.
+func (o Output) reveals() bool { return o == Data || o == Exact || o == ExactFiles }
+
+// An unfinished line that has been quiet for promptDelay is a prompt, and not the first half of something that was cut.
+const promptDelay = 200 * time.Millisecond
+
+var errVaultValueInBinary = fault.Inexact.New("the binary output holds one of the vault's values, so it ends before that value",
+	"for an exact copy, which needs the owner's approval, use cofre-ssh -o FILE; to read it as text, use --masked")
+
+// An outputStream is an action's stdout or stderr. An action that was cut off may still write to it after finish.
+type outputStream struct {
+	grant *Grant
+	to    struct{ io.Writer } // finish redirects it
+
+	mu      sync.Mutex
+	sniffer *format.Sniffer // nil unless the stream may still turn out to be data
+	text    *mask.Writer
+	data    io.WriteCloser // nil while the stream is text
+	// stored is set if the stream holds what people store, so that a mask in it is damage.
+	stored    bool
+	lastWrite time.Time
+	stopped   bool
+}
+
+func newOutputStream(grant *Grant, output Output, to io.Writer) *outputStream {
+	s := &outputStream{grant: grant}
+	s.to.Writer, s.text = to, grant.textMasker().NewWriter(&s.to)
+	switch output {
+	case TextOrData:
+		s.sniffer = new(format.Sniffer)
+	case Data:
+		s.data = grant.inspect(to).Hold()
+	case Exact:
+		s.data = grant.inspect(to)
+	case Protocol:
+		s.data = grant.watch(to)
+	case ExactFiles, MaskedFiles:
+		s.data = unchecked{to}
+	}
+	return s
+}
+
+type unchecked struct{ io.Writer }
+
+func (unchecked) Close() error { return nil }
+
+func (s *outputStream) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopped {
+		return 0, io.ErrClosedPipe
+	}
+	err := s.write(p, false)
+	if s.lastWrite, s.stopped = time.Now(), err != nil; err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func (s *outputStream) write(p []byte, final bool) (err error) {
+	switch {
+	case s.data != nil:
+		_, err = s.data.Write(p)
+		return err
+	case s.sniffer == nil:
+		_, err = s.text.Write(p)
+		return err
+	}
+	text, f, data := s.sniffer.Add(p, final)
+	s.stored = s.stored || f != format.Text || format.HasBinary(text)
+	if _, err := s.text.Write(text); err != nil || f == format.Text {
+		return err
+	}
+	if err := s.text.Close(); err != nil {
+		return err
+	}
+	if f.IsData() {
+		s.data = s.grant.inspect(s.to.Writer).Hold()
+	} else {
+		s.data = s.grant.guardBinary(s.to.Writer)
+	}
+	return s.write(data, final)
+}
+
+// close marks the end of a whole stream. It releases data, for which the owner may have to be asked.
+func (s *outputStream) close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.write(nil, true); err != nil || s.data == nil {
+		return err
+	}
+	return s.data.Close()
+}
+
+// finish returns the text that was held back, if the stream is whole or ends in a prompt that timed out.
+func (s *outputStream) finish(whole, timedOut bool) (_ []byte, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stopped := s.stopped
+	if s.stopped = true; stopped || s.data != nil || !whole && (!timedOut || time.Since(s.lastWrite) <= promptDelay) {
+		return nil, nil
+	}
+	var rest bytes.Buffer
+	s.to.Writer = &rest
+	if s.sniffer != nil {
+		text, _, _ := s.sniffer.Add(nil, true)
+		_, err = s.text.Write(text)
+	}
+	if err == nil {
+		err = s.text.Close()
+	}
+	return rest.Bytes(), err
+}

@@ -1,0 +1,131 @@
+package gate
+
+import (
+	"cmp"
+	"io"
+	"slices"
+
+	"cofre/broker/approval"
+	"cofre/broker/audit"
+	"cofre/internal/fault"
+	"cofre/mask"
+	"cofre/policy"
+)
+
+var revealReasons = map[mask.Finding]string{
+	mask.OwnSecret:  "the exact copy holds a secret",
+	mask.VaultValue: "the exact copy holds a secret from the vault",
+	mask.Unreadable: "the exact copy is an archive or a database that cofre cannot check for secrets",
+	mask.TooLarge:   "the exact copy is too large to check for secrets before it leaves",
+}
+
+// Inspect returns a writer that passes an exact copy on to w. It fails before
+// the first secret, unless that may leave. It must be closed at the end of a whole copy.
+func (g *Grant) Inspect(w io.Writer) io.WriteCloser { return g.inspect(w) }
+
+// InspectForServer is Inspect for a copy that goes to another server and not to
+// the caller, so that only the vault's values need approval.
+func (g *Grant) InspectForServer(w io.Writer) io.WriteCloser {
+	return g.request.masker.NewInspector(g.running, w, func(finding mask.Finding) (bool, error) {
+		if finding != mask.VaultValue {
+			return false, nil
+		}
+		return g.allow(finding)
+	})
+}
+
+// Mask returns a whole file with masks in place of its secrets.
+func (g *Grant) Mask(content []byte) ([]byte, error) {
+	masked, count, err := g.textMasker().Copy(content)
+	g.masks.Add(int64(count))
+	return masked, err
+}
+
+// Restore turns each mask in edited back into the secret that it stands for in current.
+func (g *Grant) Restore(edited, current []byte) ([]byte, error) {
+	return g.request.masker.Restore(edited, current)
+}
+
+func (g *Grant) inspect(w io.Writer) *mask.Inspector {
+	return g.request.masker.NewInspector(g.running, w, g.allow)
+}
+
+func (g *Grant) watch(w io.Writer) io.WriteCloser {
+	return g.request.masker.NewWatcher(w, func() error {
+		_, err := g.allow(mask.VaultValue)
+		return err
+	})
+}
+
+// guardBinary passes binary output on, up to the first of the vault's values.
+func (g *Grant) guardBinary(w io.Writer) io.WriteCloser {
+	m := g.request.masker
+	m.VaultOnly, m.Binary, m.Exact = true, true, func([]byte) error { return errVaultValueInBinary }
+	return m.NewWriter(w)
+}
+
+// textMasker records it when cofre.mask lets one of the server's secrets out.
+func (g *Grant) textMasker() mask.Masker {
+	m := g.request.masker
+	m.OnUnmasked = func() error {
+		_, err := g.allow(mask.OwnSecret)
+		return err
+	}
+	return m
+}
+
+// allow implements mask.Allow.
+func (g *Grant) allow(finding mask.Finding) (all bool, err error) {
+	all, err = g.reveal(policy.Reveal{Why: revealReasons[finding], VaultValue: finding == mask.VaultValue}, finding != mask.TooLarge)
+	if g.request.plan.Output == ExactFiles {
+		return all, fault.WithHint(err, "a copy with masks needs no approval (`cofre cp --masked`)")
+	}
+	return all, fault.WithHint(err, "no approval is needed to read it as text with masks (`cofre-ssh --masked`), or to keep it in a file on the server")
+}
+
+// revealPlanned records what a plan lets out without looking, before the action starts.
+func (g *Grant) revealPlanned() error {
+	for _, v := range g.judged {
+		if intent, ok := v.Intent.(policy.Reveal); ok {
+			_, err := g.reveal(intent, true)
+			return err
+		}
+	}
+	return nil
+}
+
+// reveal decides whether secrets may leave unmasked. The owner's approval lets
+// all of them out, and a setting only the server's own. Each is recorded once;
+// a setting only if a secret may really be leaving.
+func (g *Grant) reveal(intent policy.Reveal, leaving bool) (all bool, _ error) {
+	g.revealing.Lock()
+	defer g.revealing.Unlock()
+	if g.revealedAll || g.revealErr != nil {
+		return g.revealedAll, g.revealErr
+	}
+	first := g.request.needs[0]
+	first.Intent = intent
+	if setting := first.entry.Settings.Rules.RevealSetting(intent); setting != "" {
+		if leaving && !g.revealedOwn {
+			g.revealedOwn, g.revealErr = true, g.record(audit.Revealed, approval.Answer{By: setting})
+		}
+		return false, g.revealErr
+	}
+	answer, err := g.require(g.running, []resolvedNeed{first})
+	if err == nil {
+		err = g.record(audit.Revealed, cmp.Or(answer, g.answer))
+	}
+	g.revealedAll, g.revealErr = err == nil, err
+	return g.revealedAll, err
+}
+
+// isReveal reports whether a verdict is on letting secrets out.
+func isReveal(v judgedNeed) bool {
+	_, ok := v.Intent.(policy.Reveal)
+	return ok
+}
+
+// toldExact reports whether the owner, if asked about these verdicts, is told that secrets will leave.
+func (r request) toldExact(asking []judgedNeed) bool {
+	return r.plan.Output.reveals() || slices.ContainsFunc(asking, func(v judgedNeed) bool { return v.Verdict == policy.Ask && isReveal(v) })
+}

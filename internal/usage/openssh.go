@@ -1,0 +1,64 @@
+package usage
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// harmlessOptions are the OpenSSH options that stock tools pass, and cofre ignores.
+// Each has the one value that is harmless, or "" if any is.
+var harmlessOptions = map[string]string{
+	"batchmode": "", "compression": "", "connecttimeout": "", "loglevel": "", "protocol": "", "sendenv": "",
+	"serveralivecountmax": "", "serveraliveinterval": "",
+	"clearallforwardings": "yes", "controlmaster": "no", "forwardagent": "no", "forwardx11": "no",
+	"permitlocalcommand": "no", "remotecommand": "none", "requesttty": "no",
+}
+
+// spacedOptions are the other options that stock tools write as "Key value". Any other text with a space is a file's name.
+var spacedOptions = []string{"hostname", "port", "user", "identityfile", "proxyjump", "proxycommand"}
+
+var (
+	errVaultDecides = errors.New("the vault alone decides the host, port, user and key, so give only the entry's name")
+	errNoForwarding = errors.New("cofre forwards nothing and opens no terminal; run a command on the server instead")
+	errOtherOption  = errors.New("ssh's options are not taken, but for the harmless ones that rsync, git, scp and sftp pass; " +
+		"the vault has the entry's settings. For a file of that name, write ./ before it")
+)
+
+// defineOpenSSH adds, hidden, the flags that stock tools give to their ssh.
+func (v *SSHFlags) defineOpenSSH(flags *pflag.FlagSet) {
+	define := func(letters string, add func(name, letter string)) {
+		for letter := range strings.SplitSeq(letters, "") {
+			add("ssh-"+letter, letter)
+			flags.Lookup("ssh-" + letter).Hidden = true
+		}
+	}
+	refuse := func(err error) func(name, letter string) {
+		return func(name, letter string) { flags.BoolFuncP(name, letter, "", func(string) error { return err }) }
+	}
+	define("46aCqTvx", func(name, letter string) { flags.BoolP(name, letter, false, "") })
+	define("s", func(name, letter string) { flags.BoolVarP(&v.Subsystem, name, letter, false, "") })
+	define("G", func(name, letter string) { flags.BoolVarP(&v.Probe, name, letter, false, "") })
+	define("FiJlpS", refuse(errVaultDecides))
+	define("ADLNRtWXY", refuse(errNoForwarding))
+}
+
+// setOutput takes -o, which is cofre's file for the output, or one of OpenSSH's options.
+func (v *SSHFlags) setOutput(text string) error {
+	end := strings.IndexAny(text, "= ")
+	if end < 0 || strings.Contains(text[:end], "/") {
+		v.Output = text
+		return nil
+	}
+	key, value := strings.ToLower(text[:end]), strings.TrimLeft(text[end:], "= ")
+	switch only, harmless := harmlessOptions[key]; {
+	case harmless && (only == "" || strings.EqualFold(value, only)):
+	case harmless, text[end] == '=', slices.Contains(spacedOptions, key):
+		return errOtherOption
+	default:
+		v.Output = text
+	}
+	return nil
+}

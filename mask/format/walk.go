@@ -1,0 +1,172 @@
+package format
+
+import (
+	"archive/tar"
+	"bufio"
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+)
+
+// Content past these limits counts as Sealed.
+const (
+	maxDepth = 6
+	// Compressed data may expand to freeExpansion bytes, plus maxRatio times its size.
+	freeExpansion = 64 << 20
+	maxRatio      = 100
+	// maxZstdWindow is what zstd itself accepts unasked.
+	maxZstdWindow = 128 << 20
+)
+
+var errExpands = errors.New("it expands beyond the limit")
+
+// Decompress returns the content of a stream of this format. One that is not compressed is returned as it is.
+func (f Format) Decompress(stream io.Reader) (io.ReadCloser, error) {
+	switch f {
+	case Gzip:
+		return gzip.NewReader(stream)
+	case Zlib:
+		return zlib.NewReader(stream)
+	case Base64:
+		return io.NopCloser(base64.NewDecoder(base64.StdEncoding, stream)), nil
+	case Zstd:
+		decoder, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return io.NopCloser(stream), nil
+}
+
+// A Visitor returns the writer for one piece of content, which is closed at the piece's end.
+type Visitor func(Format) (io.WriteCloser, error)
+
+// Walk reads a stream to its end, opens the containers in it, and visits each
+// piece inside them. What follows a container that is damaged or past a limit
+// is a Sealed piece. An error comes from the stream or the visitor.
+func Walk(stream io.Reader, visit Visitor) error {
+	w := &walker{stream: stream, visit: visit, buffer: make([]byte, 32<<10)}
+	_ = w.walk(w, 0) // any error at the top is in w.err
+	return w.err
+}
+
+type walker struct {
+	stream io.Reader
+	visit  Visitor
+	buffer []byte
+	// err is the first error that is no fault of the content. It ends the walk.
+	err            error
+	ended          bool
+	read, expanded int64
+}
+
+func (w *walker) Read(p []byte) (int, error) {
+	if w.err != nil || w.ended {
+		return 0, cmp.Or(w.err, io.EOF)
+	}
+	n, err := w.stream.Read(p)
+	w.read += int64(n)
+	if w.ended = errors.Is(err, io.EOF); !w.ended {
+		w.err = err
+	}
+	return n, err
+}
+
+// walk visits all of content, and returns the error of reading that.
+func (w *walker) walk(content io.Reader, depth int) error {
+	in := bufio.NewReaderSize(content, HeadSize)
+	for {
+		head, err := in.Peek(HeadSize)
+		if len(head) == 0 {
+			return ignoreEOF(err)
+		}
+		f := Of(head)
+		if !f.IsContainer() {
+			return w.piece(in, f)
+		}
+		if depth == maxDepth || w.open(in, f, depth+1) != nil {
+			return w.piece(in, Sealed)
+		}
+	}
+}
+
+func (w *walker) open(in io.Reader, f Format, depth int) error {
+	if f == Tar {
+		return w.members(tar.NewReader(in), depth)
+	}
+	content, err := f.Decompress(in)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if err := w.walk(expansion{w, content}, depth); !errors.Is(err, gzip.ErrHeader) { // tar pads its gzip with zeros
+		return err
+	}
+	return nil
+}
+
+func (w *walker) members(archive *tar.Reader, depth int) error {
+	for {
+		header, err := archive.Next()
+		if err != nil {
+			return ignoreEOF(err)
+		}
+		if err := cmp.Or(w.piece(strings.NewReader(header.Name+"\n"+header.Linkname), Text), w.walk(archive, depth)); err != nil {
+			return err
+		}
+	}
+}
+
+// piece visits content that is not opened further. What has arrived is visited even after the stream has failed.
+func (w *walker) piece(content io.Reader, f Format) error {
+	to, err := w.visit(f)
+	if err != nil {
+		return w.fail(err)
+	}
+	for {
+		n, readErr := content.Read(w.buffer)
+		if _, err := to.Write(w.buffer[:n]); err != nil {
+			return w.fail(err)
+		}
+		if readErr != nil {
+			return cmp.Or(w.fail(to.Close()), ignoreEOF(readErr))
+		}
+	}
+}
+
+// fail ends the walk with an error of the visitor, which matters more than one of the stream.
+func (w *walker) fail(err error) error {
+	if err != nil {
+		w.err, w.visit = err, func(Format) (io.WriteCloser, error) { return nil, err }
+	}
+	return err
+}
+
+func ignoreEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// An expansion counts what a decompressor produces.
+type expansion struct {
+	walker  *walker
+	content io.Reader
+}
+
+func (e expansion) Read(p []byte) (int, error) {
+	if e.walker.expanded > freeExpansion+maxRatio*e.walker.read {
+		return 0, errExpands
+	}
+	n, err := e.content.Read(p)
+	e.walker.expanded += int64(n)
+	return n, err
+}

@@ -1,0 +1,62 @@
+package mask
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"cofre/mask/format"
+	"cofre/mask/mark"
+)
+
+// CheckInput reads input to its end. It returns mark.ErrFound if there is a mask in it, also inside compressed data.
+func CheckInput(input io.Reader) error { return format.Walk(input, findMasks) }
+
+func findMasks(format.Format) (io.WriteCloser, error) { return new(mark.Finder), nil }
+
+// GuardInput returns a reader of input that fails with mark.ErrFound before it gives a mask.
+// It reads nothing before its own first Read, and stops when ctx ends.
+func GuardInput(ctx context.Context, input io.Reader) io.Reader {
+	return &inputGuard{ctx: ctx, input: input}
+}
+
+type inputGuard struct {
+	ctx     context.Context
+	input   io.Reader
+	guarded io.Reader // nil until the first bytes have shown the format
+}
+
+func (g *inputGuard) Read(p []byte) (int, error) {
+	if g.guarded == nil {
+		head := make([]byte, 0, format.HeadSize)
+		for format.MayBeCompressed(head) {
+			n, err := g.input.Read(head[len(head):cap(head)])
+			if head = head[:len(head)+n]; errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				return 0, err
+			}
+		}
+		g.guarded = g.guard(io.MultiReader(bytes.NewReader(head), g.input), format.Of(head))
+	}
+	return g.guarded.Read(p)
+}
+
+// guard holds back part of a container, which nobody types. Other input flows at once.
+func (g *inputGuard) guard(input io.Reader, f format.Format) io.Reader {
+	if !f.IsContainer() {
+		return mark.Guard(input)
+	}
+	reader, writer := io.Pipe()
+	go func() {
+		defer context.AfterFunc(g.ctx, func() { writer.CloseWithError(context.Cause(g.ctx)) })()
+		filter := format.NewFilter(g.ctx, writer, findMasks)
+		_, err := io.Copy(filter, input)
+		if err == nil {
+			err = filter.Close()
+		}
+		writer.CloseWithError(err)
+	}()
+	return reader
+}
