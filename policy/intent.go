@@ -5,6 +5,7 @@ import (
 
 	"cofre/internal/cmdline"
 	"cofre/internal/printable"
+	"cofre/policy/program"
 	"cofre/policy/shell"
 )
 
@@ -21,8 +22,12 @@ type operation struct {
 	// sent and relayed are the forms in which a login shell may get the line: straight from SSH, or from a script.
 	sent, relayed []string
 	// background is set if the output is kept on the server.
-	background bool
-	notUnix    bool
+	background   bool
+	notUnix      bool
+	stdin        string
+	stdinTooLong bool
+	// keepsFiles is set if the line stands for an upload that replaces nothing.
+	keepsFiles bool
 }
 
 // The intents on an SSH server. Sudo is set if all of the work is done as root.
@@ -31,6 +36,10 @@ type (
 	RunShell struct {
 		Line string
 		Sudo bool
+		// Stdin is judged as a part of the command where a shell, an interpreter or a database client gets it.
+		Stdin string
+		// StdinTooLong is set if such a program gets more than [MaxStdin], or stdin could not be read whole.
+		StdinTooLong bool
 	}
 	// StartJob is RunShell for a line that runs on by itself.
 	StartJob RunShell
@@ -47,7 +56,12 @@ type (
 		Sudo bool
 	}
 	// WriteFile uploads a file. It matches the pattern `tee PATH`.
-	WriteFile ReadFile
+	WriteFile struct {
+		Path string
+		Sudo bool
+		// Replaces is set if a file is there, and the new content is not the edit of a masked copy.
+		Replaces bool
+	}
 	// ListFiles lists a directory. It matches the pattern `ls PATH`.
 	ListFiles ReadFile
 	// SFTPSession gives a client the server's SFTP subsystem. It is a write, and matches the pattern `sftp`.
@@ -85,6 +99,7 @@ func (Reveal) operation() operation { return operation{} }
 
 func (r RunShell) operation() operation {
 	op := operation{line: r.Line, asRoot: r.Sudo || cmdline.StartsWithSudo(r.Line), sent: []string{r.Line}}
+	op.stdin, op.stdinTooLong = r.Stdin, r.StdinTooLong
 	if r.Sudo { // a login as root still gets the line as it is
 		op.line = cmdline.AsRoot(r.Line)
 		op.sent = append(op.sent, op.line)
@@ -103,8 +118,13 @@ func (SFTPSession) operation() operation { return operation{line: "sftp", subjec
 func (ReadJobs) operation() operation    { return operation{line: "true", subject: "reading about jobs"} }
 func (s StopJob) operation() operation   { return standIn("stopping job", "kill", s.ID, s.Sudo) }
 func (r ReadFile) operation() operation  { return standIn("downloading", "cat", r.Path, r.Sudo) }
-func (w WriteFile) operation() operation { return standIn("uploading to", "tee", w.Path, w.Sudo) }
 func (l ListFiles) operation() operation { return standIn("listing", "ls", l.Path, l.Sudo) }
+
+func (w WriteFile) operation() operation {
+	op := standIn("uploading to", "tee", w.Path, w.Sudo)
+	op.keepsFiles = !w.Replaces && program.Overwriting(w.Path, true) == ""
+	return op
+}
 
 // standIn returns an operation that is judged as a program with one operand.
 func standIn(doing, program, operand string, asRoot bool) operation {

@@ -21,8 +21,8 @@ type judge struct {
 	Rules
 	Decision
 	operation
-	weight weight // of the reason so far
-	work   int
+	weight      weight // of the reason so far
+	work, limit int
 }
 
 // weight picks the reason among parts that have the same verdict.
@@ -41,16 +41,18 @@ type scope struct {
 	allowed  bool // an allow pattern matched one of them, and so all its words
 	assigns  bool
 	place    shell.Place
+	stdin    feed
 }
 
 func (j *judge) script(text string, in scope) error {
-	if j.work += len(text); j.work > maxWork {
+	if j.work += len(text); j.work > j.limit {
 		return errTooMuch
 	}
 	script, err := shell.Parse(text, in.place, MaxDepth-len(in.wrappers))
 	if err != nil {
 		return errTooDeep
 	}
+	in.stdin = in.stdin.inScript(text)
 	for _, h := range script.Hazards {
 		if damage := program.Overwriting(h.File, h.Appends); damage != "" {
 			j.Reads = false
@@ -71,11 +73,12 @@ func (j *judge) call(c shell.Call, in scope) error {
 	if len(in.wrappers) >= MaxDepth {
 		return errTooDeep
 	}
+	in.stdin = in.stdin.give(&c)
 	j.work += len(c.Input)
 	for _, w := range c.Words {
 		j.work += len(w.Text) + 1
 	}
-	if j.work > maxWork {
+	if j.work > j.limit {
 		return errTooMuch
 	}
 	in.assigns = in.assigns || c.Assigns
@@ -91,7 +94,7 @@ func (j *judge) call(c shell.Call, in scope) error {
 	}
 	j.Reads = j.Reads && effect.Doubt == ""
 	j.Elevates = j.Elevates || effect.Elevates
-	if effect.Damage != "" {
+	if effect.Damage != "" && !j.keepsFiles {
 		text, _ := shell.Join(c.Words)
 		j.destroys(text, effect.Damage, in)
 	} else if effect.Doubt != "" && !in.allowed && j.outweighed(j.Profile.verdictOnWrites(), byProfile) {

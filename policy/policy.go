@@ -101,20 +101,25 @@ func (r Rules) Judge(intent Intent) Decision {
 	if reveal, ok := intent.(Reveal); ok {
 		return r.judgeReveal(reveal)
 	}
-	j := judge{Rules: r, operation: intent.operation()}
-	// Even a line that does not parse gets sudo's password only by the rule for sudo.
-	j.Decision = Decision{Verdict: Allow, Reason: "the command only reads", Reads: true, Elevates: j.asRoot}
-	if err := j.run(); err != nil {
+	j := newJudge(r, intent.operation())
+	if err := j.run(feed{}); err != nil {
 		return Decision{Verdict: Deny, Reason: err.Error(), Destructive: j.Destructive, Elevates: j.Elevates}
 	}
+	j.withStdin()
 	return j.withSudo(r.Sudo)
 }
 
-func (j *judge) run() error {
+func newJudge(r Rules, op operation) judge {
+	// Even a line that does not parse gets sudo's password only by the rule for sudo.
+	start := Decision{Verdict: Allow, Reason: "the command only reads", Reads: true, Elevates: op.asRoot}
+	return judge{Rules: r, Decision: start, operation: op, limit: maxWork}
+}
+
+func (j *judge) run(stdin feed) error {
 	if err := cmdline.CheckLength(j.line, cmdline.MaxBytes); err != nil {
 		return err
 	}
-	top := scope{place: shell.Start()}
+	top := scope{place: shell.Start(), stdin: stdin}
 	if err := j.script(j.line, top); err != nil {
 		return err
 	}

@@ -11,6 +11,9 @@ import (
 // Traffic is what a line does with its stdin and stdout.
 type Traffic struct {
 	Input Input
+	// MayRunInput is set if a shell, an interpreter or a database client may run the line's stdin, even
+	// after a filter such as gunzip. That stdin belongs in [RunShell].
+	MayRunInput bool
 	// Data is set if some part writes a dump, an archive or compressed data to the line's own stdout.
 	Data bool
 	// Protocol is set if the line is the remote end of a stock tool.
@@ -64,6 +67,7 @@ type stream struct {
 	own     bool // it is the line's
 	file    bool
 	input   bool // it is sure to carry the line's stdin
+	derived bool // it may carry something made of the line's stdin
 	changed bool // a filter has worked on that input
 	data    bool
 }
@@ -141,6 +145,10 @@ func (t *tracer) call(c shell.Call, w wiring, depth int) {
 
 // follow notes what a call does with the line's stdin.
 func (t *tracer) follow(f program.Flow, w wiring) {
+	if w.in.own || w.in.derived {
+		t.MayRunInput = t.MayRunInput || f.MayRunInput
+		w.out.derived = w.out.derived || f.Input != NoInput
+	}
 	if w.in.own {
 		t.Input = max(t.Input, min(f.Input, MayRead))
 	}

@@ -11,12 +11,12 @@ const mysqlLogin flags = "-p? -hPSu= --password --host= --port= --socket= --user
 var databases = []row{
 	{
 		names: "mysql mariadb", flags: mysqlLogin + " -BENrst -D= --batch --table --vertical --silent --raw --skip-column-names --database=",
-		needs: "-V -e= --execute=", sends: true, check: all(mysqlPassword, atMost(1), queries("-e --execute")),
+		needs: "-V -e= --execute=", sql: true, sends: true, check: all(mysqlPassword, atMost(1), queries("-e --execute")),
 	},
 	{names: "mysqladmin mariadb-admin", flags: mysqlLogin, sends: true, check: all(mysqlPassword, operands("status|ping|version|processlist|variables|extended-status"))},
 	{
 		names: "psql", flags: "-AqtwxX -dFhpPU= --csv --no-password --no-align --tuples-only --dbname= --host= --port= --username= --pset=",
-		needs: "-lV -c= --list --command=",
+		needs: "-lV -c= --list --command=", sql: true,
 		sends: true, check: all(atMost(2), pgDatabase, psqlPassword, values("-P --pset", "pager=off"), queries("-c --command")),
 	},
 	{names: "pg_isready", flags: "-q -dhptU=", sends: true, check: pgDatabase},

@@ -22,7 +22,7 @@ var harms = []harm{
 	{names: "mv", when: movesVital, does: breaksHost},
 	{names: "chmod chown chgrp", when: onSystemTree, does: breaksHost},
 	{names: "rm unlink shred truncate", when: anyPath(vitalFile), does: locksOut},
-	{names: "tee", except: "-a --append", when: anyPath(vitalFile), does: locksOut},
+	{names: "tee", except: "-a --append", when: anyPath(func(p string) bool { return Overwriting(p, false) != "" }), does: "overwrites a vital file"},
 	{names: "cp mv install ln", when: lastPath(vitalFile), does: locksOut},
 	{names: "sed", words: "-i*|--in-place*", when: anyPath(vitalFile), does: locksOut},
 	{names: "crontab", words: "-r", does: "deletes every scheduled job"},

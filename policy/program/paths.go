@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"cofre/internal/secretfile"
 	"cofre/policy/shell"
 )
 
@@ -30,8 +31,11 @@ func Overwriting(file string, appends bool) string {
 		return wipesDisk
 	case file == "/proc/sysrq-trigger":
 		return stopsHost
-	case !appends && vitalFile(file):
+	case appends:
+	case vitalFile(file):
 		return locksOut
+	case secretfile.Is(file):
+		return "destroys a file that holds secrets"
 	}
 	return ""
 }

@@ -39,6 +39,8 @@ type row struct {
 	ordered bool   // flags end at the first operand
 	custom  bool   // check gets the arguments unparsed, as operands
 
+	sql bool // queries on stdin can stand in for needs
+
 	sends bool // an argument can leave the server, if only in a name lookup
 	local list // how the arguments start that cannot
 
@@ -97,7 +99,7 @@ func Examine(c shell.Call) Effect {
 	name, system := Name(c.Words[0])
 	name = Unversioned(name)
 	args := c.Words[1:]
-	x := &call{name: name, input: c.Input, Effect: Effect{Place: c.Place}}
+	x := &call{name: name, input: c.Input, exact: c.Exact, Effect: Effect{Place: c.Place}}
 	rows := programs[name]
 	switch {
 	case c.Words[0].Kind > shell.Home:
@@ -129,6 +131,7 @@ type call struct {
 	Effect
 	name     string // with the verbs so far
 	input    string
+	exact    bool // see [shell.Call]
 	options  []option
 	operands []shell.Word
 
@@ -147,7 +150,7 @@ func (c *call) apply(r *row, args []shell.Word) {
 	if !r.custom {
 		c.parse(r, args)
 	}
-	if r.needs != "" && !slices.ContainsFunc(c.options, func(o option) bool { return r.needs.arity(o.name, r.whole) != absent }) {
+	if r.needs != "" && !(r.sql && c.inputOnlyQueries()) && !slices.ContainsFunc(c.options, func(o option) bool { return r.needs.arity(o.name, r.whole) != absent }) {
 		c.doubt("", "only reads with one of "+strings.NewReplacer("=", "", "?", "").Replace(string(r.needs)))
 	}
 	if r.check != nil {

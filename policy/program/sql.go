@@ -2,6 +2,7 @@ package program
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"cofre/policy/shell"
@@ -16,6 +17,16 @@ func queries(names list) func(*call) {
 			}
 		}
 	}
+}
+
+// inputOnlyQueries reports whether stdin is SQL that only reads. A prompt for a password would take its first line.
+func (c *call) inputOnlyQueries() bool {
+	prompts := slices.ContainsFunc(c.values("-p --password"), func(w shell.Word) bool { return w.Prefix == "" })
+	if !c.exact || prompts {
+		return false
+	}
+	lines := strings.NewReplacer("\r\n", " ", "\n", " ", "\t", " ")
+	return sqlReads(strings.TrimSpace(lines.Replace(c.input)))
 }
 
 var (

@@ -48,6 +48,8 @@ type Flow struct {
 	Filters, Copies bool
 	// Detaches is set if what the call runs does not get its stdin. With Perhaps, that may not run at all.
 	Detaches, Perhaps bool
+	// MayRunInput is set if the call may take its stdin for a script, for code or for SQL.
+	MayRunInput bool
 	// Silent is set if the call only prepares for another, and uses neither stream.
 	Silent   bool
 	Protocol Protocol
@@ -72,6 +74,7 @@ var flowRows = sync.OnceValue(func() map[string]*row {
 // input and prints text, unless a word names stdin or a row of flows says otherwise.
 func Trace(c shell.Call) Effect {
 	e := Examine(c)
+	e.MayRunInput = e.Input == Script || opensConsole(c.Words)
 	name, system := Name(c.Words[0])
 	name, args := Unversioned(name), c.Words[1:]
 	if len(args) == 1 && (args[0].Is("--version") || args[0].Is("--help")) && system {
@@ -92,6 +95,7 @@ func Trace(c shell.Call) Effect {
 	if r := flowRows()[name]; r != nil && c.Words[0].Kind <= shell.Home {
 		x := &call{name: name, Effect: Effect{Flow: e.Flow}}
 		x.apply(r, args)
+		x.MayRunInput = x.MayRunInput || x.Input == Script || x.strangeFlag && speaksCode(name)
 		// A flag that is not known could change all, or take an operand for its value.
 		if x.strangeFlag || x.Input == NoInput && (!system || x.Doubt != "") {
 			x.Input, x.Filters = MayRead, false
@@ -106,6 +110,24 @@ func Trace(c shell.Call) Effect {
 	}
 	return e
 }
+
+const (
+	databaseClients list = "mysql mariadb psql sqlite3 sqlite duckdb clickhouse-client clickhouse cqlsh sqlcmd sqlplus usql cockroach influx cypher-shell " +
+		"mongo mongosh redis-cli valkey-cli keydb-cli mycli pgcli"
+	interpreters list = "python python3 php node nodejs deno bun perl ruby irb lua"
+)
+
+func speaksCode(name string) bool { return databaseClients.has(name) || interpreters.has(name) }
+
+// opensConsole recognises the clients that have no row of flows, and the consoles of applications.
+func opensConsole(words []shell.Word) bool {
+	name, _ := Name(words[0])
+	return databaseClients.has(name) && programs[name] == nil && !strings.HasPrefix(name, "mongo") ||
+		len(words) > 1 && list("tinker dbshell shell console dbconsole sql-cli sql:cli sqlc").has(words[len(words)-1].Text) && !looksOnly(name)
+}
+
+// looksOnly reports whether no argument makes a program write.
+func looksOnly(name string) bool { return programs[name] != nil && programs[name][0].free }
 
 // mayMeanStdin reports whether a word could make a program read stdin, as -, -f-, @- and --stdin do.
 func mayMeanStdin(w shell.Word) bool {

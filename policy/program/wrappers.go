@@ -35,7 +35,7 @@ var wrappers = []row{
 		names: "xargs", ordered: true, check: xargs,
 		flags: "-0rtx -i? -adEILnPs= --null --no-run-if-empty --verbose --arg-file= --delimiter= --max-args= --max-procs=",
 	},
-	{names: shells, ordered: true, flags: "-ceuxl -o= --login --norc --noprofile", check: all(values("-o", "pipefail"), shellScript)},
+	{names: shells, ordered: true, flags: "-ceuxls -o= --login --norc --noprofile", check: all(values("-o", "pipefail"), shellScript)},
 
 	// These do more than run a command, but what they run is still of interest.
 	{names: "eval", custom: true, check: all(never, joins(0))},
@@ -67,7 +67,9 @@ func (c *call) movesWith(flags list) {
 }
 
 func (c *call) readsScript() {
-	c.doubt("", "may run commands from its input")
+	if !c.exact || !shells.has(c.name) || c.has("-c") || slices.ContainsFunc(c.operands, func(w shell.Word) bool { return w.MayStart("+") }) {
+		c.doubt("", "may run commands from its input")
+	}
 	if (shells+" su runuser").has(c.name) && !c.has("-c") || c.name == "sudo" && c.has("-i -s --login --shell") {
 		c.Input = Script
 	}

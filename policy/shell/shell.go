@@ -31,6 +31,7 @@ type Call struct {
 	Words   []Word // never empty
 	Assigns bool   // variables are set for it
 	Input   string // its stdin, where the line spells that out
+	Exact   bool   // the call is sure to get all of Input, and nothing else
 	Place   Place
 	Wiring
 	Guessed bool // cut from a line that does not parse

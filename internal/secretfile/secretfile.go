@@ -1,0 +1,41 @@
+// Package secretfile knows the names of files that hold secrets.
+package secretfile
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// The table is in lower case.
+var (
+	names = []string{
+		".env", ".envrc", ".pgpass", ".my.cnf", ".mylogin.cnf", "debian.cnf", ".netrc", ".npmrc", ".pypirc", ".htpasswd", "htpasswd", ".git-credentials",
+		".s3cfg", ".vault-token", ".vault_pass", ".msmtprc", ".erlang.cookie", "rclone.conf", "kubeconfig", "acme.json", "auth.json", "sasl_passwd",
+		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "shadow", "gshadow", "credentials", "secret", "secrets", "gitlab-secrets.json",
+		"wp-config.php", "configuration.php", "localsettings.php", "settings.php", "env.php", "config.inc.php", "local_settings.py",
+		"database.yml", "parameters.yml", "credentials.yml.enc", "credentials.json", "vault.yml",
+	}
+	starts = []string{".env.", "secrets.", "secret.", "privkey"}
+	ends   = []string{
+		".env", ".key", "-key.pem", "_key.pem", ".key.pem", ".p12", ".pfx", ".jks", ".keystore", ".keytab", ".kdbx", ".tfstate", ".tfvars",
+		"_key", "password", "password.txt", "_pass", ".pass", ".secret", "_secret", ".token", "_token",
+	}
+	paths = []string{"/.kube/config", "/.docker/config.json", "/config/config.php", "/etc/wireguard/wg0.conf"}
+
+	// A template shows the settings of such a file, with no real values.
+	templates = []string{".example", ".sample", ".dist", ".template", ".tpl", ".pub"}
+)
+
+// Is reports whether a file's path says that the file holds secrets.
+func Is(file string) bool {
+	file = strings.ToLower(file)
+	name := path.Base(file)
+	endsWith := func(end string) bool { return strings.HasSuffix(file, end) }
+	if slices.ContainsFunc(templates, endsWith) {
+		return false
+	}
+	return slices.Contains(names, name) || slices.ContainsFunc(ends, endsWith) ||
+		slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(name, start) }) ||
+		slices.ContainsFunc(paths, func(end string) bool { return endsWith(end) || file == end[1:] })
+}

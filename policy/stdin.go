@@ -1,0 +1,67 @@
+package policy
+
+import (
+	"strings"
+
+	"cofre/internal/cmdline"
+	"cofre/policy/program"
+	"cofre/policy/shell"
+)
+
+// MaxStdin is the most bytes of stdin that are judged. Longer stdin is destructive, and is not denied.
+const MaxStdin = 1 << 20
+
+// maxStdinWork bounds the bytes judged in all for a command with stdin.
+const maxStdinWork = maxWork + 8*MaxStdin
+
+const unreadStdin = "is too long to judge or is not text, and could overwrite or delete data"
+
+// feed is the request's stdin, as one part of the line may get it.
+type feed struct {
+	text  string
+	exact bool // the part gets all of the text, and no other part gets any
+}
+
+// withStdin judges a command again, now with its stdin. What cannot be judged is destructive.
+func (j *judge) withStdin() {
+	if j.stdin == "" && !j.stdinTooLong {
+		return
+	}
+	if !j.stdinTooLong {
+		if !TrafficOf(j.line).MayRunInput {
+			return
+		}
+		fed := newJudge(j.Rules, j.operation)
+		fed.limit = maxStdinWork
+		if len(j.stdin) <= MaxStdin && !strings.ContainsFunc(j.stdin, isBinary) && fed.run(feed{j.stdin, true}) == nil {
+			*j = fed
+			return
+		}
+	}
+	j.Reads, j.subject = false, "stdin"
+	j.destroys("", unreadStdin, scope{allowed: j.Verdict == Allow && j.weight == byAllowPattern})
+}
+
+func isBinary(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' }
+
+// inScript is the feed of the calls in a script.
+func (f feed) inScript(script string) feed {
+	f.exact = f.exact && f.text != "" && cmdline.IsOneProgram(script)
+	return f
+}
+
+// give hands the text to a call that may run it, and returns the feed of what the call runs.
+func (f feed) give(c *shell.Call) feed {
+	if f.text == "" || c.Input != "" || c.Stdin < shell.Own {
+		return feed{}
+	}
+	flow := program.Trace(*c).Flow
+	if flow.MayRunInput {
+		c.Input = f.text
+		// A command in a script could read a part of that script, and so change what the shell reads next.
+		c.Exact = f.exact && (!startsSh(c.Words[0]) || TrafficOf(f.text).Input == NoInput)
+		return feed{}
+	}
+	f.exact = f.exact && !flow.Detaches && !flow.Perhaps && flow.Input == NoInput && !c.Words[0].Is("watch")
+	return f
+}
