@@ -113,6 +113,8 @@ func (b *Broker) watchPending(ctx context.Context, client *clientConn) error {
 
 func sendPending(client *clientConn, requests []approval.Request) {
 	for _, r := range requests {
-		client.send(wire.Encode(wire.Item, wire.Pending{ID: r.ID, Entry: strings.Join(r.Entries(), ", "), Command: wire.Text(r.Command), Remarks: r.Remarks()}))
+		client.send(wire.Encode(wire.Item, wire.Pending{
+			ID: r.ID, Entry: strings.Join(r.Entries(), ", "), Command: wire.Text(r.Command), Script: wire.Text(r.Script), Remarks: r.Remarks(),
+		}))
 	}
 }

@@ -37,7 +37,7 @@ func TestPromise5RecordComesFirst(t *testing.T) {
 		t.Errorf("request record: %+v", request)
 	}
 	want := audit.Outcome{Status: 3, Milliseconds: end.Milliseconds, Stdin: 5, Stdout: int64(len(got.stdout)), Stderr: 3}
-	if end.ID != request.ID || *end.Outcome != want || end.Milliseconds <= 0 {
+	if end.ID != request.ID || !reflect.DeepEqual(*end.Outcome, want) || end.Milliseconds <= 0 {
 		t.Errorf("end record: %+v, %+v", end, end.Outcome)
 	}
 }
@@ -93,7 +93,7 @@ func TestRefusalsDialNothingAndAreRecorded(t *testing.T) {
 		t.Errorf("listed %q, want %q", listed, want)
 	}
 	records := d.records(audit.Requested)
-	if len(records) != len(reasons)+1 || records[0].Verdict != audit.Deny || records[0].Status != 253 {
+	if len(records) != len(reasons)+1 || records[0].Verdict != audit.Error || records[0].Status != 253 {
 		t.Errorf("records: %+v", records)
 	}
 	if strings.Contains(server.Log(), "Connection from") {

@@ -113,7 +113,9 @@ func TestPromise6LateMaskIsNotSent(t *testing.T) {
 	d := start(t, login("web", server.Addr, server.User))
 	reader, writer := io.Pipe()
 	defer writer.Close()
-	running := d.background(t.Context(), command{Name: "web", Line: "cd " + server.Dir + "; cat >new && touch whole", Stdin: reader})
+	// Input is not read ahead for a command that only may read it.
+	line := "cd " + server.Dir + "; if true; then cat >new && touch whole; fi"
+	running := d.background(t.Context(), command{Name: "web", Line: line, Stdin: reader})
 	for _, piece := range []string{"user=x\npassword=COFRE_MAS", "KED_0123456789ab\n"} {
 		_, err := io.WriteString(writer, piece)
 		must(t, err)

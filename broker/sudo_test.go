@@ -151,3 +151,20 @@ func TestLockEndsRootsCommand(t *testing.T) {
 	(<-done).want(t, 255, fault.RanPartly, "the vault is locked")
 	sleeperEnds(t, server)
 }
+
+func TestSudoWithNoPasswordToGiveIsRefusedBeforeTheOwnerIsAsked(t *testing.T) {
+	t.Parallel()
+	server, key := testrig.StartSSHD(t), testrig.NewKey(t, "")
+	server.Authorize(server.User, key.Public)
+	entry := login("web", server.Addr, testrig.Account{Name: server.User.Name})
+	entry.Attachments = map[string][]byte{"id": key.File}
+	d := start(t, entry)
+
+	server.Sudoers(withPassword)
+	d.run("web", "sudo id").want(t, 253, fault.RanNo, "cofre set web sudo-password")
+	if pending, err := d.Pending(t.Context()); err != nil || len(pending) > 0 {
+		t.Errorf("the owner was asked: %+v, %v", pending, err)
+	}
+	server.Sudoers(noPassword)
+	d.run("web", "sudo id").want(t, 251, fault.RanNo, "cofre approve")
+}

@@ -16,6 +16,8 @@ const (
 	// A line of pinentry's protocol has at most 1,000 bytes, so a long command takes several pages.
 	pageSize = 850
 	maxPages = 12
+	// Only the start of a longer script is shown.
+	maxScript, maxScriptLines = 4000, 100
 	// width is where lines are broken, so that no word runs off the screen.
 	width = 72
 	// maxTries is how often a page is shown while what is typed is none of its codes.
@@ -115,8 +117,13 @@ func newCodes(n int) (codes []string) {
 // paginate returns the dialog's text, escaped for the protocol.
 func paginate(request Request) []string {
 	lines := []string{printable.Line(fmt.Sprintf("Request %s: run on %s?", request.ID, request.Places())), ""}
-	lines = append(lines, "$ "+printable.Command(request.Command), "")
-	lines = append(lines, request.Remarks()...)
+	lines = append(lines, "$ "+printable.Command(request.Command))
+	script := printable.Script(request.Script)
+	if len(request.Script) > maxScript || len(script) > maxScriptLines {
+		script = append(printable.Script(request.Script[:min(len(request.Script), maxScript)]), "")
+		script = append(script[:min(len(script), maxScriptLines)], "The script goes on. To read all of it, run: cofre approve")
+	}
+	lines = slices.Concat(lines, script, []string{""}, request.Remarks())
 	pages := []string{""}
 	for _, line := range lines {
 		pieces := slices.Collect(slices.Chunk([]rune(line), width))

@@ -85,6 +85,22 @@ func (q *Queue) Await(ctx context.Context, request Request, waiting func(id stri
 	return q.await(ctx, request, true, waiting)
 }
 
+// Covers reports whether the owner has already allowed a request.
+func (q *Queue) Covers(request Request) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.expire()
+	return len(q.unanswered(request).Targets) == 0
+}
+
+// unanswered returns a request without the targets that the owner has allowed.
+func (q *Queue) unanswered(request Request) Request {
+	request.Targets = slices.DeleteFunc(slices.Clone(request.Targets), func(t Target) bool {
+		return q.permitFor(request.subject(t)) >= 0 || q.timedFor(t) >= 0
+	})
+	return request
+}
+
 // Reserve is Await, but leaves the approval of each target for a later Await.
 func (q *Queue) Reserve(ctx context.Context, request Request, waiting func(id string)) (Answer, error) {
 	return q.await(ctx, request, false, waiting)
@@ -133,10 +149,7 @@ func (q *Queue) poll(request Request, useUp bool, joined *pending) (progress, er
 	if err := request.locked(); err != nil {
 		return progress{}, err
 	}
-	open := request
-	open.Targets = slices.DeleteFunc(slices.Clone(request.Targets), func(t Target) bool {
-		return q.permitFor(request.subject(t)) >= 0 || q.timedFor(t) >= 0
-	})
+	open := q.unanswered(request)
 
 	p := joined
 	if p == nil || !p.refused { // a refusal is for every caller that waited on it

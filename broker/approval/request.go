@@ -35,6 +35,9 @@ type Request struct {
 	// ID is set by the Queue.
 	ID      string
 	Command string
+	// Script is the input that the command runs, and Digest tells it from any other input.
+	Script, Digest string
+	// Stdin is set if there is input that Script does not show.
 	Stdin   bool
 	Targets []Target
 }
@@ -42,12 +45,12 @@ type Request struct {
 // A subject is all that one approval allows: one command on one target.
 type subject struct {
 	Scope
-	command, intent    string
-	stdin, sudo, exact bool
+	command, digest, intent string
+	stdin, sudo, exact      bool
 }
 
 func (r Request) subject(t Target) subject {
-	return subject{t.Scope, r.Command, t.Intent, r.Stdin, t.Sudo, t.Exact}
+	return subject{t.Scope, r.Command, r.Digest, t.Intent, r.Stdin, t.Sudo, t.Exact}
 }
 
 func (r Request) equal(other Request) bool {

@@ -56,6 +56,8 @@ const (
 	// Ask is that of a request that left without an answer.
 	Ask  Verdict = "ask"
 	Deny Verdict = "deny"
+	// Error is that of a request that could not be decided, such as one for an unknown name or to a locked vault.
+	Error Verdict = "error"
 )
 
 // A Caller is the process that made a request.
@@ -79,9 +81,11 @@ type Record struct {
 	Address string   `json:"address,omitempty"`
 	Command string   `json:"command,omitempty"`
 	// CommandBytes is there if Command is not UTF-8, which JSON cannot hold.
-	CommandBytes []byte  `json:"command_base64,omitempty"`
-	Verdict      Verdict `json:"verdict,omitempty"`
-	Reason       string  `json:"reason,omitempty"`
+	CommandBytes []byte `json:"command_base64,omitempty"`
+	// Input is the start of a script that came on stdin.
+	Input   string  `json:"input,omitempty"`
+	Verdict Verdict `json:"verdict,omitempty"`
+	Reason  string  `json:"reason,omitempty"`
 	// Request is the ID under which the owner was asked, By where they answered, and For how many seconds that lasts.
 	Request string  `json:"request,omitempty"`
 	By      string  `json:"by,omitempty"`
@@ -119,6 +123,8 @@ type Outcome struct {
 	Stdout       int64   `json:"stdout_bytes"`
 	Stderr       int64   `json:"stderr_bytes"`
 	Masked       int     `json:"masked,omitempty"`
+	// Files are those that an upload wrote.
+	Files []string `json:"files,omitempty"`
 }
 
 // A Log appends to the file at Path. It opens the file for each record, so

@@ -42,6 +42,9 @@ func (t *Table) Add(record Record) {
 	switch record.Event {
 	case Requested:
 		r[colWhat] = printable.Command(cmp.Or(string(record.CommandBytes), record.Command))
+		if record.Input != "" {
+			r[colWhat] += " <<< " + printable.Command(abridge(record.Input))
+		}
 		if record.Request != "" {
 			r[colVerdict] += " " + record.Request
 		}
@@ -90,9 +93,21 @@ func (r *row) finish(record Record) {
 	if record.Event == Ended {
 		r[colTook] = time.Duration(record.Milliseconds * float64(time.Millisecond)).Round(time.Millisecond).String()
 	}
+	if len(record.Files) > 1 {
+		r[colWhat] += ": " + printable.Command(abridge(strings.Join(record.Files, " ")))
+	}
 	if record.Reason != "" {
 		r[colWhat] += "  # " + record.Reason
 	}
+}
+
+// abridge keeps a row readable. All that was recorded is in cofre log --json.
+func abridge(text string) string {
+	const most = 300
+	if text = strings.TrimSuffix(text, "\n"); len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	return text
 }
 
 // Flush prints the rows so far. A command that ends later is printed again.

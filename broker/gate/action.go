@@ -34,9 +34,19 @@ type Plan struct {
 	Needs  []Need
 	Input  Input
 	Output Output
-	// Preflight, if set, is called for each Need before the owner is asked about
+	// Preflight, if set, is called for each entry before the owner is asked about
 	// it. It can warn the caller, or refuse a request that is sure to fail.
-	Preflight func(ctx context.Context, entry *vault.Entry, decision policy.Decision, notify func(string)) error
+	Preflight func(context.Context, Preflight) error
+}
+
+// A Preflight is an entry that the owner is about to be asked about.
+type Preflight struct {
+	Name     string // of Entry, as the Need has it
+	Entry    *vault.Entry
+	Decision policy.Decision
+	Notify   func(line string)
+	// Do takes another action through the gate, and discards its output.
+	Do func(Action) Result
 }
 
 // A Need is something that an action wants to do with one entry.

@@ -6,7 +6,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"cofre/broker/approval"
 	"cofre/internal/fault"
@@ -20,12 +23,12 @@ type judgedNeed struct {
 	policy.Decision
 }
 
-func judge(needs []resolvedNeed) []judgedNeed {
+func (r request) judge(needs []resolvedNeed) []judgedNeed {
 	judged := make([]judgedNeed, len(needs))
 	for i, n := range needs {
 		judged[i] = judgedNeed{n, policy.Decision{Verdict: policy.Deny}}
 		if n.entry.Access.Err() == nil { // a lock does not wait for many long lines to be judged
-			judged[i].Decision = n.entry.Settings.Rules.Judge(n.Intent)
+			judged[i].Decision = n.entry.Settings.Rules.Judge(policy.WithStdin(n.Intent, r.script.Stdin))
 		}
 	}
 	return judged
@@ -42,13 +45,19 @@ func elevates(judged []judgedNeed) bool {
 // An awaitFunc is approval.Queue's Await or Reserve.
 type awaitFunc func(context.Context, approval.Request, func(id string)) (approval.Answer, error)
 
-func (r request) askOwner(ctx context.Context, asking []judgedNeed, await awaitFunc) (approval.Answer, error) {
-	question := approval.Request{Command: r.plan.Summary, Stdin: r.caller.Source != NoSource && r.plan.Input != UnusedInput}
+// question returns what the owner is asked.
+func (r request) question(asking []judgedNeed) approval.Request {
+	question := approval.Request{Command: r.plan.Summary, Script: r.script.shown(r.masker), Digest: r.script.digest}
+	question.Stdin = r.caller.Source != NoSource && r.plan.Input != UnusedInput && (r.script.TooLong || r.script.digest == "")
 	for _, entry := range r.entries() {
 		if own := slices.DeleteFunc(slices.Clone(asking), func(v judgedNeed) bool { return v.entry != entry }); len(own) > 0 {
 			question.Targets = append(question.Targets, r.target(entry, own))
 		}
 	}
+	return question
+}
+
+func (r request) askOwner(ctx context.Context, question approval.Request, await awaitFunc) (approval.Answer, error) {
 	var id string
 	answer, err := await(ctx, question, func(waitingAs string) {
 		id = waitingAs
@@ -95,4 +104,23 @@ func (g *Gate) checkUnchanged(ctx context.Context, r request) error {
 		return fault.Waiting.New("the entry changed while the request waited", "run it again")
 	}
 	return err
+}
+
+func (g *Gate) preflight(ctx context.Context, r request, asking []judgedNeed) error {
+	silent := Caller{Process: r.caller.Process, Notify: r.caller.Notify, Attach: func(context.Context) (_, _ io.Writer, detach func()) {
+		return io.Discard, io.Discard, func() {}
+	}}
+	var checks errgroup.Group
+	for i, v := range asking {
+		if i > 0 && asking[i-1].entry == v.entry {
+			continue
+		}
+		checks.Go(func() error {
+			return r.plan.Preflight(ctx, Preflight{
+				Name: v.Entry, Entry: v.entry, Decision: v.Decision, Notify: r.caller.Notify,
+				Do: func(action Action) Result { return g.Do(ctx, silent, action) },
+			})
+		})
+	}
+	return checks.Wait()
 }

@@ -71,7 +71,7 @@ func (g *Gate) Do(ctx context.Context, caller Caller, action Action) Result {
 		return g.refuse(request, approval.Answer{}, err)
 	}
 
-	admitted, err := g.admit(ctx, request, g.approvals.Await)
+	request, admitted, err := g.admit(ctx, request, g.approvals.Await)
 	defer admitted.input.close()
 	if err != nil {
 		return g.refuse(request, admitted.answer, err)
@@ -126,16 +126,23 @@ type admission struct {
 	input  *input // to be closed, even after an error
 }
 
-// admit checks a request's input and decides on the request. A refusal does not wait for the input.
-func (g *Gate) admit(ctx context.Context, r request, await awaitFunc) (a admission, err error) {
-	a = admission{judged: judge(r.needs), input: &input{caller: r.caller, use: r.plan.Input}}
-	if strictest(a.judged).Verdict != policy.Deny {
+// admit checks a request's input and decides on the request, which it returns with its script.
+func (g *Gate) admit(ctx context.Context, r request, await awaitFunc) (_ request, a admission, err error) {
+	a = admission{judged: r.judge(r.needs), input: &input{caller: r.caller, use: r.plan.Input}}
+	// A refusal does not wait for the input, unless that could change the verdict.
+	if strictest(a.judged).Verdict != policy.Deny || r.plan.Input == ScriptInput {
 		if err := a.input.check(ctx, r); err != nil {
-			return a, err
+			return r, a, err
+		}
+	}
+	if withScript := r.withScript(a.input.script()); withScript.script != (script{}) {
+		// Input that a command only may run is a script if the policy finds something in it.
+		if judged := withScript.judge(r.needs); r.plan.Input == ScriptInput || !slices.Equal(judged, a.judged) {
+			r, a.judged = withScript, judged
 		}
 	}
 	a.answer, err = g.decide(ctx, r, a.judged, await)
-	return a, err
+	return r, a, err
 }
 
 // decide is the one place that allows anything. It returns no error if the
@@ -151,15 +158,13 @@ func (g *Gate) decide(ctx context.Context, r request, judged []judgedNeed, await
 	}
 
 	asking := slices.DeleteFunc(slices.Clone(judged), func(v judgedNeed) bool { return v.Verdict != policy.Ask })
-	for _, v := range asking {
-		if r.plan.Preflight == nil {
-			break
-		}
-		if err := r.plan.Preflight(ctx, v.entry, v.Decision, r.caller.Notify); err != nil {
+	question := r.question(asking)
+	if r.plan.Preflight != nil && !g.approvals.Covers(question) {
+		if err := g.preflight(ctx, r, asking); err != nil {
 			return approval.Answer{}, err
 		}
 	}
-	answer, err := r.askOwner(ctx, asking, await)
+	answer, err := r.askOwner(ctx, question, await)
 	if err != nil {
 		return answer, err
 	}
@@ -170,9 +175,13 @@ func (g *Gate) decide(ctx context.Context, r request, judged []judgedNeed, await
 func (g *Gate) refuse(r request, answer approval.Answer, cause error) Result {
 	err := r.failure(fault.RanNo.Wrap(fmt.Errorf("nothing ran: %w", cause)))
 	record := r.record(answer)
-	record.Verdict = audit.Deny
-	if fault.KindOf(err) == fault.Waiting {
+	switch fault.KindOf(err) {
+	case fault.Refused:
+		record.Verdict = audit.Deny
+	case fault.Waiting:
 		record.Verdict = audit.Ask
+	default:
+		record.Verdict = audit.Error
 	}
 	record.Reason, record.Outcome = err.Error(), &audit.Outcome{Status: fault.Status(err)}
 	g.log.Note(record)

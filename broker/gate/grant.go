@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,8 @@ import (
 	"cofre/policy"
 	"cofre/vault"
 )
+
+const maxLoggedFiles = 1000
 
 // A Grant is an allowed request. It is an action's only way to an entry and its
 // secrets, and to permission for what turns up while the action runs. It is safe for concurrent use.
@@ -32,6 +35,7 @@ type Grant struct {
 	revealErr                error
 
 	masks atomic.Int64 // made by Mask
+	files atomic.Pointer[[]string]
 }
 
 func newGrant(running context.Context, g *Gate, r request, judged []judgedNeed, answer approval.Answer) *Grant {
@@ -72,7 +76,7 @@ func (g *Grant) Require(ctx context.Context, wanted ...Need) error {
 
 // require returns the owner's answer, or a zero Answer if they did not have to be asked.
 func (g *Grant) require(ctx context.Context, needs []resolvedNeed) (approval.Answer, error) {
-	judged := judge(needs)
+	judged := g.request.judge(needs)
 	if strictest(judged).Verdict == policy.Ask {
 		g.asking.Lock()
 		defer g.asking.Unlock()
@@ -105,6 +109,18 @@ func (g *Grant) isApproved(v judgedNeed) bool {
 		return told.Verdict == policy.Ask && told.entry == v.entry && (told.Destructive || !v.Destructive) &&
 			(!isReveal(v) || g.request.toldExact(g.judged))
 	}))
+}
+
+// LogFiles names the files that the request changes, for the record of its end.
+func (g *Grant) LogFiles(paths []string) {
+	var logged []string
+	for _, path := range paths[:min(len(paths), maxLoggedFiles)] {
+		logged = append(logged, g.request.masker.String(path))
+	}
+	if more := len(paths) - len(logged); more > 0 {
+		logged = append(logged, fmt.Sprintf("(and %d more)", more))
+	}
+	g.files.Store(&logged)
 }
 
 // refund keeps a request's approvals for its repeat, so that the owner is not asked the same again.

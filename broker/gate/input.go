@@ -2,8 +2,10 @@ package gate
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	"cofre/internal/spool"
 	"cofre/mask"
 	"cofre/mask/mark"
+	"cofre/policy"
 )
 
 // An Input tells the gate what an action does with the caller's stdin.
@@ -26,9 +29,13 @@ const (
 	OptionalInput
 	// StoredInput is waited for and checked before the action starts, which may destroy what the input replaces.
 	StoredInput
+	// ScriptInput is StoredInput that the action runs, so it is judged, shown to the owner and logged.
+	ScriptInput
 	// ProtocolInput is one side of a conversation, so nothing is read ahead or held back.
 	ProtocolInput
 )
+
+func (i Input) isAwaited() bool { return i == StoredInput || i == ScriptInput }
 
 // A Source is the kind of a caller's stdin.
 type Source int
@@ -68,18 +75,23 @@ type input struct {
 	last []byte
 	// whole is set if start and last are all of the input.
 	whole bool
+	// sum is the digest of a File that is a script.
+	sum hash.Hash
 }
 
 // check reads ahead in the caller's stdin, and refuses input that holds a mask.
 func (in *input) check(ctx context.Context, r request) error {
 	source := r.caller.Source
-	if source == NoSource || in.use != StoredInput && (in.use != OptionalInput || source == Interactive) {
+	if source == NoSource || !in.use.isAwaited() && (in.use != OptionalInput || source == Interactive) {
 		return nil
 	}
 	ctx, _, release := r.untilLock(ctx)
 	defer release()
+	if in.use == ScriptInput && source == File {
+		in.sum = sha256.New()
+	}
 	reader := &aheadReader{input: in, ctx: ctx, limits: optionalLimits}
-	if in.use == StoredInput {
+	if in.use.isAwaited() {
 		reader.limits = storedLimits
 	}
 	switch err := mask.CheckInput(&chunkReader{next: reader.next}); {
@@ -134,7 +146,7 @@ func (r *aheadReader) next() ([]byte, error) {
 	ctx := r.ctx
 	switch {
 	case isFile:
-	case r.use == StoredInput && r.deadline.IsZero():
+	case r.use.isAwaited() && r.deadline.IsZero():
 		defer time.AfterFunc(slowInput, func() {
 			r.caller.Notify(fmt.Sprintf("the command reads stdin, and none has come in %v; still waiting (-n gives it none)", slowInput))
 		}).Stop()
@@ -145,10 +157,13 @@ func (r *aheadReader) next() ([]byte, error) {
 	}
 
 	chunk, err := r.caller.Read(ctx)
+	if r.sum != nil {
+		r.sum.Write(chunk)
+	}
 	if r.deadline.IsZero() {
 		r.deadline = time.Now().Add(r.limits.total)
 	}
-	if r.size += int64(len(chunk)); !isFile || r.size <= spool.InMemory {
+	if r.size += int64(len(chunk)); !isFile || r.size <= policy.MaxStdin {
 		if _, err := r.start.Write(chunk); err != nil { // with no room for more, the rest is checked as it flows
 			r.last = chunk
 		}

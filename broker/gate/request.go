@@ -22,6 +22,7 @@ type request struct {
 	// needs are in the order of plan.Needs. It is empty if an entry was not found.
 	needs  []resolvedNeed
 	masker mask.Masker
+	script script
 }
 
 // A resolvedNeed is a Need with its entry.
@@ -84,7 +85,7 @@ func follow(follower, leader context.Context, cancel context.CancelCauseFunc) {
 func (r request) record(answer approval.Answer) audit.Record {
 	record := audit.Record{
 		Event: audit.Requested, ID: r.id, Caller: r.caller.Process, Op: r.plan.Op, Command: r.masker.String(r.plan.Summary),
-		Verdict: audit.Allow, Request: answer.Request, By: answer.By,
+		Input: r.script.logged(r.masker), Verdict: audit.Allow, Request: answer.Request, By: answer.By,
 	}
 	var names []string
 	for _, entry := range r.entries() {
@@ -151,7 +152,7 @@ func (g *Gate) Check(ctx context.Context, action Action) (policy.Decision, error
 	case planErr != nil:
 		return policy.Decision{Verdict: policy.Deny, Reason: r.masker.String(planErr.Error())}, nil
 	}
-	decision := strictest(judge(r.needs)).Decision
+	decision := strictest(r.judge(r.needs)).Decision
 	decision.Reason = r.masker.String(decision.Reason)
 	return decision, nil
 }

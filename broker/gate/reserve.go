@@ -36,10 +36,10 @@ func (g *Gate) Reserve(ctx context.Context, caller Caller, actions []Action) Res
 	if err = cmp.Or(err, resolveErr); err != nil {
 		return g.refuse(request, approval.Answer{}, err)
 	}
-	if strictest(judge(request.needs)).Verdict != policy.Deny {
+	if strictest(request.judge(request.needs)).Verdict != policy.Deny {
 		request.survey(ctx, owners)
 	}
-	admitted, err := g.admit(ctx, request, g.approvals.Reserve)
+	request, admitted, err := g.admit(ctx, request, g.approvals.Reserve)
 	defer admitted.input.close()
 	if err != nil {
 		return g.refuse(request, admitted.answer, err)

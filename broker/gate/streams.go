@@ -58,7 +58,7 @@ func (s *guardedStreams) finish(access context.Context, result Result) Result {
 
 func (s *guardedStreams) outcome(result Result) audit.Outcome {
 	return audit.Outcome{
-		Status: result.Status, Masked: result.Masked,
+		Files: *cmp.Or(s.grant.files.Load(), new([]string)), Status: result.Status, Masked: result.Masked,
 		Stdin: s.in.Load(), Stdout: s.out.Load() + int64(len(result.Stdout)), Stderr: s.err.Load() + int64(len(result.Stderr)),
 	}
 }

@@ -53,6 +53,7 @@ type Pending struct {
 	ID      string   `json:"id"`
 	Entry   string   `json:"entry"`
 	Command Text     `json:"command"`
+	Script  Text     `json:"script,omitempty"`
 	Remarks []string `json:"remarks"`
 }
 

@@ -118,8 +118,9 @@ func list(pending []wire.Pending, answering bool) error {
 }
 
 func show(request wire.Pending) {
-	fmt.Printf("request %s, on %s:\n  $ %s\n  %s\n", request.ID, printable.Line(request.Entry),
-		printable.Command(string(request.Command)), printable.Line(strings.Join(request.Remarks, " ")))
+	lines := append([]string{"$ " + printable.Command(string(request.Command))}, printable.Script(string(request.Script))...)
+	lines = append(lines, printable.Line(strings.Join(request.Remarks, " ")))
+	fmt.Printf("request %s, on %s:\n  %s\n", request.ID, printable.Line(request.Entry), strings.Join(lines, "\n  "))
 }
 
 func (p *approver) keepWatch(ctx context.Context) error {

@@ -15,6 +15,14 @@ func Line(text string) string { return escape(text, strconv.IsGraphic, "", "") }
 // ‹›, so that a newline cannot pass for a typed \n; and so are odd spaces.
 func Command(text string) string { return escape(text, strconv.IsPrint, "‹", "›") }
 
+// Script is Command for each line of a script, with a bar before it, so that no line can pass for cofre's own.
+func Script(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		lines = append(lines, "| "+Command(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    ")))
+	}
+	return lines
+}
+
 func escape(text string, plain func(rune) bool, before, after string) string {
 	var line strings.Builder
 	for text != "" {

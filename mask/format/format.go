@@ -75,14 +75,14 @@ var (
 
 // Of returns the format of content that starts with head, which should be HeadSize bytes or all of it.
 func Of(head []byte) Format {
-	if f := ofLine(head); f != Text || !dumpStatement.Match(head) {
+	if f := ByHeader(head); f != Text || !dumpStatement.Match(head) {
 		return f
 	}
 	return Dump
 }
 
-// ofLine is Of for what may follow other text.
-func ofLine(head []byte) Format {
+// ByHeader is Of, but takes SQL for a dump only if it has a dump's header.
+func ByHeader(head []byte) Format {
 	for _, magic := range magicNumbers {
 		if bytes.HasPrefix(head, []byte(magic.prefix)) {
 			return magic.format

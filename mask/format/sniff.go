@@ -57,5 +57,5 @@ func firstLine(p []byte, atStart, final bool) (size int, _ Format) {
 	if atStart {
 		return size, Of(p[:evidence])
 	}
-	return size, ofLine(p[:evidence])
+	return size, ByHeader(p[:evidence])
 }

@@ -104,7 +104,11 @@ func onJob(pools *dial.Pools, verb string, need gate.Need, typedID string, more 
 }
 
 func (a action) Plan() (gate.Plan, error) {
-	return gate.Plan{Op: a.op, Summary: run.AsRoot(a.sudo, a.summary), Needs: []gate.Need{a.need}, Input: gate.UnusedInput, Output: a.output}, a.invalid
+	plan := gate.Plan{Op: a.op, Summary: run.AsRoot(a.sudo, a.summary), Needs: []gate.Need{a.need}, Input: gate.UnusedInput, Output: a.output}
+	if a.sudo {
+		plan.Preflight = run.CheckSudo(a.pools)
+	}
+	return plan, a.invalid
 }
 
 func (a action) Survey(ctx context.Context, need gate.Need, entry *vault.Entry) gate.Need {

@@ -51,8 +51,9 @@ func (c Command) Plan() (gate.Plan, error) {
 		plan.Output = gate.Data
 	}
 	plan.Summary = AsRoot(c.Request.Sudo, plan.Summary)
-	if !c.givesPassword() {
-		plan.Preflight = warnOfInnerSudo
+	plan.Preflight = warnOfInnerSudo
+	if c.givesPassword() {
+		plan.Preflight = CheckSudo(c.Pools)
 	}
 	if traffic.Unsupported != "" {
 		return plan, fault.Usage.New(traffic.Unsupported)
@@ -61,7 +62,7 @@ func (c Command) Plan() (gate.Plan, error) {
 }
 
 var inputs = map[policy.Input]gate.Input{
-	policy.NoInput: gate.UnusedInput, policy.MayRead: gate.OptionalInput, policy.Stores: gate.StoredInput, policy.Script: gate.StoredInput,
+	policy.NoInput: gate.UnusedInput, policy.MayRead: gate.OptionalInput, policy.Stores: gate.StoredInput, policy.Script: gate.ScriptInput,
 }
 
 // Survey implements gate.Surveyor.

@@ -7,6 +7,9 @@ import (
 	"io"
 	"sync/atomic"
 
+	"cofre/broker/dial"
+	"cofre/broker/gate"
+	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/policy"
 	"cofre/sshexec"
@@ -31,11 +34,61 @@ func sudoOf(ctx context.Context, entry *vault.Entry) (*sshexec.Sudo, error) {
 }
 
 // warnOfInnerSudo speaks before an approval is spent on a sudo that will get no password.
-func warnOfInnerSudo(_ context.Context, entry *vault.Entry, decision policy.Decision, notify func(string)) error {
-	if decision.Elevates && entry.Address.User != "root" {
-		notify(innerSudoAdvice)
+func warnOfInnerSudo(_ context.Context, p gate.Preflight) error {
+	if p.Decision.Elevates && p.Entry.Address.User != "root" {
+		p.Notify(innerSudoAdvice)
 	}
 	return nil
+}
+
+// CheckSudo returns the Preflight of an action that needs sudo. It refuses the
+// action if cofre has no password to give, and the server's sudo always wants one.
+func CheckSudo(pools *dial.Pools) func(context.Context, gate.Preflight) error {
+	return func(ctx context.Context, p gate.Preflight) error {
+		if p.Entry.Address.User == "root" || p.Entry.SudoFrom != nil {
+			return nil
+		}
+		if stored, err := p.Entry.Credential(ctx); err != nil {
+			return err
+		} else if login, err := dial.AuthMethods(p.Entry.Settings, stored); err != nil || !login.Password.Empty() {
+			return err
+		}
+		if err := p.Do(sudoProbe{pools, p.Name}).Err; errors.Is(err, errNoSudoPassword) {
+			return err
+		}
+		return nil // any other failure is the request's own to report
+	}
+}
+
+var errNoSudoPassword = errors.New("sudo wants a password, and this entry logs in by key")
+
+// A sudoProbe asks sudo what it allows with no password. It changes nothing.
+type sudoProbe struct {
+	pools *dial.Pools
+	entry string
+}
+
+func (p sudoProbe) need() gate.Need {
+	return gate.Need{Entry: p.entry, Intent: policy.RunShell{Line: "true"}}
+}
+
+func (p sudoProbe) Plan() (gate.Plan, error) {
+	return gate.Plan{Op: "sudo check", Summary: "(does sudo need a password?) sudo -n -l", Needs: []gate.Need{p.need()}, Output: gate.Text}, nil
+}
+
+func (p sudoProbe) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) (gate.Exit, error) {
+	server, err := Open(ctx, p.pools, grant, p.need(), false)
+	if err != nil {
+		return gate.Exit{}, err
+	}
+	complaint := &phraseWatch{to: streams.Stderr, phrases: sudoComplaints}
+	streams.Stderr = complaint
+	exit, err := server.stream(ctx, sshexec.Command{Line: "env LC_ALL=C sudo -n -l"}, streams)
+	if err == nil && complaint.seen.Load() {
+		err = fault.WithHint(fault.NoEntry.Errorf("on %s, %w", server.Entry.Name, errNoSudoPassword),
+			fault.Hintf("the owner must run `cofre set %s sudo-password` in another terminal", printable.ShellWord(server.Entry.Name)))
+	}
+	return exit, err
 }
 
 // sudoComplaints are what a sudo says that has no way to get its password.

@@ -1,0 +1,65 @@
+package gate
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"strings"
+
+	"cofre/mask"
+	"cofre/mask/format"
+	"cofre/policy"
+)
+
+// How much of a script the owner is shown, and the audit log keeps.
+const (
+	maxShownScript  = 128 << 10
+	maxLoggedScript = 16 << 10
+)
+
+// A script is stdin that counts as a part of the command. The zero value is none.
+type script struct {
+	policy.Stdin
+	// digest binds an approval to the input. A stream that could not be judged has
+	// none: a new dump differs from the one before, and could never be approved.
+	digest string
+}
+
+// script returns the checked input as the policy is to judge it.
+func (in *input) script() (s script) {
+	if in.caller.Source == NoSource || in.use != ScriptInput && in.use != OptionalInput {
+		return s
+	}
+	if in.whole && in.start.Size() <= policy.MaxStdin {
+		text, _ := io.ReadAll(io.NewSectionReader(&in.start, 0, in.start.Size()))
+		if f := format.ByHeader(text[:min(len(text), format.HeadSize)]); f == format.Text {
+			s.Text, s.digest = string(text), fmt.Sprintf("%x", sha256.Sum256(text))
+			return s
+		}
+	}
+	s.TooLong = in.use == ScriptInput
+	if in.sum != nil {
+		s.digest = fmt.Sprintf("%x", in.sum.Sum(nil))
+	}
+	return s
+}
+
+// shown returns the script for the owner. Only the vault's values are masked, since a mask could hide a command.
+func (s script) shown(m mask.Masker) string {
+	m.VaultOnly = true
+	return clip(m.String(s.Text), maxShownScript)
+}
+
+func (s script) logged(m mask.Masker) string { return clip(m.String(s.Text), maxLoggedScript) }
+
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return fmt.Sprintf("%s\n(and %d more bytes)", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
+}
+
+func (r request) withScript(s script) request {
+	r.script = s
+	return r
+}
