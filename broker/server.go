@@ -152,6 +152,8 @@ func (b *Broker) actionFor(request wire.Request) gate.Action {
 		return files.Download{Request: request, Pools: b.pools}
 	case wire.Upload:
 		return files.Upload{Request: request, Pools: b.pools}
+	case wire.Copy:
+		return files.Copy{Request: request, Pools: b.pools}
 	case wire.ListJobs:
 		return job.List(b.pools, request)
 	case wire.JobLogs:

@@ -19,6 +19,8 @@ type operation struct {
 	asRoot bool
 	// subject names an operation that is no command, in the reason for a verdict.
 	subject string
+	// aliases are other ways to write line. Only deny and ask patterns see them.
+	aliases []shell.Call
 	// sent and relayed are the forms in which a login shell may get the line: straight from SSH, or from a script.
 	sent, relayed []string
 	// background is set if the output is kept on the server.
@@ -50,15 +52,16 @@ type (
 		ID   string
 		Sudo bool
 	}
-	// ReadFile downloads a file. It matches the pattern `cat PATH`.
+	// ReadFile downloads a file. It matches the pattern `cat PATH`. Once the account's Home is known,
+	// deny and ask patterns also match the other spellings of Path.
 	ReadFile struct {
-		Path string
-		Sudo bool
+		Path, Home string
+		Sudo       bool
 	}
 	// WriteFile uploads a file. It matches the pattern `tee PATH`.
 	WriteFile struct {
-		Path string
-		Sudo bool
+		Path, Home string
+		Sudo       bool
 		// Replaces is set if a file is there, and the new content is not the edit of a masked copy.
 		Replaces bool
 	}
@@ -117,11 +120,11 @@ func (s StartJob) operation() operation {
 func (SFTPSession) operation() operation { return operation{line: "sftp", subject: "an SFTP session"} }
 func (ReadJobs) operation() operation    { return operation{line: "true", subject: "reading about jobs"} }
 func (s StopJob) operation() operation   { return standIn("stopping job", "kill", s.ID, s.Sudo) }
-func (r ReadFile) operation() operation  { return standIn("downloading", "cat", r.Path, r.Sudo) }
-func (l ListFiles) operation() operation { return standIn("listing", "ls", l.Path, l.Sudo) }
+func (r ReadFile) operation() operation  { return r.as("downloading", "cat") }
+func (l ListFiles) operation() operation { return ReadFile(l).as("listing", "ls") }
 
 func (w WriteFile) operation() operation {
-	op := standIn("uploading to", "tee", w.Path, w.Sudo)
+	op := ReadFile{w.Path, w.Home, w.Sudo}.as("uploading to", "tee")
 	op.keepsFiles = !w.Replaces && program.Overwriting(w.Path, true) == ""
 	return op
 }

@@ -123,6 +123,7 @@ func (j *judge) run(stdin feed) error {
 	if err := j.script(j.line, top); err != nil {
 		return err
 	}
+	j.guardAliases()
 	for _, line := range j.sent {
 		j.login(line, top, true)
 	}

@@ -17,7 +17,7 @@ type Request interface {
 // Requests returns an empty request of each operation.
 func Requests() []Request {
 	return []Request{
-		Run{}, SFTP{}, Reserve{}, Check{}, ListFiles{}, Download{}, Upload{}, ListJobs{}, JobLogs{}, WaitJob{}, KillJob{},
+		Run{}, SFTP{}, Reserve{}, Check{}, ListFiles{}, Download{}, Upload{}, Copy{}, ListJobs{}, JobLogs{}, WaitJob{}, KillJob{},
 		List{}, Status{}, Lock{}, ListPending{}, Unlock{}, Answer{}, Watch{},
 	}
 }
@@ -53,12 +53,21 @@ type (
 		Entry                   string
 		Path                    Text
 		Sudo, Recursive, Masked bool
+		Exclude                 []Text
 	}
 	// Upload stores the archive that comes on stdin. Name is that of the archive's top.
+	// With Recursive the archive comes twice: first to be checked, and then to be stored.
 	Upload struct {
 		Entry           string
 		Path, Name      Text
 		Sudo, Recursive bool
+	}
+	// Copy copies a file or a tree from the entry From to the entry To.
+	Copy struct {
+		From, To         string
+		FromPath, ToPath Text
+		Sudo, Recursive  bool
+		Exclude          []Text
 	}
 	// ListJobs lists a server's jobs.
 	ListJobs struct{ Entry string }
@@ -117,6 +126,7 @@ func (SFTP) Op() string        { return "sftp" }
 func (ListFiles) Op() string   { return "ls" }
 func (Download) Op() string    { return "download" }
 func (Upload) Op() string      { return "upload" }
+func (Copy) Op() string        { return "copy" }
 func (ListJobs) Op() string    { return "job list" }
 func (JobLogs) Op() string     { return "job logs" }
 func (WaitJob) Op() string     { return "job wait" }

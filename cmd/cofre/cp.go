@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -23,19 +22,22 @@ var errCopyOver = errors.New("the daemon ended the copy before it was whole")
 
 func (a *app) cpCommand() *cobra.Command {
 	var recursive, masked, sudo bool
+	var exclude []string
 	command := &cobra.Command{
-		Use:   "cp [-r] [--masked] [--sudo] SRC DST",
-		Short: "Copy a file or a tree to or from a server",
-		Long: `Copy a file or a tree to or from a server. One side is NAME:PATH, where PATH is
-relative to the account's home. Start a local name that has a colon with ./
+		Use:   "cp [-r] [--masked] [--sudo] [--exclude PATTERN]... SRC DST",
+		Short: "Copy a file or a tree to, from or between servers",
+		Long: `Copy a file or a tree to, from or between servers. A remote side is NAME:PATH, where
+PATH is relative to the account's home. Start a local name that has a colon with ./
 
 Each file is replaced whole or not at all. An upload keeps the old file's mode,
-owner and group; a download is readable only by you.
+owner and group. A tree keeps its modes and times, and is judged before its first
+file is written. A downloaded file, or a tree's top folder, is readable only by you.
 
 A download that holds a secret needs the owner's approval. With --masked it has
 masks in their place, and uploading it to the same file turns them back.`,
 		Example: `  cofre cp servidor-x:/var/log/app.log .
   cofre cp -r dist/. servidor-x:www
+  cofre cp -r --exclude cache servidor-x:www servidor-y:www
   cofre cp --masked servidor-x:www/.env .env    # edit it, and then:
   cofre cp .env servidor-x:www/.env`,
 		Args: operands(2, 2),
@@ -44,32 +46,45 @@ masks in their place, and uploading it to the same file turns them back.`,
 			defer stop()
 			fromName, fromPath, down := splitRemote(args[0])
 			toName, toPath, up := splitRemote(args[1])
+			excludes, err := archive.ParseExcludes(exclude)
+			var patterns []wire.Text
+			for _, pattern := range exclude {
+				patterns = append(patterns, wire.Text(pattern))
+			}
 			switch {
-			case down == up:
-				return cli.Usagef(command.CommandPath(), "exactly one of SRC and DST must be NAME:PATH")
+			case err != nil:
+				return cli.Usagef(command.CommandPath(), "%v", err)
+			case len(exclude) > 0 && !recursive:
+				return cli.Usagef(command.CommandPath(), "--exclude is for trees, and needs -r")
+			case !down && !up:
+				return cli.Usagef(command.CommandPath(), "SRC or DST must be NAME:PATH")
 			case args[0] == "" || args[1] == "":
 				return cli.Usagef(command.CommandPath(), "the local path is empty")
 			case args[0] == "-" || args[1] == "-":
 				return cli.Usagef(command.CommandPath(), "it takes files, not stdin or stdout; to print one, use cofre-ssh NAME cat PATH")
-			case down:
-				return a.download(ctx, wire.Download{Entry: fromName, Path: wire.Text(fromPath), Sudo: sudo, Recursive: recursive, Masked: masked}, args[1])
+			case !up:
+				return a.download(ctx, wire.Download{
+					Entry: fromName, Path: wire.Text(fromPath), Sudo: sudo, Recursive: recursive, Masked: masked, Exclude: patterns,
+				}, args[1])
 			case masked:
-				return cli.Usagef(command.CommandPath(), "--masked is for downloads: an upload turns masks back by itself")
+				return cli.Usagef(command.CommandPath(), "--masked is for downloads: an upload turns masks back by itself, and a copy between servers is exact")
+			case down:
+				return a.daemon.Do(ctx, wire.Copy{
+					From: fromName, FromPath: wire.Text(fromPath), To: toName, ToPath: wire.Text(toPath), Sudo: sudo, Recursive: recursive, Exclude: patterns,
+				}, client.Options{Stdout: os.Stdout, Stderr: os.Stderr, Notify: new(progress).say}).Err()
 			}
-			return a.upload(ctx, wire.Upload{Entry: toName, Path: wire.Text(toPath), Sudo: sudo, Recursive: recursive}, args[0])
+			return a.upload(ctx, wire.Upload{Entry: toName, Path: wire.Text(toPath), Sudo: sudo, Recursive: recursive}, args[0], excludes)
 		},
 	}
 	command.Flags().BoolVarP(&recursive, "recursive", "r", false, "copy a directory and all below it")
 	command.Flags().BoolVar(&masked, "masked", false, "download with masks in place of secrets, to edit and upload")
 	command.Flags().BoolVar(&sudo, "sudo", false, "act as root on the server")
+	command.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out what matches `PATTERN`; may be repeated")
 	return command
 }
 
 func (a *app) download(ctx context.Context, request wire.Download, destination string) error {
-	name := archive.Name(string(request.Path))
-	if strings.TrimRight(string(request.Path), "/") == "~" {
-		name = archive.Top
-	}
+	name := archive.RemoteName(string(request.Path))
 	from, to := io.Pipe()
 	return a.copy(ctx, request, client.Options{Stdout: to}, to, func(observer archive.Observer) error {
 		defer from.Close()
@@ -77,8 +92,8 @@ func (a *app) download(ctx context.Context, request wire.Download, destination s
 	})
 }
 
-func (a *app) upload(ctx context.Context, request wire.Upload, path string) error {
-	source, err := archive.Find(path, request.Recursive)
+func (a *app) upload(ctx context.Context, request wire.Upload, path string, excludes archive.Excludes) error {
+	source, err := archive.Find(path, request.Recursive, excludes)
 	if err != nil {
 		return err
 	}
@@ -86,6 +101,11 @@ func (a *app) upload(ctx context.Context, request wire.Upload, path string) erro
 	request.Name = wire.Text(archive.Name(path))
 	return a.copy(ctx, request, client.Options{Stdin: from, Stdout: os.Stdout}, from, func(observer archive.Observer) error {
 		defer to.Close()
+		if request.Recursive {
+			if err := source.Preview(to); err != nil {
+				return err
+			}
+		}
 		return source.Pack(to, observer)
 	})
 }

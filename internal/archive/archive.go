@@ -4,19 +4,31 @@
 // An archive holds one file or one directory, its top, and then what is below
 // that, each directory before its entries. Whatever an archive holds, unpacking
 // it writes nothing outside the destination or through a link, and leaves no
-// file in part.
+// file or tree in part.
 package archive
 
 import (
 	"archive/tar"
 	"bufio"
+	"errors"
 	"io"
 	"io/fs"
 	"path"
+	"strings"
+	"time"
 )
 
 // Top is the Path of an archive's first entry.
 const Top = "."
+
+// MaxEntries bounds a tree, since each side of a copy keeps the list of its entries in memory.
+const MaxEntries = 200_000
+
+// ErrTooMany means that a tree is past MaxEntries.
+var ErrTooMany = errors.New("the tree has more than 200,000 files and folders; copy it in parts, or leave some out with --exclude")
+
+// directoryBits are the special mode bits that a directory keeps, with their values in tar. A file keeps none.
+var directoryBits = map[fs.FileMode]int64{fs.ModeSetgid: 0o2000, fs.ModeSticky: 0o1000}
 
 // An Entry is a regular file, a directory or a symbolic link. With any other
 // Mode it only tells that something was left out.
@@ -26,6 +38,8 @@ type Entry struct {
 	Mode   fs.FileMode
 	Size   int64  // of a file
 	Target string // of a link
+	// Modified travels in whole seconds. It is zero if it is not known.
+	Modified time.Time
 }
 
 // An Observer follows the local side of a copy.
@@ -47,6 +61,14 @@ func Name(source string) string {
 	return Top
 }
 
+// RemoteName is Name for a path on a server, where "~" is the home.
+func RemoteName(source string) string {
+	if strings.TrimRight(source, "/") == "~" {
+		return Top
+	}
+	return Name(source)
+}
+
 // A Writer writes an archive, which is complete only once it is closed.
 type Writer struct {
 	name   string
@@ -63,11 +85,17 @@ func NewWriter(to io.Writer, name string) *Writer {
 // Add starts an entry. A file's content is to be written next.
 func (w *Writer) Add(entry Entry) error {
 	header := &tar.Header{Typeflag: tar.TypeFifo, Name: path.Join(w.name, entry.Path), Mode: int64(entry.Mode.Perm())}
+	header.ModTime = entry.Modified.Truncate(time.Second)
 	switch entry.Mode.Type() {
 	case 0:
 		header.Typeflag, header.Size = tar.TypeReg, entry.Size
 	case fs.ModeDir:
 		header.Typeflag = tar.TypeDir
+		for bit, octal := range directoryBits {
+			if entry.Mode&bit != 0 {
+				header.Mode |= octal
+			}
+		}
 	case fs.ModeSymlink:
 		header.Typeflag, header.Linkname = tar.TypeSymlink, entry.Target
 	}

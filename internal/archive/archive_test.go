@@ -79,6 +79,7 @@ func craft(t *testing.T, entries ...string) *bytes.Buffer {
 
 const (
 	newFile = "-rw------- new"
+	program = "-rwxr-xr-x new"
 	oldFile = "-rw------- old"
 	folder  = "drwx------"
 )
@@ -93,12 +94,12 @@ func TestATreeArrivesPrivateAndWhole(t *testing.T) {
 	check(t, os.Symlink("/etc", source+"/link"))
 	check(t, syscall.Mkfifo(source+"/fifo", 0o600))
 
-	_, err := Find(source, false)
+	_, err := Find(source, false, nil)
 	wantError(t, err, "copy it with -r")
-	_, err = Find(source+"/fifo", true)
+	_, err = Find(source+"/fifo", true, nil)
 	wantError(t, err, "not a regular file")
 
-	found, err := Find(source+"/", true)
+	found, err := Find(source+"/", true, nil)
 	check(t, err)
 	for range 2 { // the second time, over the first
 		var stream bytes.Buffer
@@ -110,8 +111,8 @@ func TestATreeArrivesPrivateAndWhole(t *testing.T) {
 		}
 	}
 	wantTree(t, destination, map[string]string{
-		"tree": folder, "tree/sub": folder, "tree/sub/empty": folder,
-		"tree/sub/" + odd: newFile, "tree/" + long: newFile, "tree/link": "-> /etc",
+		"tree": folder, "tree/sub": "drwxr-xr-x", "tree/sub/empty": "drwxr-xr-x",
+		"tree/sub/" + odd: program, "tree/" + long: program, "tree/link": "-> /etc",
 	})
 }
 
@@ -195,6 +196,41 @@ func TestATruncatedArchiveReplacesNothing(t *testing.T) {
 		}
 	}
 	wantTree(t, dir, map[string]string{"f": oldFile})
+}
+
+func TestATreeThatFailsLeavesNothing(t *testing.T) {
+	dir := t.TempDir()
+	check(t, errors.Join(os.MkdirAll(dir+"/old/z", 0o700), os.WriteFile(dir+"/old/a", []byte("old"), 0o600)))
+	whole := craft(t, "t/", "t/a", "t/d/", "t/d/b", "t/l -> a", "t/z").Bytes()
+	for _, name := range []string{"old", "new"} {
+		wantError(t, Unpack(bytes.NewReader(whole[:len(whole)-2048]), dir, name, new(watcher)), "cut short")
+	}
+	wantError(t, Unpack(bytes.NewReader(whole), dir, "old", new(watcher)), "old/z: is a directory")
+	wantTree(t, dir, map[string]string{"old": folder, "old/a": oldFile, "old/z": folder})
+}
+
+func TestExcludes(t *testing.T) {
+	for pattern, want := range map[string]string{
+		"*.log": "a.log cache/b.log", "cache": "cache/ src/cache", "cache/": "cache/", "/cache": "cache/", "./src/cache": "src/cache",
+		"www/cache": "cache/", "**/cache": "cache/ src/cache", "cache/**": "cache/b.log", "[!a].log": "cache/b.log", "www": "",
+	} {
+		excludes, err := ParseExcludes([]string{pattern})
+		check(t, err)
+		got := slices.DeleteFunc([]string{"a.log", "cache/", "cache/b.log", "src/cache"}, func(name string) bool {
+			entry := Entry{Path: strings.TrimSuffix(name, "/")}
+			if entry.Path != name {
+				entry.Mode = fs.ModeDir
+			}
+			return !excludes.Match("www", entry)
+		})
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s matches %q, want %q", pattern, got, want)
+		}
+	}
+	for _, pattern := range []string{"", "/", "[a", "a/**/b"} {
+		_, err := ParseExcludes([]string{pattern})
+		wantError(t, err, "--exclude")
+	}
 }
 
 func TestAFileAppearsOnlyWhenCommitted(t *testing.T) {

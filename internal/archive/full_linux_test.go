@@ -21,7 +21,7 @@ func TestAFullDiskReplacesNothing(t *testing.T) {
 
 	check(t, os.WriteFile(dir+"/f", []byte("old"), 0o600))
 	check(t, os.WriteFile(source, make([]byte, 1<<20), 0o600))
-	found, err := Find(source, false)
+	found, err := Find(source, false, nil)
 	check(t, err)
 	var stream bytes.Buffer
 	check(t, found.Pack(&stream, new(watcher)))

@@ -9,36 +9,102 @@ import (
 	"path"
 )
 
-// A Source is a local file or tree that can be packed.
+// A Source is a local file or tree that has been listed, and can be packed more than once.
 type Source struct {
-	path string
-	info fs.FileInfo
+	path    string
+	entries []Entry
 }
 
-// Find looks at a source before anything is sent. A link to it is followed.
-func Find(source string, recursive bool) (Source, error) {
+// Find lists a source before anything is sent. A link to it is followed, and links inside a tree stay links.
+func Find(source string, recursive bool, excludes Excludes) (*Source, error) {
 	info, err := os.Stat(source)
 	switch {
 	case err != nil:
-		return Source{}, err
+		return nil, err
 	case info.IsDir() && !recursive:
-		return Source{}, fmt.Errorf("%s is a directory; copy it with -r", source)
+		return nil, fmt.Errorf("%s is a directory; copy it with -r", source)
 	case !info.IsDir() && !info.Mode().IsRegular():
-		return Source{}, fmt.Errorf("%s: %w", source, errSpecial)
+		return nil, fmt.Errorf("%s: %w", source, errSpecial)
 	}
-	return Source{source, info}, nil
+	top := entryOf(Top, info)
+	if Name(source) == Top && top.Mode.Perm() == privateDirectory {
+		// "dir/." asks for the contents. The mode that hides a download would keep a web server out of the new folder.
+		top.Mode |= 0o055
+	}
+	s := &Source{path: source}
+	return s, s.list(top, excludes)
 }
 
-// Pack writes the source as an archive. Links inside a tree stay links.
-func (s Source) Pack(to io.Writer, observer Observer) error {
-	if s.info.IsDir() {
+func entryOf(name string, info fs.FileInfo) Entry {
+	return Entry{Path: name, Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime()}
+}
+
+// pathOf does not clean the source's path, since ".." after a link is not its parent.
+func (s *Source) pathOf(entry Entry) string {
+	if entry.Path == Top {
+		return s.path
+	}
+	return s.path + "/" + entry.Path
+}
+
+// list adds an entry, and all that is below it.
+func (s *Source) list(entry Entry, excludes Excludes) (err error) {
+	var children []fs.DirEntry
+	switch entry.Mode.Type() {
+	case fs.ModeDir:
+		children, err = os.ReadDir(s.pathOf(entry))
+	case fs.ModeSymlink:
+		entry.Target, err = os.Readlink(s.pathOf(entry))
+	}
+	if err != nil {
+		return err
+	}
+	if s.entries = append(s.entries, entry); len(s.entries) > MaxEntries {
+		return ErrTooMany
+	}
+	for _, child := range children {
+		info, err := child.Info()
+		if err != nil {
+			return err
+		}
+		if below := entryOf(path.Join(entry.Path, child.Name()), info); !excludes.Match(Name(s.path), below) {
+			if err := s.list(below, excludes); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Preview writes the archive that Pack writes, so that the receiver can check all of it before it stores any.
+func (s *Source) Preview(to io.Writer) error { return s.Pack(to, unobserved{}) }
+
+type unobserved struct{}
+
+func (unobserved) Begin(int64)                 {}
+func (unobserved) Skip(string)                 {}
+func (unobserved) Write(p []byte) (int, error) { return len(p), nil }
+
+// Pack writes the source as an archive.
+func (s *Source) Pack(to io.Writer, observer Observer) (err error) {
+	if top := s.entries[0]; top.Mode.IsDir() {
 		observer.Begin(-1)
 	} else {
-		observer.Begin(s.info.Size())
+		observer.Begin(top.Size)
 	}
 	p := packer{NewWriter(to, Name(s.path)), observer}
-	if err := p.add(s.path, Top, s.info); err != nil {
-		return err
+	for _, entry := range s.entries {
+		switch entry.Mode.Type() {
+		case 0:
+			err = p.addFile(s.pathOf(entry), entry)
+		case fs.ModeDir, fs.ModeSymlink:
+			err = p.archive.Add(entry)
+		default:
+			observer.Skip(entry.Path)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return p.archive.Close()
 }
@@ -46,44 +112,6 @@ func (s Source) Pack(to io.Writer, observer Observer) error {
 type packer struct {
 	archive  *Writer
 	observer Observer
-}
-
-func (p packer) add(source, name string, info fs.FileInfo) (err error) {
-	entry := Entry{Path: name, Mode: info.Mode()}
-	switch info.Mode().Type() {
-	case 0:
-		return p.addFile(source, entry)
-	case fs.ModeDir:
-		return p.addDirectory(source, entry)
-	case fs.ModeSymlink:
-		if entry.Target, err = os.Readlink(source); err != nil {
-			return err
-		}
-		return p.archive.Add(entry)
-	}
-	p.observer.Skip(name)
-	return nil
-}
-
-func (p packer) addDirectory(source string, entry Entry) error {
-	children, err := os.ReadDir(source)
-	if err != nil {
-		return err
-	}
-	if err := p.archive.Add(entry); err != nil {
-		return err
-	}
-	for _, child := range children {
-		info, err := child.Info()
-		if err != nil {
-			return err
-		}
-		// source is not cleaned, since ".." after a link is not its parent.
-		if err := p.add(source+"/"+child.Name(), path.Join(entry.Path, child.Name()), info); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (p packer) addFile(source string, entry Entry) error {

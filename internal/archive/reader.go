@@ -14,13 +14,14 @@ import (
 var ErrTruncated = errors.New("the copy was cut short")
 
 // A Reader reads an archive that it does not trust. Each entry that it returns
-// lies directly in a directory that it has returned before.
+// lies directly in a directory that it has returned before, and no path comes twice.
 type Reader struct {
 	// Name is the top's, once Next has returned that. It has no slash and is not "..".
 	Name string
 
 	tar         *tar.Reader
 	directories map[string]string // from the name in the archive to the Path
+	seen        map[string]bool
 	ahead       *upcoming
 }
 
@@ -32,7 +33,7 @@ type upcoming struct {
 
 // NewReader reads from, up to the archive's end mark.
 func NewReader(from io.Reader) *Reader {
-	return &Reader{tar: tar.NewReader(endless{from}), directories: map[string]string{}}
+	return &Reader{tar: tar.NewReader(endless{from}), directories: map[string]string{}, seen: map[string]bool{}}
 }
 
 // Next returns the next entry, or io.EOF after the last of a complete archive.
@@ -83,8 +84,14 @@ func (r *Reader) read() (Entry, error) {
 	case declared && name == path.Clean(name) && base != ".":
 		entry.Path = path.Join(parent, base)
 	}
-	if entry.Path == "" {
+	if entry.Path == "" || r.seen[entry.Path] {
 		return Entry{}, fmt.Errorf("the archive holds %q, which is out of place", header.Name)
+	}
+	if r.seen[entry.Path] = true; len(r.seen) > MaxEntries {
+		return Entry{}, ErrTooMany
+	}
+	if header.ModTime.Unix() > 0 {
+		entry.Modified = header.ModTime
 	}
 
 	switch header.Typeflag {
@@ -92,6 +99,11 @@ func (r *Reader) read() (Entry, error) {
 		entry.Size = header.Size
 	case tar.TypeDir:
 		entry.Mode |= fs.ModeDir
+		for bit, octal := range directoryBits {
+			if header.Mode&octal != 0 {
+				entry.Mode |= bit
+			}
+		}
 		r.directories[name] = entry.Path
 	case tar.TypeSymlink:
 		entry.Mode, entry.Target = entry.Mode|fs.ModeSymlink, header.Linkname

@@ -15,9 +15,8 @@ import (
 type disk interface {
 	// stat follows links.
 	stat(path string) (entry, error)
-	// locate returns the absolute form of dir, with no link in it, and its
-	// entry called name, which is nil if there is none.
-	locate(dir, name string) (string, *entry, error)
+	// locate returns the location of dir's entry called name, with Named left empty.
+	locate(dir, name string) (location, error)
 	list(dir string) ([]entry, error)
 	// open returns a file's current size, and a reader limited to that size. If the size is 0, as
 	// in /proc, the reader has no limit.
@@ -25,6 +24,8 @@ type disk interface {
 	// create writes and flushes a new file, which is private until it is whole.
 	create(path string, file newFile) error
 	mkdir(path string, mode fs.FileMode) error
+	chmod(path string, mode fs.FileMode) error
+	setTime(path string, modified time.Time) error
 	symlink(target, path string) error
 	rename(from, to string) error
 	remove(path string) error
@@ -46,10 +47,11 @@ type entry struct {
 type owner struct{ user, group int }
 
 type newFile struct {
-	content io.Reader
-	size    int64
-	mode    fs.FileMode
-	owner   *owner // nil means the logged-in account
+	content  io.Reader
+	size     int64
+	mode     fs.FileMode
+	owner    *owner    // nil means the logged-in account
+	modified time.Time // zero means now
 }
 
 // join appends name without cleaning dir, because ".." after a link is not the link's parent.
@@ -97,6 +99,14 @@ func load(ctx context.Context, d disk, path string, file io.Reader, size int64) 
 func withPath(path string, err error) error {
 	if refusal, ok := errors.AsType[*PathError](err); ok {
 		return &PathError{path, refusal.Err}
+	}
+	return err
+}
+
+// ignoreRefusal is for a step that the copy can do without.
+func ignoreRefusal(err error) error {
+	if _, refused := errors.AsType[*PathError](err); refused {
+		return nil
 	}
 	return err
 }

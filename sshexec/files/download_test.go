@@ -7,10 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"cofre/dev/testrig"
 	"cofre/internal/archive"
+	"cofre/sshexec"
 )
 
 func TestFilesThatMisstateTheirSize(t *testing.T) {
@@ -50,6 +53,39 @@ func TestAFileThatChangesMeanwhile(t *testing.T) {
 		_, err = r.get(while(func(log *os.File) error { return log.Truncate(1000) }))
 		r.wantRefusal(err, "log: it shrank")
 	})
+}
+
+func TestWithoutSFTPAFileThatIsReplacedArrivesAsOneVersion(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testrig.StartSSHD(t), 0).withoutSFTP()
+	r.write("f", "the old and longer version", 0o600)
+	r.write("next", "new", 0o600)
+	// This ls renames the new version into place once the old one is open.
+	r.write("bin", "", fs.ModeDir|0o700)
+	r.write("bin/ls", "#!/bin/sh\n[ -f /dev/fd/0 ] && mv next f\nexec /bin/ls \"$@\"\n", 0o700)
+	r.rewriting(func(command *sshexec.Command) {
+		if !command.Subsystem {
+			command.Line = "PATH=" + filepath.Join(r.home, "bin") + ":$PATH " + command.Line
+		}
+	})
+	r.wantContent("f", "the old and longer version")
+	r.check(os.Remove(r.path("bin/ls")))
+	r.wantContent("f", "new")
+}
+
+func TestWithoutSFTPAnExitTrapAddsNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testrig.StartSSHD(t), 0).withoutSFTP()
+	r.write(".bashrc", "trap 'echo bye' EXIT", 0o600)
+	var output strings.Builder
+	_, err := r.Server.Run(r.Context(), sshexec.Command{Line: "true", Stdout: &output, Stderr: io.Discard})
+	if err != nil || output.String() != "bye\n" {
+		t.Fatalf("the trap printed %q; error %v", &output, err)
+	}
+	for _, content := range []string{"", "text", noise(maxBuffered + 1)} {
+		r.check(r.put("f", content))
+		r.wantContent("f", content)
+	}
 }
 
 func TestDownloadHooks(t *testing.T) {

@@ -11,8 +11,11 @@ func (s Server) Edit(ctx context.Context, path string, change func([]byte) []byt
 	return s.withDisk(ctx, cleanupTimeout, path, func(d disk, path string) error {
 		return withWorkers(ctx, 1, func(workers *workerGroup) error {
 			st := &uploader{disk: d, workers: workers}
-			p, err := st.writableLocation(func() (location, error) { return resolve(d, path, path, true) })
+			p, err := resolve(d, path, path, true)
 			if err != nil || p.old == nil {
+				return err
+			}
+			if err := p.canHold(0); err != nil {
 				return err
 			}
 			content, err := st.current(p)

@@ -55,6 +55,7 @@ var (
 	errTooLarge     = errors.New("it is over 16 MiB, which is too large to be read whole")
 	errLoop         = errors.New("too many levels of symbolic links")
 	errName         = errors.New("not a possible name for a file")
+	errChanged      = errors.New("it changed after the copy was checked")
 	errLink         = errors.New("the link cannot be read")
 )
 

@@ -26,21 +26,33 @@ func TestATreeWithOddNamesGoesThereAndBack(t *testing.T) {
 		const dir = "-d *\n"
 		source, back := filepath.Join(r.TempDir(), "tree"), r.TempDir()
 		there := tree{dir: "drwxr-x---", dir + "/empty": "drwxr-x---", "link": "-> -no where\n", "none": "-rw------- "}
-		here := tree{dir: "drwx------", dir + "/empty": "drwx------", "link": there["link"], "none": there["none"]}
 		r.check(os.MkdirAll(filepath.Join(source, dir, "empty"), 0o750))
 		r.check(errors.Join(os.Symlink("-no where\n", source+"/link"), os.WriteFile(source+"/none", nil, 0o600)))
 		for _, name := range []string{"-rf", "$(touch x)`touch x`;'\"", `a\nb\c\`, "\xff\x01%s!", ".. ", "~", strings.Repeat("n", 255)} {
 			path := filepath.Join(source, dir, name)
 			r.check(errors.Join(os.WriteFile(path, []byte(name), 0o600), os.Chmod(path, 0o775)))
-			there[dir+"/"+name], here[dir+"/"+name] = "-rwxrwxr-x "+name, "-rw------- "+name
+			there[dir+"/"+name] = "-rwxrwxr-x " + name
 		}
 
-		found, err := archive.Find(source, true)
+		then, dated := time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC), []string{".", dir, dir + "/-rf", "none"}
+		for _, name := range dated {
+			r.check(os.Chtimes(filepath.Join(source, name), then, then))
+		}
+		wantTimes := func(top string, names []string) {
+			for _, name := range names {
+				if info, err := os.Stat(filepath.Join(top, name)); err != nil || !info.ModTime().Equal(then) {
+					r.Errorf("%q in %s has lost its time; error %v", name, top, err)
+				}
+			}
+		}
+
+		found, err := archive.Find(source, true, nil)
 		r.check(err)
-		for range 2 { // the second time, over the first
+		for _, names := range [][]string{dated, dated[2:]} { // the second time, over the first
 			var stream bytes.Buffer
 			r.check(found.Pack(&stream, new(skips)))
-			r.check(r.Upload(r.Context(), Upload{}, &stream))
+			r.check(r.putTree(Upload{}, &stream))
+			wantTimes(r.path("tree"), names)
 			r.wantTree(r.path("tree"), there)
 		}
 
@@ -49,7 +61,8 @@ func TestATreeWithOddNamesGoesThereAndBack(t *testing.T) {
 		var skipped skips
 		r.check(r.Download(r.Context(), Download{Path: "~/tree/", Recursive: true}, &stream))
 		r.check(archive.Unpack(&stream, back, archive.Top, &skipped))
-		r.wantTree(back, here)
+		r.wantTree(back, there)
+		wantTimes(back, dated[2:])
 		if !slices.Equal(skipped, skips{"fifo"}) {
 			r.Errorf("skipped %q", skipped)
 		}
@@ -173,7 +186,7 @@ func TestRoundTripsOverlap(t *testing.T) {
 	start := time.Now()
 	var stream bytes.Buffer
 	r.check(r.Download(r.Context(), Download{Path: "tree", Recursive: true}, &stream))
-	r.check(r.Upload(r.Context(), Upload{Path: "copy"}, &stream))
+	r.check(r.putTree(Upload{Path: "copy"}, &stream))
 	if took := time.Since(start); took > files*roundTrip {
 		t.Errorf("there and back took %v, over a round trip for each", took)
 	}

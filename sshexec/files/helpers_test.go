@@ -205,6 +205,32 @@ func (r *rig) put(path, content string) error {
 	return r.Upload(r.Context(), Upload{Path: path}, r.single("source", content))
 }
 
+// A Download is a Find and a Send.
+type Download struct {
+	Path      string
+	Recursive bool
+	Admit     func([]File) error
+	Inspect   func(string, io.Writer) io.WriteCloser
+	Rewrite   func([]byte) ([]byte, error)
+}
+
+func (r *rig) Download(ctx context.Context, d Download, to io.Writer) error {
+	return r.Find(ctx, Selection{Path: d.Path, Recursive: d.Recursive}, func(source *Source) error {
+		if d.Admit != nil {
+			if err := d.Admit(source.Files()); err != nil {
+				return err
+			}
+		}
+		return source.Send(ctx, Filter{Inspect: d.Inspect, Rewrite: d.Rewrite}, to)
+	})
+}
+
+// putTree uploads an archive after its preview.
+func (r *rig) putTree(upload Upload, stream *bytes.Buffer) error {
+	upload.Previewed = true
+	return r.Upload(r.Context(), upload, bytes.NewReader(bytes.Repeat(stream.Bytes(), 2)))
+}
+
 // get downloads one file.
 func (r *rig) get(download Download) (string, error) {
 	var stream bytes.Buffer

@@ -8,50 +8,48 @@ import (
 // maxLinks is Linux's own limit.
 const maxLinks = 40
 
-// A location is a path that a copy reads or writes.
+// A File is a path that a copy reads or writes, in the forms that a policy judges.
+type File struct {
+	Named string // as the user would write it
+	Real  string // absolute, with no link to follow
+	Home  string // the account's; empty if the server does not tell
+}
+
+// below returns the file at a relative path inside a directory.
+func (f File) below(name string) File { return File{join(f.Named, name), join(f.Real, name), f.Home} }
+
 type location struct {
-	named string // as the user would write it
-	real  string // absolute, with no link to follow
-	old   *entry // what was there before the copy; nil if nothing
+	File
+	old *entry // what was there before the copy; nil if nothing
 }
 
 // resolve returns a file's location. With follow, it follows a link, even to a target that does not exist yet.
 func resolve(d disk, named, file string, follow bool) (location, error) {
 	for range maxLinks {
 		dir, name := split(file)
-		dir, old, err := d.locate(dir, name)
-		switch {
+		found, err := d.locate(dir, name)
+		switch old := found.old; {
 		case err != nil:
 			return location{}, withPath(named, err)
 		case !follow || old == nil || old.mode.Type() != fs.ModeSymlink:
-			return location{named: named, real: join(dir, name), old: old}, nil
+			found.Named = named
+			return found, nil
 		case old.target == "":
 			return location{}, &PathError{named, errLink}
 		case path.IsAbs(old.target):
 			file = old.target
 		default:
-			file = join(dir, old.target)
+			file = join(path.Dir(found.Real), old.target)
 		}
 	}
 	return location{}, &PathError{named, errLoop}
 }
 
-// admit calls judge, which may be nil, with the named path and with the real path.
-func (p location) admit(judge func(path string) error) error {
-	if judge == nil {
-		return nil
-	}
-	if err := judge(p.named); err != nil || p.real == p.named {
-		return err
-	}
-	return judge(p.real)
-}
-
 // child returns a location inside a directory.
 func (p location) child(d disk, name string, follow bool) (location, error) {
-	child := location{named: join(p.named, name), real: join(p.real, name)}
-	if p.old == nil { // the upload created the directory, so it is empty
+	child := location{File: p.below(name)}
+	if p.old == nil { // the upload creates the directory, so it is empty
 		return child, nil
 	}
-	return resolve(d, child.named, child.real, follow)
+	return resolve(d, child.Named, child.Real, follow)
 }

@@ -21,8 +21,8 @@ func TestNoLinkHidesAFileFromAdmit(t *testing.T) {
 			r.check(os.Symlink(target, r.path(link)))
 		}
 		denied := errors.New("denied")
-		admit := func(path string) error {
-			if path == r.path("private/inner/secret.txt") {
+		admit := func(files []File) error {
+			if len(files) == 1 && files[0].Real == r.path("private/inner/secret.txt") && files[0].Home == r.home {
 				return denied
 			}
 			return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"sync"
+	"time"
 
 	"github.com/pkg/sftp"
 	"golang.org/x/sync/errgroup"
@@ -18,8 +19,10 @@ type sftpDisk struct {
 	session
 	// extraSessions are each dialled on first use.
 	extraSessions []func() (session, error)
-	finish        context.CancelFunc
-	background    sync.WaitGroup
+	// home is asked for once, along with the first path.
+	home       func() (string, error)
+	finish     context.CancelFunc
+	background sync.WaitGroup
 }
 
 func (s Server) connectSFTP(sessionCtx, dialCtx context.Context) (*sftpDisk, error) {
@@ -41,6 +44,10 @@ func (s Server) connectSFTP(sessionCtx, dialCtx context.Context) (*sftpDisk, err
 		return nil, err
 	}
 	d.session, d.finish = first, finish
+	d.home = sync.OnceValues(func() (string, error) {
+		home, err := d.RealPath(".")
+		return home, ignoreRefusal(d.translateError(".", err))
+	})
 	for range maxSessions - 1 {
 		d.extraSessions = append(d.extraSessions, sync.OnceValues(func() (session, error) { return dial(inUse) }))
 	}
@@ -62,26 +69,31 @@ func (d *sftpDisk) stat(path string) (entry, error) {
 	return entryOf(info), nil
 }
 
-func (d *sftpDisk) locate(dir, name string) (string, *entry, error) {
-	var resolved string
+func (d *sftpDisk) locate(dir, name string) (location, error) {
+	var found location
 	var resolving errgroup.Group
-	resolving.Go(func() (err error) {
-		resolved, err = d.RealPath(dir)
+	resolving.Go(func() error {
+		resolved, err := d.RealPath(dir)
+		found.Real = join(resolved, name)
 		return d.translateError(dir, err)
+	})
+	resolving.Go(func() (err error) {
+		found.Home, err = d.home()
+		return err
 	})
 	path := join(dir, name)
 	info, err := d.Lstat(path)
 	if err := resolving.Wait(); err != nil {
-		return "", nil, err
+		return found, err
 	}
 	switch err := d.translateError(path, err); {
 	case errors.Is(err, fs.ErrNotExist):
-		return resolved, nil, nil
+		return found, nil
 	case err != nil:
-		return "", nil, err
+		return found, err
 	}
-	found := entryOf(info)
-	return resolved, &found, d.readTarget(path, &found)
+	found.old = new(entryOf(info))
+	return found, d.readTarget(path, found.old)
 }
 
 func (d *sftpDisk) list(dir string) ([]entry, error) {
@@ -105,11 +117,7 @@ func (d *sftpDisk) readTarget(path string, e *entry) (err error) {
 		return nil
 	}
 	e.target, err = d.ReadLink(path)
-	err = d.translateError(path, err)
-	if _, refused := errors.AsType[*PathError](err); refused {
-		return nil
-	}
-	return err
+	return ignoreRefusal(d.translateError(path, err))
 }
 
 func entryOf(info fs.FileInfo) entry {
@@ -129,7 +137,15 @@ func (d *sftpDisk) mkdir(path string, mode fs.FileMode) error {
 		return err
 	}
 	// An inherited setgid is what gives new files their directory's group.
-	return d.ignoreUnsupported(path, d.Chmod(path, mode|made.mode&fs.ModeSetgid))
+	return d.chmod(path, mode|made.mode&fs.ModeSetgid)
+}
+
+func (d *sftpDisk) chmod(path string, mode fs.FileMode) error {
+	return d.ignoreUnsupported(path, d.Chmod(path, mode&^fs.ModeType))
+}
+
+func (d *sftpDisk) setTime(path string, modified time.Time) error {
+	return d.translateError(path, d.Chtimes(path, modified, modified))
 }
 
 func (d *sftpDisk) symlink(target, path string) error {

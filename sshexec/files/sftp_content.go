@@ -104,6 +104,9 @@ func (d *sftpDisk) create(path string, f newFile) error {
 	// The mode comes last, as a write or a chown clears setuid.
 	var finishing errgroup.Group
 	finishing.Go(func() error { return d.ignoreUnsupported(path, file.Chmod(f.mode)) })
+	if !f.modified.IsZero() {
+		finishing.Go(func() error { return ignoreRefusal(d.setTime(path, f.modified)) })
+	}
 	if err := cmp.Or(asNoSpace(d.ignoreUnsupported(path, file.Sync())), finishing.Wait()); err != nil {
 		return err
 	}

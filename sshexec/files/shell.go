@@ -3,6 +3,7 @@ package files
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -30,21 +31,26 @@ const (
 		`enter() { ls -d "$path/." >/dev/null; cd -P "$path"; }; printf "\0"; `
 
 	statScript   = `show "$path" L`
-	locateScript = `enter; printf "%s\0" "$PWD"; if [ -e "$other" ] || [ -h "$other" ]; then show "$other"; fi`
+	locateScript = `cd -P .; printf "%s\0" "$PWD"; enter; printf "%s\0" "$PWD"; if [ -e "$other" ] || [ -h "$other" ]; then show "$other"; fi`
 	listScript   = `enter; true <.; for name in ./* ./.*; do case $name in ./. | ./..) continue; esac; ` +
 		`if [ -e "$name" ] || [ -h "$name" ]; then show "$name"; fi; done`
-	// openScript ends with exit, or the shell would become cat and /proc/self would go stale.
-	openScript = `exec <"$path"; line=$(ls -dnL "$path"); set -f; set -- $line; printf "%s\0" $5; ` +
-		`if [ $5 = 0 ]; then cat; else head -c $5; fi; exit`
+	// openScript measures the file that it has open, since the name may by now lead to another. After the
+	// content it prints $other, to set it apart from what the login shell prints as it exits.
+	openScript = `exec <"$path"; if [ -f /dev/fd/0 ]; then path=/dev/fd/0; fi; ` +
+		`line=$(ls -dnL "$path"); set -f; set -- $line; printf "%s\0" $5; ` +
+		`if [ $5 = 0 ]; then cat; else head -c $5; fi; printf %s "$other"`
 	// createScript counts the bytes, since a lost connection looks like the end of the input.
-	createScript = `set -- $other; size=$1 mode=$2 owner=$3; umask 077; set -C; exec 3>"$path"; ` +
+	createScript = `set -- $other; size=$1 mode=$2 time=$3 owner=$4; umask 077; set -C; exec 3>"$path"; ` +
 		`discard() { rm -f "$path"; exit $1; }; line=$(ls -dn "$path"); set -f; set -- $line; ` +
 		`[ -z "$owner" ] || [ $owner = $3:$4 ] || chown $owner "$path" || discard 77; ` +
-		`cat >&3 && [ $(wc -c <"$path") -eq $size ] && sync "$path" && chmod $mode "$path" || discard 1`
+		`cat >&3 && [ $(wc -c <"$path") -eq $size ] && sync "$path" && chmod $mode "$path" || discard 1; ` +
+		`[ $time = now ] || TZ=UTC0 touch -t $time "$path" || :`
 	// statusOwner is createScript's exit status for a failed chown.
 	statusOwner = 77
 	// mkdirScript uses the umask, as -m may drop an inherited setgid.
 	mkdirScript   = `umask $other; mkdir "$path"`
+	chmodScript   = `chmod $other "$path"`
+	timeScript    = `TZ=UTC0 touch -c -t $other "$path"`
 	symlinkScript = `ln -s -- "$other" "$path"`
 	// renameScript keeps mv from moving the file into a directory that a link leads to.
 	renameScript = `if [ -d "$other" ]; then mv -fT "$path" "$other"; else mv -f "$path" "$other"; fi`
@@ -77,19 +83,20 @@ func (d shellDisk) stat(path string) (entry, error) {
 	return entries[0], nil
 }
 
-func (d shellDisk) locate(dir, name string) (string, *entry, error) {
+func (d shellDisk) locate(dir, name string) (location, error) {
 	fields, err := d.run(locateScript, dir, operand(name))
 	if err != nil {
-		return "", nil, err
+		return location{}, err
 	}
-	if len(fields) == 0 {
-		return "", nil, errGarbled
+	if len(fields) < 2 {
+		return location{}, errGarbled
 	}
-	entries, err := parseEntries(fields[1:])
-	if len(entries) == 0 {
-		return fields[0], nil, err
+	found := location{File: File{Home: fields[0], Real: join(fields[1], name)}}
+	entries, err := parseEntries(fields[2:])
+	if len(entries) > 0 {
+		found.old = &entries[0]
 	}
-	return fields[0], &entries[0], nil
+	return found, err
 }
 
 func (d shellDisk) list(dir string) ([]entry, error) {
@@ -119,7 +126,8 @@ func parseEntries(fields []string) (entries []entry, _ error) {
 }
 
 func (d shellDisk) open(path string) (io.ReadCloser, int64, error) {
-	s, err := d.start(openScript, path, "")
+	end := rand.Text()
+	s, err := d.start(openScript, path, end)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -128,11 +136,11 @@ func (d shellDisk) open(path string) (io.ReadCloser, int64, error) {
 	if err != nil || garbled != nil {
 		return nil, 0, s.translateError(cmp.Or(s.stop(errGarbled), errGarbled))
 	}
-	return s, int64(size), nil
+	return delimited{s, []byte(end)}, int64(size), nil
 }
 
 func (d shellDisk) create(path string, file newFile) error {
-	details := fmt.Sprint(file.size, " ", octalMode(file.mode))
+	details := fmt.Sprint(file.size, " ", octalMode(file.mode), " ", touchTime(file.modified))
 	if file.owner != nil {
 		details += fmt.Sprintf(" %d:%d", file.owner.user, file.owner.group)
 	}
@@ -153,6 +161,24 @@ func (d shellDisk) create(path string, file newFile) error {
 func (d shellDisk) mkdir(path string, mode fs.FileMode) error {
 	_, err := d.run(mkdirScript, path, octalMode(fs.ModePerm&^mode))
 	return err
+}
+
+func (d shellDisk) chmod(path string, mode fs.FileMode) error {
+	_, err := d.run(chmodScript, path, octalMode(mode))
+	return err
+}
+
+func (d shellDisk) setTime(path string, modified time.Time) error {
+	_, err := d.run(timeScript, path, touchTime(modified))
+	return err
+}
+
+// touchTime writes a time for touch -t.
+func touchTime(t time.Time) string {
+	if t.IsZero() {
+		return "now"
+	}
+	return t.UTC().Format("200601021504.05")
 }
 
 func (d shellDisk) symlink(target, path string) error {

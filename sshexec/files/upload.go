@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
-	"sync"
+	"time"
 
 	"cofre/internal/archive"
 )
@@ -17,17 +17,21 @@ import (
 // inside it. Each hook may be nil, and may be called from any goroutine.
 type Upload struct {
 	Path string
-	// Name and Recursive describe the expected archive. If Name is set, a different archive is refused.
-	Name      string
-	Recursive bool
-	// Admit may refuse a file, a link or a new directory before it is written. It is called with
-	// the path as given, and then with the resolved absolute path.
-	Admit func(path string) error
+	// Name, if set, is that of the archive's top. A different archive is refused.
+	Name string
+	// Previewed means that the stream holds the archive twice. The first is only checked, and the second
+	// is stored with its times. Without a preview, the archive must be a single file.
+	Previewed bool
+	// Admit may refuse the upload. It is called once, before anything is written, with every
+	// file, link and directory that will be made or changed.
+	Admit func([]File) error
 	// Restore returns what to write in place of a file of up to MaxEditable.
 	// current reads the destination as it is now, and returns nil if it is absent.
 	Restore func(path string, content []byte, current func() ([]byte, error)) ([]byte, error)
 	// Guard wraps the content of a larger file. It must pass the bytes on unchanged, or fail.
 	Guard func(io.Reader) io.Reader
+	// OnChange is called before each step that leaves a lasting change on the server.
+	OnChange func()
 }
 
 // Upload stores an archive. A file that it replaces keeps its mode, owner and
@@ -35,16 +39,31 @@ type Upload struct {
 // remove what is unfinished.
 func (s Server) Upload(ctx context.Context, upload Upload, from io.Reader) error {
 	return s.withDisk(ctx, cleanupTimeout, upload.Path, func(d disk, path string) error {
-		return withWorkers(ctx, d.concurrency(), func(workers *workerGroup) error {
-			st := &uploader{Upload: upload, disk: d, workers: workers, archive: archive.NewReader(interruptible{workers.ctx, from})}
-			return st.storeAll(path)
+		upload.Path = path
+		u := &uploader{Upload: upload, disk: d, from: from}
+		if upload.Previewed {
+			return u.storeTree(ctx)
+		}
+		return u.readArchive(ctx, func(file archive.Entry) error {
+			if !file.Mode.IsRegular() {
+				return &PathError{path, errWrongArchive}
+			}
+			file.Modified = time.Time{}
+			return u.startFile(file, func() (location, error) { return u.locate(file, nil) }, func(p location, content newFile) error {
+				if err := u.admit([]File{p.File}); err != nil {
+					return err
+				}
+				return u.storeFile(p, content)
+			})
 		})
 	})
 }
 
 type uploader struct {
 	Upload
-	disk    disk
+	disk disk
+	from io.Reader
+	// workers and archive belong to the current call of readArchive.
 	workers *workerGroup
 	archive *archive.Reader
 }
@@ -52,173 +71,149 @@ type uploader struct {
 // A finder returns a location. Each job calls its own, so that the round trips overlap.
 type finder func() (location, error)
 
-func (s *uploader) storeAll(destination string) error {
-	directories := map[string]finder{}
-	for {
-		next, err := s.archive.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if s.Name != "" && (s.archive.Name != s.Name || next.Mode.IsDir() && !s.Recursive) {
-			return &PathError{destination, errWrongArchive}
-		}
-		parent := directories[path.Dir(next.Path)]
-		find := func() (location, error) {
-			if next.Path == archive.Top {
-				return s.findTop(destination, next)
-			}
-			dir, err := parent()
-			if err != nil {
-				return location{}, err
-			}
-			return dir.child(s.disk, path.Base(next.Path), next.Mode.Type() != fs.ModeSymlink)
-		}
-
-		switch next.Mode.Type() {
-		case 0:
-			err = s.startFile(find, next)
-		case fs.ModeSymlink:
-			err = s.workers.start(0, func() error { return s.storeLink(find, next.Target) })
-		case fs.ModeDir:
-			made := sync.OnceValues(func() (location, error) { return s.makeDirectory(find, next.Mode) })
-			directories[next.Path] = made
-			err = s.workers.start(0, func() error {
-				_, err := made()
+// readArchive calls visit for each entry of the stream's next archive, and waits for the jobs that visit starts.
+func (u *uploader) readArchive(ctx context.Context, visit func(archive.Entry) error) error {
+	return withWorkers(ctx, u.disk.concurrency(), func(workers *workerGroup) error {
+		u.workers, u.archive = workers, archive.NewReader(interruptible{workers.ctx, u.from})
+		for {
+			next, err := u.archive.Next()
+			switch {
+			case errors.Is(err, io.EOF):
+				return nil
+			case err != nil:
 				return err
-			})
-		default:
-			err = &PathError{join(destination, next.Path), errSpecial}
+			case u.Name != "" && u.archive.Name != u.Name:
+				return &PathError{u.Path, errWrongArchive}
+			}
+			if err := visit(next); err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
-		}
-	}
+	})
 }
 
-func (s *uploader) findTop(destination string, top archive.Entry) (location, error) {
-	p, err := resolve(s.disk, destination, destination, true)
+// locate returns where an entry goes, and checks that it can replace what is there. The top has no parent.
+func (u *uploader) locate(entry archive.Entry, parent finder) (p location, err error) {
+	if parent == nil {
+		p, err = u.locateTop(entry)
+	} else if p, err = parent(); err == nil {
+		p, err = p.child(u.disk, path.Base(entry.Path), entry.Mode.Type() != fs.ModeSymlink)
+	}
+	if err != nil {
+		return p, err
+	}
+	return p, p.canHold(entry.Mode)
+}
+
+func (u *uploader) locateTop(top archive.Entry) (location, error) {
+	p, err := resolve(u.disk, u.Path, u.Path, true)
 	switch {
 	case err != nil:
 		return location{}, err
 	case p.old != nil && p.old.mode.IsDir():
-		return p.child(s.disk, s.archive.Name, true)
-	case strings.HasSuffix(destination, "/") && !top.Mode.IsDir():
-		return location{}, &PathError{destination, errNoDirectory}
+		return p.child(u.disk, u.archive.Name, true)
+	case strings.HasSuffix(u.Path, "/") && !top.Mode.IsDir():
+		return location{}, &PathError{u.Path, errNoDirectory}
 	}
 	return p, nil
 }
 
-func (s *uploader) makeDirectory(find finder, mode fs.FileMode) (location, error) {
-	p, err := find()
+// canHold reports why an entry of this mode cannot take the place of what is there.
+func (p location) canHold(mode fs.FileMode) error {
 	switch {
-	case err != nil || p.old != nil && p.old.mode.IsDir():
-		return p, err
-	case p.old != nil:
-		return p, &PathError{p.named, errNotDirectory}
+	case mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
+		return &PathError{p.Named, errSpecial}
+	case p.old == nil, mode.IsDir() && p.old.mode.IsDir():
+		return nil
+	case mode.IsDir():
+		return &PathError{p.Named, errNotDirectory}
+	case p.old.mode.IsDir():
+		return &PathError{p.Named, errDirectory}
+	case p.old.mode.Type()&^fs.ModeSymlink != 0:
+		return &PathError{p.Named, errSpecial}
 	}
-	if err := s.admit(p); err != nil {
-		return p, err
-	}
-	return p, withPath(p.named, s.disk.mkdir(p.real, mode.Perm()|0o700)) // the upload must be able to write into it
+	return nil
 }
 
-func (s *uploader) storeLink(find finder, target string) error {
-	p, err := s.writableLocation(find)
-	if err != nil {
-		return err
-	}
-	return s.replace(p, func(temporary string) error { return s.disk.symlink(target, temporary) })
-}
-
-// startFile returns once the file's content is out of the archive.
-func (s *uploader) startFile(find finder, file archive.Entry) error {
+// startFile gives use the content to write, after the hooks. It returns once the content is out of the archive.
+func (u *uploader) startFile(file archive.Entry, find finder, use func(location, newFile) error) error {
 	if file.Size > MaxEditable {
-		p, err := s.writableLocation(find)
+		p, err := find()
 		if err != nil {
 			return err
 		}
-		var content io.Reader = s.archive
-		if s.Guard != nil {
-			content = s.Guard(content)
+		var content io.Reader = u.archive
+		if u.Guard != nil {
+			content = u.Guard(content)
 		}
-		return s.storeFile(p, newFile{content: content, size: file.Size, mode: file.Mode})
+		return use(p, newFile{content: content, size: file.Size, mode: file.Mode, modified: file.Modified})
 	}
 
 	buffer := bytes.NewBuffer(make([]byte, 0, file.Size+bytes.MinRead))
-	if _, err := buffer.ReadFrom(s.archive); err != nil {
+	if _, err := buffer.ReadFrom(u.archive); err != nil {
 		return err
 	}
-	return s.workers.start(file.Size, func() error {
+	return u.workers.start(file.Size, func() error {
 		content := buffer.Bytes()
-		p, err := s.writableLocation(find)
-		if err == nil && s.Restore != nil {
-			content, err = s.Restore(p.named, content, func() ([]byte, error) { return s.current(p) })
+		p, err := find()
+		if err == nil && u.Restore != nil {
+			content, err = u.Restore(p.Named, content, func() ([]byte, error) { return u.current(p) })
 		}
 		if err != nil {
 			return err
 		}
-		return s.storeFile(p, newFile{content: bytes.NewReader(content), size: int64(len(content)), mode: file.Mode})
+		return use(p, newFile{content: bytes.NewReader(content), size: int64(len(content)), mode: file.Mode, modified: file.Modified})
 	})
 }
 
-func (s *uploader) current(p location) ([]byte, error) {
+func (u *uploader) current(p location) ([]byte, error) {
 	if p.old == nil {
 		return nil, nil
 	}
-	file, size, err := s.disk.open(p.real)
+	file, size, err := u.disk.open(p.Real)
 	if err != nil {
-		return nil, withPath(p.named, err)
+		return nil, withPath(p.Named, err)
 	}
 	defer file.Close()
-	content, err := load(s.workers.ctx, s.disk, p.real, file, size)
-	return content, withPath(p.named, err)
+	content, err := load(u.workers.ctx, u.disk, p.Real, file, size)
+	return content, withPath(p.Named, err)
 }
 
-func (s *uploader) storeFile(p location, file newFile) error {
+func (u *uploader) storeFile(p location, file newFile) error {
 	if p.old != nil {
 		file.mode, file.owner = p.old.mode, &p.old.owner
 	}
-	file.content = interruptible{s.workers.ctx, file.content}
-	return s.replace(p, func(temporary string) error { return s.disk.create(temporary, file) })
+	file.content = interruptible{u.workers.ctx, file.content}
+	return u.replace(p, func(temporary string) error { return u.disk.create(temporary, file) })
 }
 
-// writableLocation returns a location where a file or a link may be written.
-func (s *uploader) writableLocation(find finder) (location, error) {
-	p, err := find()
-	switch {
-	case err != nil:
-		return p, err
-	case p.old == nil:
-	case p.old.mode.IsDir():
-		return p, &PathError{p.named, errDirectory}
-	case p.old.mode.Type()&^fs.ModeSymlink != 0:
-		return p, &PathError{p.named, errSpecial}
+func (u *uploader) admit(files []File) error {
+	if u.Admit == nil {
+		return nil
 	}
-	return p, s.admit(p)
+	return u.Admit(files)
 }
 
-func (s *uploader) admit(p location) error {
-	if err := context.Cause(s.workers.ctx); err != nil {
+// change takes a step that lasts, unless the upload has failed.
+func (u *uploader) change(step func() error) error {
+	if err := context.Cause(u.workers.ctx); err != nil {
 		return err
 	}
-	return p.admit(s.Admit)
+	if u.OnChange != nil {
+		u.OnChange()
+	}
+	return step()
 }
 
 // replace calls write to create a temporary file next to p. If nothing has failed, it renames that file to p.
-func (s *uploader) replace(p location, write func(temporary string) error) error {
-	temporary := path.Join(path.Dir(p.real), archive.TemporaryName())
+func (u *uploader) replace(p location, write func(temporary string) error) error {
+	temporary := path.Join(path.Dir(p.Real), archive.TemporaryName())
 	err := write(temporary)
 	if err == nil {
-		err = context.Cause(s.workers.ctx)
-	}
-	if err == nil {
-		err = s.disk.rename(temporary, p.real)
+		err = u.change(func() error { return u.disk.rename(temporary, p.Real) })
 	}
 	if err != nil {
-		_ = s.disk.remove(temporary) // it may never have been made
+		_ = u.disk.remove(temporary) // it may never have been made
 	}
-	return withPath(p.named, err)
+	return withPath(p.Named, err)
 }

@@ -28,12 +28,12 @@ func TestAnUploadKeepsModesAndLinks(t *testing.T) {
 			os.Symlink("real/deep", r.path("dir")), os.Symlink("../config", r.path("real/deep/link")),
 			os.Symlink(r.path("real/later"), r.path("dangling"))))
 
-		var asked []string
-		r.check(r.Upload(r.Context(), Upload{Path: "dir/link", Admit: func(path string) error {
-			asked = append(asked, path)
+		var asked []File
+		r.check(r.Upload(r.Context(), Upload{Path: "dir/link", Admit: func(files []File) error {
+			asked = append(asked, files...)
 			return nil
 		}}, r.single("source", "new")))
-		if want := []string{"dir/link", r.path("real/config")}; !slices.Equal(asked, want) {
+		if want := []File{{"dir/link", r.path("real/config"), r.home}}; !slices.Equal(asked, want) {
 			r.Errorf("asked about %q, want %q", asked, want)
 		}
 		r.check(errors.Join(r.put("dangling", "made"), r.put("dir/", "inside")))
@@ -56,9 +56,40 @@ func TestATreeJoinsADirectoryThatIsThere(t *testing.T) {
 		r.check(errors.Join(
 			w.Add(archive.Entry{Path: archive.Top, Mode: fs.ModeDir | 0o700}),
 			w.Add(archive.Entry{Path: "v2", Mode: fs.ModeDir | 0o550}),
+			w.Add(archive.Entry{Path: "v2/f", Mode: 0o440}),
 			w.Add(archive.Entry{Path: "current", Mode: fs.ModeSymlink, Target: "v2"}), w.Close()))
-		r.check(r.Upload(r.Context(), Upload{Path: "www"}, &stream))
-		r.wantTree(r.home, tree{"www": "drwxrws---", "www/v1": "drwx------", "www/v2": "drwxr-s---", "www/current": "-> v2"})
+		for range 2 { // the second time, into a read-only directory
+			r.check(r.putTree(Upload{Path: "www"}, &stream))
+			r.wantTree(r.home, tree{"www": "drwxrws---", "www/v1": "drwx------", "www/v2": "dr-xr-s---", "www/v2/f": "-r--r----- ", "www/current": "-> v2"})
+		}
+	})
+}
+
+func TestATreeIsCheckedBeforeAnythingIsWritten(t *testing.T) {
+	bothWays(t, func(r *rig) {
+		var stream bytes.Buffer
+		w := archive.NewWriter(&stream, "www")
+		r.check(errors.Join(w.Add(archive.Entry{Path: archive.Top, Mode: fs.ModeDir | 0o755}),
+			w.Add(archive.Entry{Path: "a", Mode: 0o644}), w.Add(archive.Entry{Path: "z", Mode: 0o644}), w.Close()))
+		errHook := errors.New("the hook says no")
+		changed := func() { r.Error("something was changed") }
+		r.wantError(r.putTree(Upload{OnChange: changed, Admit: func(files []File) error {
+			if len(files) != 3 {
+				r.Errorf("asked about %q", files)
+			}
+			return errHook
+		}}, &stream), errHook)
+		r.wantError(r.putTree(Upload{OnChange: changed, Restore: func(path string, content []byte, _ func() ([]byte, error)) ([]byte, error) {
+			if path == "www/z" {
+				return nil, errHook
+			}
+			return content, nil
+		}}, &stream), errHook)
+		r.wantTree(r.home, tree{})
+
+		r.write("www", "", fs.ModeDir|0o700)
+		r.write("www/z", "", fs.ModeDir|0o700)
+		r.wantRefusal(r.putTree(Upload{OnChange: changed}, &stream), "www/z: is a directory")
 	})
 }
 
@@ -87,7 +118,7 @@ func TestAFailedUploadLeavesTheOldFile(t *testing.T) {
 			{Upload{}, small[:1024], archive.ErrTruncated},
 			{Upload{}, large[:1<<20], archive.ErrTruncated},
 			{Upload{}, large[:len(large)-1], archive.ErrTruncated},
-			{Upload{Admit: func(string) error { return errHook }}, small, errHook},
+			{Upload{Admit: func([]File) error { return errHook }}, small, errHook},
 			{Upload{Restore: func(string, []byte, func() ([]byte, error)) ([]byte, error) { return nil, errHook }}, small, errHook},
 			{Upload{Guard: func(all io.Reader) io.Reader { return io.MultiReader(all, iotest.ErrReader(errHook)) }}, large, errHook},
 		} {

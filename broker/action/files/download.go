@@ -7,7 +7,6 @@ import (
 	"cofre/broker/dial"
 	"cofre/broker/gate"
 	"cofre/broker/wire"
-	"cofre/policy"
 	sshfiles "cofre/sshexec/files"
 )
 
@@ -17,9 +16,8 @@ type Download struct {
 	Pools   *dial.Pools
 }
 
-func (d Download) need(path string) gate.Need {
-	return gate.Need{Entry: d.Request.Entry, Intent: policy.ReadFile{Path: path, Sudo: d.Request.Sudo}}
-}
+func (d Download) from() endpoint  { return endpoint{entry: d.Request.Entry, sudo: d.Request.Sudo} }
+func (d Download) need() gate.Need { return d.from().need(orHome(d.Request.Path), "") }
 
 // Plan implements gate.Action.
 func (d Download) Plan() (gate.Plan, error) {
@@ -27,21 +25,26 @@ func (d Download) Plan() (gate.Plan, error) {
 	if r.Masked {
 		verb, output = "download, masked", gate.MaskedFiles
 	}
+	_, err := selection(r.Path, r.Recursive, r.Exclude)
 	return gate.Plan{
-		Op: r.Op(), Summary: summarize(verb, r.Path, r.Sudo, r.Recursive), Needs: []gate.Need{d.need(orHome(r.Path))}, Output: output,
-	}, checkPath(r.Path)
+		Op: r.Op(), Summary: summarize(verb, r.Path, r.Sudo, r.Recursive) + except(r.Exclude), Needs: []gate.Need{d.need()}, Output: output,
+	}, err
 }
 
-// Run implements gate.Action.
+// Run implements gate.Action. The caller keeps nothing of an archive that is not complete.
 func (d Download) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) (gate.Exit, error) {
 	r := d.Request
-	download := sshfiles.Download{Path: string(r.Path), Recursive: r.Recursive, Admit: admit(ctx, grant, d.need)}
+	filter := sshfiles.Filter{Inspect: func(_ string, to io.Writer) io.WriteCloser { return grant.Inspect(to) }}
 	if r.Masked {
-		download.Rewrite = grant.Mask
-	} else {
-		download.Inspect = func(_ string, to io.Writer) io.WriteCloser { return grant.Inspect(to) }
+		filter = sshfiles.Filter{Rewrite: grant.Mask}
 	}
-	return gate.Exit{}, withFiles(ctx, d.Pools, grant, d.need(orHome(r.Path)), r.Sudo, func(server sshfiles.Server) error {
-		return server.Download(ctx, download, streams.Stdout)
-	})
+	selected, _ := selection(r.Path, r.Recursive, r.Exclude) // Plan has checked it
+	return gate.Exit{}, nothingCopied(withFiles(ctx, d.Pools, grant, d.need(), r.Sudo, func(server sshfiles.Server) error {
+		return server.Find(ctx, selected, func(source *sshfiles.Source) error {
+			if err := grant.Require(ctx, d.from().needs(source.Files())...); err != nil {
+				return err
+			}
+			return source.Send(ctx, filter, streams.Stdout)
+		})
+	}))
 }

@@ -1,4 +1,4 @@
-// Package files has the actions that list, download and upload a server's files.
+// Package files has the actions that list, download, upload and copy a server's files.
 package files
 
 import (
@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -14,6 +15,7 @@ import (
 	"cofre/broker/dial"
 	"cofre/broker/gate"
 	"cofre/broker/wire"
+	"cofre/internal/archive"
 	"cofre/internal/fault"
 	"cofre/internal/printable"
 	"cofre/policy"
@@ -91,12 +93,56 @@ func pathHint(refusal *sshfiles.PathError, isRoot bool) fault.Hint {
 	return ""
 }
 
-// admit returns a function that has the gate decide on each file of a copy.
-func admit(ctx context.Context, grant *gate.Grant, need func(path string) gate.Need) func(path string) error {
-	return func(path string) error {
-		if err := grant.Require(ctx, need(path)); err != nil {
-			return fmt.Errorf("the copy stopped before %s: %w", printable.ShellWord(path), err)
-		}
-		return nil
+// An endpoint is one side of a copy.
+type endpoint struct {
+	entry        string
+	sudo, writes bool
+}
+
+func (e endpoint) need(path, home string) gate.Need {
+	if e.writes {
+		return gate.Need{Entry: e.entry, Intent: policy.WriteFile{Path: path, Home: home, Sudo: e.sudo}}
 	}
+	return gate.Need{Entry: e.entry, Intent: policy.ReadFile{Path: path, Home: home, Sudo: e.sudo}}
+}
+
+// needs lists each file as it was named and as it resolves. The order is fixed, so that an approval fits a repeat of the request.
+func (e endpoint) needs(files []sshfiles.File) (needs []gate.Need) {
+	slices.SortFunc(files, func(a, b sshfiles.File) int { return strings.Compare(a.Named, b.Named) })
+	for _, file := range files {
+		if needs = append(needs, e.need(file.Named, file.Home)); file.Real != file.Named {
+			needs = append(needs, e.need(file.Real, file.Home))
+		}
+	}
+	return needs
+}
+
+// selection returns what a request reads.
+func selection(path wire.Text, recursive bool, exclude []wire.Text) (sshfiles.Selection, error) {
+	patterns := make([]string, len(exclude))
+	for i, pattern := range exclude {
+		patterns[i] = string(pattern)
+	}
+	excludes, err := archive.ParseExcludes(patterns)
+	return sshfiles.Selection{Path: string(path), Recursive: recursive, Excludes: excludes}, cmp.Or(fault.Usage.Wrap(err), checkPath(path))
+}
+
+// except ends the summary of a copy that leaves something out.
+func except(exclude []wire.Text) string {
+	if len(exclude) == 0 {
+		return ""
+	}
+	words := make([]string, len(exclude))
+	for i, pattern := range exclude {
+		words[i] = printable.ShellWord(string(pattern))
+	}
+	return ", except " + strings.Join(words, " ")
+}
+
+// nothingCopied marks the error of a copy that left no change.
+func nothingCopied(err error) error {
+	if kind := fault.KindOf(err); kind == fault.Refused || kind == fault.Waiting {
+		err = fmt.Errorf("nothing was copied: %w", err)
+	}
+	return fault.RanNo.Wrap(err)
 }

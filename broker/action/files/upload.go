@@ -1,11 +1,14 @@
 package files
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"path"
 	"strings"
+	"sync/atomic"
 
 	"cofre/broker/dial"
 	"cofre/broker/gate"
@@ -15,7 +18,6 @@ import (
 	"cofre/internal/printable"
 	"cofre/mask"
 	"cofre/mask/mark"
-	"cofre/policy"
 	sshfiles "cofre/sshexec/files"
 )
 
@@ -25,13 +27,14 @@ type Upload struct {
 	Pools   *dial.Pools
 }
 
-func (u Upload) need(path string) gate.Need {
-	return gate.Need{Entry: u.Request.Entry, Intent: policy.WriteFile{Path: path, Sudo: u.Request.Sudo}}
+func (u Upload) to() endpoint {
+	return endpoint{entry: u.Request.Entry, sudo: u.Request.Sudo, writes: true}
 }
+func (u Upload) need() gate.Need { return u.to().need(u.target(), "") }
 
 func (u Upload) name() string { return cmp.Or(string(u.Request.Name), archive.Top) }
 
-// target is where the upload goes, as far as the request shows. Each file is judged again as it comes.
+// target is where the upload goes, as far as the request shows. Its files are judged once they are known.
 func (u Upload) target() string {
 	target := orHome(u.Request.Path)
 	if target == "." || strings.HasSuffix(target, "/") {
@@ -44,7 +47,7 @@ func (u Upload) target() string {
 func (u Upload) Plan() (gate.Plan, error) {
 	r := u.Request
 	summary := summarize("upload of "+printable.ShellWord(u.name()), r.Path, r.Sudo, r.Recursive)
-	return gate.Plan{Op: r.Op(), Summary: summary, Needs: []gate.Need{u.need(u.target())}}, checkPath(wire.Text(u.target()))
+	return gate.Plan{Op: r.Op(), Summary: summary, Needs: []gate.Need{u.need()}}, checkPath(wire.Text(u.target()))
 }
 
 // Run implements gate.Action.
@@ -52,27 +55,36 @@ func (u Upload) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams
 	if streams.Stdin == nil {
 		return gate.Exit{}, fault.RanNo.Wrap(wire.Unexpected())
 	}
-	r := u.Request
-	upload := sshfiles.Upload{
-		Path: string(r.Path), Name: u.name(), Recursive: r.Recursive,
-		Admit: admit(ctx, grant, u.need), Restore: restorer(grant), Guard: mark.Guard,
-	}
-	err := withFiles(ctx, u.Pools, grant, u.need(u.target()), r.Sudo, func(server sshfiles.Server) error {
-		return server.Upload(ctx, upload, streams.Stdin)
+	return gate.Exit{}, u.store(ctx, grant, streams.Stdin, sshfiles.Upload{
+		Previewed: u.Request.Recursive, Restore: restorer(grant),
+		Guard: func(content io.Reader) io.Reader { return mask.GuardInput(ctx, content) },
+		Admit: func(files []sshfiles.File) error { return grant.Require(ctx, u.to().needs(files)...) },
 	})
-	if errors.Is(err, mark.ErrFound) {
+}
+
+// store sends an archive to the request's destination, and returns its error ready for the gate.
+func (u Upload) store(ctx context.Context, grant *gate.Grant, from io.Reader, upload sshfiles.Upload) error {
+	var changed atomic.Bool
+	upload.Path, upload.Name, upload.OnChange = string(u.Request.Path), u.name(), func() { changed.Store(true) }
+	err := withFiles(ctx, u.Pools, grant, u.need(), u.Request.Sudo, func(server sshfiles.Server) error {
+		return server.Upload(ctx, upload, from)
+	})
+	if errors.Is(err, mark.ErrFound) && fault.KindOf(err) != fault.Refused {
 		err = notRestored("file", mask.ErrUnexplained)
 	}
-	if kind := fault.KindOf(err); !r.Recursive && (kind == fault.Refused || kind == fault.Waiting) {
-		err = fault.RanNo.Wrap(err) // one file is replaced whole or not at all
+	if !changed.Load() {
+		return nothingCopied(err)
 	}
-	return gate.Exit{}, err
+	return err
 }
 
 // restorer returns a function that turns the masks of an edited copy back into the server's secrets.
 func restorer(grant *gate.Grant) func(path string, content []byte, current func() ([]byte, error)) ([]byte, error) {
 	return func(path string, content []byte, current func() ([]byte, error)) ([]byte, error) {
 		if mark.Traces(content) == 0 {
+			if err := mask.CheckInput(bytes.NewReader(content)); err != nil {
+				return nil, fault.Refused.Errorf("%s is refused: its encoded or compressed content %w", printable.ShellWord(path), err)
+			}
 			return content, nil
 		}
 		now, err := current()
