@@ -76,10 +76,15 @@ func (t tagger) appendMask(to, hidden []byte) []byte {
 	return mark.Append(to, [mark.TagSize]byte(t.sum(hidden[:min(len(hidden), tagged)])))
 }
 
+// A Hint is what a request tells of its output.
+type Hint = recognize.Hint
+
 // A Masker hides a Set under a Key.
 type Masker struct {
 	Set *Set
 	Key Key
+	// Hint helps to find the server's own secrets.
+	Hint Hint
 	// VaultOnly leaves the server's own secrets as they are.
 	VaultOnly bool
 	// Binary is set for content in which the shape of a secret counts only amid text.

@@ -49,7 +49,7 @@ type Writer struct {
 func (m Masker) NewWriter(to io.Writer) *Writer {
 	w := &Writer{Masker: m, to: to, tagger: m.Key.tagger()}
 	if w.needsScanner() {
-		w.scanner = m.Set.table.NewScanner()
+		w.scanner = m.Set.table.NewScanner().Hinted(m.Hint)
 	}
 	return w
 }

@@ -35,6 +35,7 @@ type Span struct {
 // A Scanner follows one stream.
 type Scanner struct {
 	table *Table
+	hint  Hint
 
 	// These are offsets in the stream.
 	stopped  int64           // what the last call returned
