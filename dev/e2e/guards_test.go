@@ -20,7 +20,7 @@ func TestADeniedFileIsNotCopiedThroughALink(t *testing.T) {
 	web.Attributes = map[string]string{"cofre.deny": "cat *secret.txt\ntee *secret.txt"}
 	u.writeVault(web)
 	u.unlock()
-	u.expect(0, u.command("cofre-ssh", "web", "echo canary >secret.txt; ln -s secret.txt link"))
+	u.expect(0, u.command("cofre-ssh", "web", "echo canary >>secret.txt; ln -s secret.txt link"))
 
 	local := filepath.Join(u.paths.Home, "local")
 	must(t, os.WriteFile(local, []byte("mine"), 0o600))
