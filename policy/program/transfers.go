@@ -9,7 +9,7 @@ import (
 // The remote ends of stock tools. Sending is a read, and the download needs an approval of its own.
 var transfers = []row{
 	{names: "rsync", flags: rsyncSender, unsafe: "-s --secluded-args --protect-args", does: "hides its options from the policy", check: rsyncServer},
-	{names: "scp", ordered: true, flags: "-dpqrv", needs: "-f"},
+	{names: "scp", ordered: true, flags: "-dpqrv", needs: "-f", check: scpServer},
 	{names: "git-upload-pack git-upload-archive", flags: gitUpload, check: atMost(1)},
 }
 
@@ -22,6 +22,9 @@ const (
 		"--open-noatime --use-qsort --fake-super --msgs2stderr --no-msgs2stderr --new-compress --old-compress --compress-choice= --compress-level= --skip-compress= " +
 		"--checksum-choice= --checksum-seed= --timeout= --bwlimit= --iconv= --info= --debug= --files-from= --max-size= --min-size= --max-alloc= --stop-at= " +
 		"--modify-window= --backup-dir= --suffix= --temp-dir= --log-format="
+
+	// A mask late in a file stops the upload, but by then such a receiver has spoiled the old file.
+	overwritesUnchecked = "overwrites each file before it has been checked for masks"
 
 	rsyncSecluded   list = "-s --secluded-args --protect-args"
 	rsyncCompresses list = "-z --compress --new-compress --old-compress --compress-choice --zc --compress-level --zl"
@@ -47,6 +50,14 @@ func rsyncServer(c *call) {
 		c.Damage = "deletes the files that the sender lacks"
 	case c.has(rsyncCompresses):
 		c.Damage = "stores compressed data that cannot be checked for masks (leave out -z)"
+	case c.has("--inplace --append --append-verify"), c.has("--partial") && !c.has("--partial-dir"):
+		c.Damage = overwritesUnchecked + " (leave out -P, --partial, --inplace and --append)"
+	}
+}
+
+func scpServer(c *call) {
+	if c.has("-t") {
+		c.Damage = overwritesUnchecked + " (leave out -O, or use cofre cp)"
 	}
 }
 

@@ -39,5 +39,10 @@ func (s SFTP) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) 
 	if err != nil {
 		return gate.Exit{}, err
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if streams.Stdin != nil {
+		streams.Stdin, streams.Stdout = guardUploads(ctx, streams.Stdin, streams.Stdout)
+	}
 	return server.stream(ctx, sshexec.Command{Line: "sftp", Subsystem: true}, streams)
 }
