@@ -100,6 +100,9 @@ var ErrUnconfirmed = errors.New("its end is not confirmed")
 
 // CutOff returns the error of a request that was sent and then cut off.
 func CutOff(cause error, ended bool) error {
+	if kind := fault.KindOf(cause); ended && (kind == fault.Waiting || kind == fault.Refused) {
+		return fault.RanPartly.Wrap(cause) // it stopped for the owner's answer, which the cause explains
+	}
 	if ended {
 		return fault.RanPartly.Wrap(fmt.Errorf("%w: the command was cut off, and has ended on the server", cause))
 	}

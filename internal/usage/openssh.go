@@ -36,7 +36,14 @@ func (v *SSHFlags) defineOpenSSH(flags *pflag.FlagSet) {
 		}
 	}
 	refuse := func(err error) func(name, letter string) {
-		return func(name, letter string) { flags.BoolFuncP(name, letter, "", func(string) error { return err }) }
+		return func(name, letter string) {
+			flags.BoolFuncP(name, letter, "", func(string) error {
+				if v.Probe { // git hides the probe's stderr, so the refusal waits for the real call
+					return nil
+				}
+				return err
+			})
+		}
 	}
 	define("46aCqTvx", func(name, letter string) { flags.BoolP(name, letter, false, "") })
 	define("s", func(name, letter string) { flags.BoolVarP(&v.Subsystem, name, letter, false, "") })
