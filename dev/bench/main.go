@@ -26,6 +26,8 @@ func main() {
 			{"throughput", throughput},
 			{"work", serverWork},
 			{"copy", copies},
+			{"tools", stockTools},
+			{"dump", dumpMemory},
 			{"each", each},
 			{"hook", promptGuard},
 			{"mcp", mcpRun},

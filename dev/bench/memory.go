@@ -16,8 +16,7 @@ func memory(b *bench) []row {
 		perByte = time.Second / (100 * megabyte)
 		limit   = 50 // MB
 	)
-	// Resets the peak, which is otherwise the key derivation's, at unlock.
-	b.check(os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", b.daemon), []byte("5"), 0))
+	b.resetPeak()
 
 	start := time.Now().Add(stall)
 	b.download(b.cofreSSH(b.near), size, func(received int) {
