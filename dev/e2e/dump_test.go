@@ -61,6 +61,15 @@ func (o *operator) approve(said string) {
 	o.expect(0, o.command("cofre", "approve", id[1], "--password-stdin"), master)
 }
 
+// allowed runs a line, and approves it if the policy asks.
+func (o *operator) allowed(line string) {
+	o.t.Helper()
+	if said, err := o.command("/bin/bash", "-o", "pipefail", "-c", line).CombinedOutput(); err != nil {
+		o.approve(string(said))
+		o.run(0, line)
+	}
+}
+
 // A shop is a database of users, with the commands that move it.
 type shop struct {
 	*testrig.Database
@@ -113,7 +122,7 @@ func testDumps(t *testing.T, s shop) {
 		{`cofre-ssh a "$DUMP" | gzip >f`, `test -z "$(zcat f)"`, `zcat f | cofre-ssh b "$LOAD"`},
 		{`cofre-ssh -o f a "$DUMP"`, `test ! -e f`, `cofre-ssh b "$LOAD" <f`},
 		{`cofre-ssh a "$DUMP | gzip" >f`, empty, `cofre-ssh b "gunzip | $LOAD" <f`},
-		{`cofre-ssh a "$DUMP" | tee f | cofre-ssh b "$LOAD"`, empty, `true`},
+		{`cofre-ssh a "$DUMP" | tee f | cofre-ssh b "$LOAD"`, empty, ""},
 	}
 	if s.sealed != "" {
 		ways = append(ways, way{`cofre-ssh a "$SEALED" >f`, empty, `cofre-ssh b "$UNSEAL" <f`})
@@ -132,7 +141,15 @@ func testDumps(t *testing.T, s shop) {
 		}
 		o.run(0, w.nothingCame)
 		o.approve(said)
-		o.run(0, w.take+"; "+w.restore)
+		if w.restore == "" {
+			// The restore asks once the dump reaches it, and that run uses up the dump's approval.
+			o.approve(o.fails(w.take, "nothing ran"))
+			o.approve(o.run(251, w.take))
+		}
+		o.run(0, w.take)
+		if w.restore != "" {
+			o.allowed(w.restore)
+		}
 		wantCopy(w.take)
 	}
 
@@ -144,7 +161,7 @@ func testDumps(t *testing.T, s shop) {
 	}
 
 	s.SQL("copy", "DROP TABLE users")
-	o.run(0, `cofre-ssh free "$DUMP" | cofre-ssh b "$LOAD"`)
+	o.allowed(`cofre-ssh free "$DUMP" | cofre-ssh b "$LOAD"`)
 	wantCopy("cofre.download = yes")
 }
 
