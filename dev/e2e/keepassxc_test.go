@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"crypto"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -163,10 +164,14 @@ func TestPassphraseIsNotSentOnceAKeyHasWorked(t *testing.T) {
 
 func TestAccessConfirmation(t *testing.T) {
 	d := newDesktop(t)
-	app := d.startKeePassXC(testrig.KeePassXCOptions{Confirm: true},
-		login("allowed", d.server, d.server.User), login("denied", d.server, d.server.User), login("ignored", d.server, d.server.User))
+	allowed := login("allowed", d.server, d.server.User)
+	app := d.startKeePassXC(testrig.KeePassXCOptions{Confirm: true}, allowed)
 	d.startDaemon()
 	d.expect(0, d.command("cofre-lista"))
+
+	denied := d.background("cofre-ssh", "allowed", "true")
+	app.Deny()
+	wantText(t, denied(252), "refused")
 
 	var commands sync.WaitGroup
 	for range 20 {
@@ -176,10 +181,11 @@ func TestAccessConfirmation(t *testing.T) {
 	app.Allow()
 	commands.Wait()
 
-	denied := d.background("cofre-ssh", "denied", "true")
-	app.Deny()
-	wantText(t, denied(252), "refused")
-
+	d.save(allowed, login("ignored", d.server, d.server.User))
+	testrig.Eventually(t, "the new entry shows", func() bool {
+		list, _ := d.command("cofre-lista").Output()
+		return bytes.Contains(list, []byte("ignored"))
+	})
 	wantText(t, d.ssh(251, "ignored"), "run the command again")
 	// KeePassXC may not lock while that dialog is up, so nothing else may run, and a lock must hold by itself.
 	if d.ssh(251, "allowed"); app.AccessDialogs() != 1 {
@@ -192,6 +198,27 @@ func TestAccessConfirmation(t *testing.T) {
 	must(t, err)
 	d.startDaemon()
 	d.ssh(254, "allowed")
+}
+
+func TestOneAccessDialogCoversTheGroup(t *testing.T) {
+	d := newDesktop(t)
+	database := kdbxtest.Entry{Title: "shop database", UserName: "shop", Password: "canary-Qm7vTz41x"}
+	entries := []kdbxtest.Entry{database}
+	for i := range 15 {
+		entries = append(entries, login(fmt.Sprint("web", i), d.server, d.server.User))
+	}
+	app := d.startKeePassXC(testrig.KeePassXCOptions{Confirm: true}, entries...)
+	d.startDaemon()
+
+	for i, entry := range entries[1:] {
+		exits := d.background("cofre-ssh", entry.Title, "echo "+database.Password)
+		if i == 0 {
+			app.Allow()
+		}
+		if got := exits(0); !strings.Contains(got, "COFRE_MASKED_") || strings.Contains(got, database.Password) {
+			t.Fatalf("%s printed %s", entry.Title, got)
+		}
+	}
 }
 
 func TestOwnersCommandsSayWhatToEnter(t *testing.T) {

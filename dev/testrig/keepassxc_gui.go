@@ -1,6 +1,10 @@
 package testrig
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // Window titles, as regular expressions.
 const (
@@ -19,6 +23,24 @@ func (k *KeePassXC) UnlockDialogs() int { return len(k.screen().windows(unlockDi
 // Allow waits for the access confirmation, and answers "Allow Selected" with
 // "Remember" ticked.
 func (k *KeePassXC) Allow() { k.screen().answer(accessDialog, "Return") }
+
+// Untick waits for the access confirmation, and clicks the first n entries of
+// its list, whose order is arbitrary.
+func (k *KeePassXC) Untick(n int) {
+	// In pixels. The first row is measured from the bottom, since a warning may stand above the list.
+	const firstRow, rowHeight = 205, 32
+	screen := k.screen()
+	window := screen.send(accessDialog)
+	geometry, err := screen.xdotool("getwindowgeometry", "--shell", window)
+	check(k.t, err)
+	_, rest, _ := strings.Cut(geometry, "HEIGHT=")
+	var height int
+	_, err = fmt.Sscan(rest, &height)
+	check(k.t, err)
+	for row := range n {
+		screen.send(accessDialog, "mousemove", "--window", window, "100", fmt.Sprint(height-firstRow+row*rowHeight), "click", "1")
+	}
+}
 
 // Deny waits for the access confirmation, and closes it. That refuses this one
 // request: the dialog has no button that denies a single entry.

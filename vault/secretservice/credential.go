@@ -2,11 +2,7 @@ package secretservice
 
 import (
 	"context"
-	"fmt"
 	"regexp"
-	"time"
-
-	"github.com/godbus/dbus/v5"
 
 	"cofre/internal/fault"
 	"cofre/vault"
@@ -14,18 +10,6 @@ import (
 
 // KeePassXC hands over a cycle of references as if it were the password.
 var reference = regexp.MustCompile(`(?i)\{REF:[TUPANI]@[TUPANIO]:`)
-
-// Some versions of KeePassXC cannot lock while they show a dialog, not even
-// when idle, so one that is left open must not leave the agent its access.
-var errOverdue = fmt.Errorf("%w, and it may be unable to lock until then", vault.ErrUnanswered)
-
-// A dialog asks the owner for access to one item.
-type dialog struct {
-	item dbus.ObjectPath
-	due  time.Time // when its first caller gives up
-	done chan struct{}
-	err  error
-}
 
 // credential reads an item's password, asking the owner first if the provider wants that.
 func (v *Vault) credential(ctx context.Context, p *provider, i *item) (vault.Credential, error) {
@@ -62,47 +46,5 @@ func (v *Vault) obtain(ctx context.Context, p *provider, i *item) error {
 	if isGone(err) {
 		return fault.NoEntry.New("it has just been removed")
 	}
-	return p.askConsent(ctx, i)
-}
-
-// askConsent returns when it is worth reading the item again. There is one
-// dialog at a time. It outlasts the callers who give up on it, because
-// KeePassXC would go on showing a dismissed one, and ignore the answer.
-func (p *provider) askConsent(ctx context.Context, i *item) error {
-	p.mu.Lock()
-	if p.dialog == nil {
-		due, _ := ctx.Deadline()
-		p.dialog = &dialog{item: i.path, due: due, done: make(chan struct{})}
-		go p.show(i.access, p.dialog)
-	}
-	d := p.dialog
-	p.mu.Unlock()
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-i.access.Done():
-		return nil
-	case <-d.done:
-	}
-	if d.item != i.path {
-		return nil
-	}
-	return d.err
-}
-
-func (p *provider) show(access context.Context, d *dialog) {
-	allowed, err := p.prompt(access, "Unlock", d.item)
-	if d.err = p.explain(access, err); err == nil && !allowed {
-		d.err = vault.ErrRefused
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.dialog = nil
-	close(d.done)
-}
-
-func (p *provider) dialogOverdue() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.dialog != nil && time.Now().After(p.dialog.due)
+	return v.askConsent(ctx, p, i)
 }

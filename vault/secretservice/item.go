@@ -33,6 +33,14 @@ type item struct {
 	needsConsent bool
 }
 
+func pathsOf(items []*item) []dbus.ObjectPath {
+	paths := make([]dbus.ObjectPath, len(items))
+	for n, i := range items {
+		paths[n] = i.path
+	}
+	return paths
+}
+
 // items reads a collection's items, without their secrets.
 func (p *provider) items(ctx context.Context, collection dbus.ObjectPath) ([]*item, error) {
 	paths, err := sessionbus.Property[[]dbus.ObjectPath](ctx, p.object(collection), collectionInterface, "Items")

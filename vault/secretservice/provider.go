@@ -40,10 +40,12 @@ type provider struct {
 	mu      sync.Mutex
 	prompts map[dbus.ObjectPath]chan<- bool // told whether the prompt was dismissed
 	dialog  *dialog
+	// unticked are the items that the owner left out of an answer. Each is asked for again only when it is needed.
+	unticked map[dbus.ObjectPath]bool
 }
 
 func newProvider(holder Holder) *provider {
-	p := &provider{Holder: holder, prompts: make(map[dbus.ObjectPath]chan<- bool)}
+	p := &provider{Holder: holder, prompts: make(map[dbus.ObjectPath]chan<- bool), unticked: make(map[dbus.ObjectPath]bool)}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	unwatch := context.AfterFunc(holder.conn.Context(), func() { p.end(absent(errors.New("the session bus went away"))) })
 	context.AfterFunc(p.life, func() { unwatch() })

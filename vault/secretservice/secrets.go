@@ -87,13 +87,9 @@ func (v *Vault) readPasswords(ctx context.Context, p *provider, items ...*item) 
 	if len(items) == 0 {
 		return nil
 	}
-	paths := make([]dbus.ObjectPath, len(items))
-	for n, i := range items {
-		paths[n] = i.path
-	}
 	var values map[dbus.ObjectPath]sealed
 	session, err := p.withSession(ctx, func(s *session) error {
-		return sessionbus.Call(ctx, p.object(servicePath), serviceInterface+".GetSecrets", paths, s.path).Store(&values)
+		return sessionbus.Call(ctx, p.object(servicePath), serviceInterface+".GetSecrets", pathsOf(items), s.path).Store(&values)
 	})
 	if err != nil {
 		return err

@@ -196,15 +196,51 @@ func TestOneDialogAtATime(t *testing.T) {
 		callers.Go(func() { d.works("web") })
 		callers.Go(func() { d.works("db") })
 	}
-	for range 2 {
-		testrig.Eventually(t, "a dialog", func() bool { return app.AccessDialogs() > 0 })
-		time.Sleep(300 * time.Millisecond)
-		if n := app.AccessDialogs(); n != 1 {
-			t.Errorf("%d dialogs", n)
-		}
-		app.Allow()
+	testrig.Eventually(t, "a dialog", func() bool { return app.AccessDialogs() > 0 })
+	time.Sleep(300 * time.Millisecond)
+	if n := app.AccessDialogs(); n != 1 {
+		t.Errorf("%d dialogs", n)
 	}
+	app.Allow()
 	callers.Wait()
+}
+
+func TestUntickedEntryIsAskedForOnlyWhenNeeded(t *testing.T) {
+	d := newDesk(t, Options{})
+	app := d.start(testrig.KeePassXCOptions{Confirm: true}, d.file("servers", server("a", "h"), server("b", "h"), server("c", "h"), server("d", "h")))
+	asks := func(name string, answer func(), known int) error {
+		t.Helper()
+		result := make(chan error, 1)
+		go func() { _, err := d.password(name); result <- err }()
+		answer()
+		outcome := <-result
+		secrets, err := d.Secrets(t.Context())
+		d.must(err)
+		if got := len(secrets.Strong) + len(secrets.Weak); got != known || app.AccessDialogs() != 0 {
+			t.Fatalf("%s: %d passwords are known, want %d; %d dialogs", name, got, known, app.AccessDialogs())
+		}
+		return outcome
+	}
+	refused := func(err error) {
+		t.Helper()
+		if !errors.Is(err, vault.ErrRefused) {
+			t.Fatalf("got %v, want a refusal", err)
+		}
+	}
+
+	refused(asks("a", app.Deny, 0))
+	err := asks("a", func() { app.Untick(2); app.Allow() }, 2)
+	unticked := d.unread()
+	first, second := unticked[0].Title, unticked[1].Title
+	if first == "a" || second == "a" {
+		refused(err)
+	} else {
+		d.must(err)
+	}
+	refused(asks(first, app.Deny, 2))
+	d.must(asks(first, app.Allow, 3)) // the second is not in this dialog
+	refused(asks(second, app.DenyAll, 3))
+	refused(asks(second, func() {}, 3))
 }
 
 func TestLateAnswerCountsAndOutlivesALock(t *testing.T) {

@@ -1,0 +1,127 @@
+package secretservice
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/godbus/dbus/v5"
+
+	"cofre/internal/sessionbus"
+	"cofre/vault"
+)
+
+// Some versions of KeePassXC cannot lock while they show a dialog, not even
+// when idle, so one that is left open must not leave the agent its access.
+var errOverdue = fmt.Errorf("%w, and it may be unable to lock until then", vault.ErrUnanswered)
+
+// A dialog asks the owner for access to items.
+type dialog struct {
+	items []*item   // the first is the one that a caller needs
+	due   time.Time // when its first caller gives up
+	done  chan struct{}
+	// refused and err are set before done is closed.
+	refused []dbus.ObjectPath
+	err     error
+}
+
+// askConsent returns when it is worth reading the item again. There is one
+// dialog at a time. It outlasts the callers who give up on it, because
+// KeePassXC would go on showing a dismissed one, and ignore the answer.
+func (v *Vault) askConsent(ctx context.Context, p *provider, i *item) error {
+	others := v.unread()
+	p.mu.Lock()
+	if p.dialog == nil {
+		others = slices.DeleteFunc(others, func(other *item) bool { return other.path == i.path || p.unticked[other.path] })
+		due, _ := ctx.Deadline()
+		p.dialog = &dialog{items: append([]*item{i}, others...), due: due, done: make(chan struct{})}
+		go v.show(p, p.dialog)
+	}
+	d := p.dialog
+	p.mu.Unlock()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-i.access.Done():
+		return nil
+	case <-d.done:
+	}
+	switch {
+	case d.err != nil && d.items[0].path == i.path:
+		return d.err
+	case slices.Contains(d.refused, i.path):
+		return vault.ErrRefused
+	}
+	return nil
+}
+
+// unread returns the items whose passwords need the owner's consent. A dialog
+// asks for all of them, since only a password that has been read can be masked.
+func (v *Vault) unread() (items []*item) {
+	v.mu.Lock()
+	for _, path := range slices.Sorted(maps.Keys(v.collections)) {
+		if c := v.collections[path]; c.open() {
+			items = append(items, c.items...)
+		}
+	}
+	v.mu.Unlock()
+	return slices.DeleteFunc(items, func(i *item) bool {
+		_, known := v.known(i)
+		return known || !i.needsConsent
+	})
+}
+
+func (v *Vault) show(p *provider, d *dialog) {
+	access := d.items[0].access
+	allowed, refused, err := p.requestAccess(access, d.items)
+	if err == nil {
+		// At once, since a consent without "Remember" is good for one reading.
+		if err = v.readPasswords(access, p, allowed...); isLocked(err) || isGone(err) {
+			err = nil // each caller finds out about its own item
+			v.changed()
+		}
+	}
+	d.refused, d.err = refused, p.explain(access, err)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, i := range allowed {
+		delete(p.unticked, i.path)
+	}
+	if len(allowed) > 0 { // else the owner closed the dialog, and chose no item
+		for _, path := range refused {
+			p.unticked[path] = true
+		}
+	}
+	p.dialog = nil
+	close(d.done)
+}
+
+// requestAccess shows the dialog, and then looks at each item: KeePassXC
+// reports the whole prompt as dismissed if the owner left one item out.
+func (p *provider) requestAccess(ctx context.Context, items []*item) (allowed []*item, refused []dbus.ObjectPath, err error) {
+	if _, err := p.prompt(ctx, "Unlock", pathsOf(items)...); err != nil {
+		return nil, nil, err
+	}
+	for _, i := range items {
+		locked, err := sessionbus.Property[bool](ctx, p.object(i.path), itemInterface, "Locked")
+		switch {
+		case isGone(err):
+		case err != nil:
+			return nil, nil, err
+		case locked:
+			refused = append(refused, i.path)
+		default:
+			allowed = append(allowed, i)
+		}
+	}
+	return allowed, refused, nil
+}
+
+func (p *provider) dialogOverdue() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.dialog != nil && time.Now().After(p.dialog.due)
+}
