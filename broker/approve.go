@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -69,16 +70,38 @@ func (b *Broker) authenticate(ctx, access context.Context, client *clientConn) e
 
 func (b *Broker) answer(ctx context.Context, client *clientConn, answer wire.Answer) error {
 	pending, _ := b.approvals.Pending()
-	i := slices.IndexFunc(pending, func(r approval.Request) bool { return r.ID == answer.ID })
-	if i < 0 {
-		return approval.ErrUnknown
-	}
-	for _, target := range pending[i].Targets { // each database has its own PIN
-		if err := b.authenticate(ctx, target.Access, client); err != nil {
-			return fault.Failed.Default(err)
+	var ids []string
+	checked := make(map[context.Context]bool) // each database has its own PIN
+	for _, request := range pending {
+		if !slices.Contains(answer.IDs, request.ID) {
+			continue
+		}
+		ids = append(ids, request.ID)
+		for _, target := range request.Targets {
+			if checked[target.Access] {
+				continue
+			}
+			if err := b.authenticate(ctx, target.Access, client); err != nil {
+				return fault.Failed.Default(err)
+			}
+			checked[target.Access] = true
 		}
 	}
-	return b.approvals.Decide(answer.ID, approval.Answer{Allow: answer.Allow, For: answer.For, By: "terminal"})
+	gone := b.approvals.DecideAll(ids, approval.Answer{Allow: answer.Allow, For: answer.For, By: "terminal"})
+	gone = append(gone, slices.DeleteFunc(slices.Clone(answer.IDs), func(id string) bool { return slices.Contains(ids, id) })...)
+	switch len(gone) {
+	case len(answer.IDs):
+		return approval.ErrUnknown
+	case 0:
+		return nil
+	}
+	return fmt.Errorf("your answer was given to all but %s: %w", strings.Join(gone, ", "), approval.ErrUnknown)
+}
+
+func (b *Broker) listTimed(client *clientConn) {
+	for _, timed := range b.approvals.InForce() {
+		client.send(wire.Encode(wire.Item, wire.Timed(timed)))
+	}
 }
 
 func (b *Broker) listPending(ctx context.Context, client *clientConn) error {

@@ -1,11 +1,13 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"cofre/broker/wire"
 	"cofre/mask"
+	"cofre/policy"
 	"cofre/vault"
 )
 
@@ -37,6 +39,7 @@ func (b *Broker) list(ctx context.Context, client *clientConn, pattern string) e
 			item.Problem = err.Error()
 		} else {
 			item.Policy = string(entry.Settings.Rules.Profile)
+			item.Sudo = string(cmp.Or(entry.Settings.Rules.Sudo, policy.SudoAsk))
 		}
 		items[i] = wire.Encode(wire.Item, item)
 	}

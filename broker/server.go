@@ -118,6 +118,8 @@ func (b *Broker) dispatch(ctx context.Context, client *clientConn) gate.Result {
 		return b.notifyIfLocked(gate.Result{Err: b.list(ctx, client, request.Pattern)})
 	case wire.Check:
 		err = b.check(ctx, client, request)
+	case wire.ListTimed:
+		b.listTimed(client)
 	case wire.ListPending:
 		err = b.listPending(ctx, client)
 	case wire.Watch:

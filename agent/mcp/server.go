@@ -47,7 +47,7 @@ func Serve(ctx context.Context, daemon client.Client) error {
 	})
 	t := tools{daemon}
 	add(server, "list", t.list, sdk.ToolAnnotations{Title: "List servers", ReadOnlyHint: true, OpenWorldHint: new(false)},
-		"List the SSH servers, each with its policy and description.")
+		"List the SSH servers, each with its policy, its rule for sudo and its description.")
 	add(server, "run", t.run, changes("Run a command", false),
 		"Run a shell line on a real server, with no terminal. "+
 			"Secrets in the output are masked, and long output is cut to its head and tail. "+

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"cofre/internal/printable"
 )
@@ -22,6 +23,10 @@ const (
 	width = 72
 	// maxTries is how often a page is shown while what is typed is none of its codes.
 	maxTries = 20
+
+	// dialogFor is the time that the dialog offers. timedNote explains it, and must fit on a line after pageSize.
+	dialogFor = 15 * time.Minute
+	timedNote = "%0AAn answer for 15 minutes also allows later requests there,%0Aexcept destructive ones and exact copies."
 )
 
 // A choice is one of the answers that a page offers.
@@ -48,7 +53,7 @@ func Confirm(ctx context.Context, programs, env []string, request Request) (Answ
 		return Answer{}, false
 	}
 	for _, program := range programs {
-		answer, err := confirm(ctx, program, env, pages)
+		answer, err := confirm(ctx, program, env, pages, request.Routine())
 		switch {
 		case ctx.Err() != nil, errors.Is(err, errClosed):
 			return Answer{}, false
@@ -61,18 +66,21 @@ func Confirm(ctx context.Context, programs, env []string, request Request) (Answ
 }
 
 // confirm takes an answer on every page, so that no page can be skipped unseen.
-func confirm(ctx context.Context, program string, env, pages []string) (answer Answer, err error) {
+func confirm(ctx context.Context, program string, env, pages []string, routine bool) (answer Answer, err error) {
 	dialog, err := startPinentry(ctx, program, env)
 	if err != nil {
 		return Answer{}, err
 	}
 	defer dialog.close()
 	for i, page := range pages {
-		proceed := choice{"allow", Answer{Allow: true}}
+		choices := []choice{{"allow once", Answer{Allow: true}}}
 		if i+1 < len(pages) {
-			proceed.verb = fmt.Sprintf("see page %d of %d", i+2, len(pages))
+			choices[0].verb = fmt.Sprintf("see page %d of %d", i+2, len(pages))
+		} else if routine {
+			page += timedNote
+			choices = append(choices, choice{"allow for 15 minutes", Answer{Allow: true, For: dialogFor}})
 		}
-		if answer, err = choose(dialog, page, proceed, choice{verb: "refuse"}); err != nil || !answer.Allow {
+		if answer, err = choose(dialog, page, append(choices, choice{verb: "refuse"})...); err != nil || !answer.Allow {
 			break
 		}
 	}
@@ -89,7 +97,7 @@ func choose(dialog *pinentry, page string, choices ...choice) (Answer, error) {
 	for i, c := range choices {
 		offers[i] = codes[i] + " to " + c.verb
 	}
-	prompt := "Type " + strings.Join(offers, ", or ")
+	prompt := "Type " + strings.Join(offers[:len(offers)-1], ", ") + ", or " + offers[len(offers)-1]
 	script := []string{"SETTITLE cofre: " + prompt, "SETDESC " + page, "SETPROMPT " + prompt + ":", "SETOK Answer", "SETCANCEL Not now", "GETPIN"}
 	for range maxTries {
 		typed, err := dialog.send(script...)

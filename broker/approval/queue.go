@@ -45,23 +45,22 @@ type Queue struct {
 	OnRequest func(Request)
 	OnAnswer  func(Request, Answer)
 
-	dialog sync.Mutex // held while Dialog runs
-
 	mu       sync.Mutex
 	pending  []*pending
 	permits  []permit
 	timed    []timedApproval
 	watchers int
+	showing  *dialog
 	changed  chan struct{}
 }
 
 // A pending is a request with no answer yet, or with a refusal that no caller has heard.
 type pending struct {
 	Request
-	expires     time.Time
-	refused     bool
-	inDialog    bool // shown by Dialog, or in line for that
-	closeDialog context.CancelFunc
+	expires  time.Time
+	refused  bool
+	inDialog bool // shown by Dialog, or in line for that
+	callers  int  // that wait for the answer now
 }
 
 // A permit allows one run of its subject.
@@ -74,8 +73,15 @@ type permit struct {
 // A timedApproval allows every routine request in its scope.
 type timedApproval struct {
 	Scope
+	entry   string
 	answer  Answer
 	expires time.Time
+}
+
+// A Timed is an approval for a time that is in force.
+type Timed struct {
+	Entry string
+	Until time.Time
 }
 
 // Await returns the answer that allows a request, and uses that answer up. Its
@@ -111,12 +117,14 @@ func (q *Queue) await(ctx context.Context, request Request, useUp bool, waiting 
 	defer cancel()
 	defer request.afterLock(cancel)()
 	var joined *pending
+	defer func() { q.leave(joined) }()
 	for {
 		state, err := q.poll(request, useUp, joined)
 		if err != nil || state.pending == nil {
 			return state.answer, err
 		}
 		if state.pending != joined {
+			q.leave(joined)
 			joined = state.pending
 			waiting(joined.ID)
 		}
@@ -132,6 +140,18 @@ func (q *Queue) await(ctx context.Context, request Request, useUp bool, waiting 
 			return Answer{}, ErrPending
 		}
 	}
+}
+
+// leave tells that a caller no longer waits for p, which may be nil.
+func (q *Queue) leave(p *pending) {
+	if p == nil {
+		return
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	p.callers--
+	q.expire()
+	q.schedule()
 }
 
 // A progress is an answer, or else the request that waits for one.
@@ -166,8 +186,12 @@ func (q *Queue) poll(request Request, useUp bool, joined *pending) (progress, er
 	case p == nil:
 		p = q.add(open)
 	}
-	if joined == nil {
-		q.openDialog(p) // again, if the owner closed it with no answer
+	if p != joined {
+		p.callers++
+		if joined == nil {
+			p.inDialog = q.Dialog != nil // again, if the owner closed it with no answer
+		}
+		q.schedule()
 	}
 	if !p.inDialog && q.watchers == 0 {
 		return progress{pending: p}, nil
@@ -222,56 +246,47 @@ func now() time.Time { return time.Now().Round(0) }
 
 func (q *Queue) add(request Request) *pending {
 	request.ID = strings.ToLower(rand.Text()[:idLength])
-	p := &pending{Request: request, expires: now().Add(Lifetime), closeDialog: func() {}}
+	p := &pending{Request: request, expires: now().Add(Lifetime)}
 	q.pending = append(q.pending, p)
 	q.OnRequest(request)
 	q.wake()
 	return p
 }
 
-func (q *Queue) openDialog(p *pending) {
-	if q.Dialog == nil || p.inDialog {
-		return
-	}
-	ctx, cancel := context.WithDeadline(context.Background(), p.expires)
-	p.inDialog, p.closeDialog = true, cancel
-	go func() {
-		defer cancel()
-		defer p.afterLock(cancel)()
-		q.showDialog(ctx, p)
-	}()
-}
-
-func (q *Queue) showDialog(ctx context.Context, p *pending) {
-	q.dialog.Lock()
-	defer q.dialog.Unlock()
-	if ctx.Err() == nil && p.locked() == nil {
-		if answer, ok := q.Dialog(ctx, p.Request); ok {
-			_ = q.Decide(p.ID, answer) // it may have been answered elsewhere meanwhile
-		}
-	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	p.inDialog = false
-	q.wake()
-}
-
 // Decide answers a pending request.
 func (q *Queue) Decide(id string, answer Answer) error {
+	if unknown := q.DecideAll([]string{id}, answer); len(unknown) > 0 {
+		return ErrUnknown
+	}
+	return nil
+}
+
+// DecideAll gives one answer to several requests. It returns the IDs of those that no longer wait.
+func (q *Queue) DecideAll(ids []string, answer Answer) (unknown []string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.expire()
-	p := q.find(func(p *pending) bool { return p.ID == id && !p.refused })
-	if p == nil {
-		return ErrUnknown
+	for _, id := range ids {
+		if p := q.find(func(p *pending) bool { return p.ID == id && !p.refused }); p != nil {
+			q.settle(p, answer)
+		} else {
+			unknown = append(unknown, id)
+		}
 	}
-	answer.Request = id
+	q.drop(func(p *pending) bool {
+		return !p.refused && !slices.ContainsFunc(p.Targets, func(t Target) bool { return q.timedFor(t) < 0 })
+	})
+	q.wake()
+	return unknown
+}
+
+func (q *Queue) settle(p *pending, answer Answer) {
+	answer.Request = p.ID
 	q.OnAnswer(p.Request, answer)
-	defer q.wake()
 	if !answer.Allow {
 		p.refused, p.expires = true, now().Add(Lifetime)
-		p.closeDialog()
-		return nil
+		q.closeDialog(p)
+		return
 	}
 
 	standing := answer
@@ -279,13 +294,31 @@ func (q *Queue) Decide(id string, answer Answer) error {
 	for _, t := range p.Targets {
 		q.permits = append(q.permits, permit{p.subject(t), answer, now().Add(Lifetime)})
 		if answer.For > 0 {
-			q.timed = append(q.timed, timedApproval{t.Scope, standing, now().Add(min(answer.For, MaxFor))})
+			q.extend(timedApproval{t.Scope, t.Entry, standing, now().Add(min(answer.For, MaxFor))})
 		}
 	}
-	q.drop(func(other *pending) bool {
-		return other == p || !other.refused && !slices.ContainsFunc(other.Targets, func(t Target) bool { return q.timedFor(t) < 0 })
-	})
-	return nil
+	q.drop(func(other *pending) bool { return other == p })
+}
+
+// extend keeps one timed approval for each scope: the one that ends last.
+func (q *Queue) extend(t timedApproval) {
+	i := slices.IndexFunc(q.timed, func(other timedApproval) bool { return other.Scope == t.Scope })
+	if i < 0 {
+		q.timed = append(q.timed, t)
+	} else if t.expires.After(q.timed[i].expires) {
+		q.timed[i] = t
+	}
+}
+
+// InForce returns the approvals for a time that have not ended.
+func (q *Queue) InForce() (all []Timed) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.expire()
+	for _, t := range q.timed {
+		all = append(all, Timed{t.entry, t.expires})
+	}
+	return all
 }
 
 // Pending returns the requests that have no answer, oldest first, and a
@@ -314,12 +347,6 @@ func (q *Queue) Watch() (stop func()) {
 	return func() { count(-1) }
 }
 
-// Wait returns once no dialog is showing. A lock closes the dialog.
-func (q *Queue) Wait() {
-	q.dialog.Lock()
-	defer q.dialog.Unlock()
-}
-
 func (q *Queue) expire() {
 	over := func(s Scope, expires time.Time) bool { return s.Access.Err() != nil || !now().Before(expires) }
 	q.drop(func(p *pending) bool { return p.locked() != nil || !now().Before(p.expires) })
@@ -332,7 +359,7 @@ func (q *Queue) drop(which func(*pending) bool) {
 		if !which(p) {
 			return false
 		}
-		p.closeDialog()
+		q.closeDialog(p)
 		return true
 	})
 }

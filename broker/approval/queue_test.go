@@ -173,6 +173,70 @@ func TestCallersWaitOnlyForSomeoneWhoIsThere(t *testing.T) {
 	})
 }
 
+func TestLiveCallersComeFirst(t *testing.T) {
+	atDesk(t, func(d *desk) {
+		shown, answers := make(chan string, 10), make(chan Answer)
+		d.Dialog = func(ctx context.Context, request Request) (Answer, bool) {
+			shown <- request.Command
+			select {
+			case answer := <-answers:
+				return answer, true
+			case <-ctx.Done():
+				return Answer{}, false
+			}
+		}
+		shows := func(want string) {
+			t.Helper()
+			synctest.Wait()
+			var got string
+			for len(shown) > 0 {
+				got += <-shown
+			}
+			if got != want {
+				t.Fatalf("the new dialogs were %q, want %q", got, want)
+			}
+		}
+
+		d.want(ErrPending, d.request("a"))
+		shows("a") // which stays when its caller has gone
+		go d.want(ErrPending, d.request("b"))
+		shows("b")
+		time.Sleep(CallerTimeout / 2)
+		go d.want(nil, d.request("c"))
+		shows("")
+		time.Sleep(CallerTimeout / 2)
+		shows("c") // since the caller of b has gone
+		answers <- Answer{Allow: true}
+		shows("a")
+		go d.want(ErrRefused, d.request("b"))
+		shows("b") // since its caller is back
+		answers <- Answer{}
+		shows("a")
+		answers <- Answer{Allow: true}
+		shows("")
+		d.want(nil, d.request("a"))
+	})
+}
+
+func TestOneAnswerForSeveralRequests(t *testing.T) {
+	atDesk(t, func(d *desk) {
+		ids := []string{d.want(ErrPending, d.request("a")), "gone", d.want(ErrPending, d.request("b"))}
+		if unknown := d.DecideAll(ids, Answer{Allow: true, For: time.Hour}); fmt.Sprint(unknown) != "[gone]" {
+			t.Errorf("unknown: %v", unknown)
+		}
+		destructive := d.request("c")
+		destructive.Targets[0].Destructive = true
+		d.decide(d.want(ErrPending, destructive), Answer{Allow: true, For: time.Minute})
+		if got := d.InForce(); len(got) != 1 || time.Until(got[0].Until) != time.Hour {
+			t.Errorf("in force: %v", got)
+		}
+		time.Sleep(time.Hour)
+		if got := d.InForce(); len(got) > 0 {
+			t.Errorf("still in force: %v", got)
+		}
+	})
+}
+
 func TestOneApprovalServesOneOfTwoCallersAndARefusalBoth(t *testing.T) {
 	atDesk(t, func(d *desk) {
 		defer d.Watch()()
@@ -199,7 +263,7 @@ func TestDialogShowsAllOfACommandAsText(t *testing.T) {
 	pages := paginate(Request{Command: command, Stdin: true, Targets: []Target{{Entry: "a\nOK"}}})
 	var shown string
 	for _, page := range pages {
-		if len("SETDESC "+page+"\n") > 1000 || strings.ContainsAny(page, "\n\x1b\u202e") {
+		if len("SETDESC "+page+timedNote+"\n") > 1000 || strings.ContainsAny(page, "\n\x1b\u202e") {
 			t.Errorf("not one line of the protocol: %q", page)
 		}
 		shown += strings.NewReplacer("%0A", "", "%25", "%").Replace(page)

@@ -42,6 +42,11 @@ type Request struct {
 	Targets []Target
 }
 
+// Routine reports whether an approval for a time would cover other requests like this one.
+func (r Request) Routine() bool {
+	return !slices.ContainsFunc(r.Targets, func(t Target) bool { return !t.routine() })
+}
+
 // A subject is all that one approval allows: one command on one target.
 type subject struct {
 	Scope

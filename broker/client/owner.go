@@ -21,6 +21,11 @@ func (c Client) Pending(ctx context.Context) ([]wire.Pending, error) {
 	return collect[wire.Pending](ctx, c, wire.ListPending{})
 }
 
+// Timed returns the approvals for a time that are in force.
+func (c Client) Timed(ctx context.Context) ([]wire.Timed, error) {
+	return collect[wire.Timed](ctx, c, wire.ListTimed{})
+}
+
 // Watch calls each for every request that waits or comes to wait, until ctx ends or each fails.
 func (c Client) Watch(ctx context.Context, pin secret.Value, notify func(string), each func(wire.Pending) error) error {
 	return c.ask(ctx, func(frame wire.Frame) error {
@@ -36,7 +41,7 @@ func (c Client) Watch(ctx context.Context, pin secret.Value, notify func(string)
 	}, wire.Watch{}, passwordFrame(pin))
 }
 
-// Answer allows or refuses a request that waits.
+// Answer allows or refuses requests that wait.
 func (c Client) Answer(ctx context.Context, pin secret.Value, answer wire.Answer) error {
 	return c.ask(ctx, nil, answer, passwordFrame(pin))
 }

@@ -65,7 +65,11 @@ func (r request) askOwner(ctx context.Context, question approval.Request, await 
 	})
 	answer.Request = cmp.Or(answer.Request, id)
 	if errors.Is(err, approval.ErrPending) {
-		err = fault.WithHint(err, fault.Hintf("they can answer with `cofre approve %s` in another terminal; then run the same command again", id))
+		var timed string
+		if question.Routine() {
+			timed = " (with `--for 15m` if more such commands will follow)"
+		}
+		err = fault.WithHint(err, fault.Hintf("they can answer with `cofre approve %s` in another terminal%s; then run the same command again", id, timed))
 	}
 	return answer, err
 }

@@ -24,7 +24,7 @@ func Unexpected() error { return fmt.Errorf("%w: an unexpected frame", ErrProtoc
 
 // A Message is a payload that travels as JSON.
 type Message interface {
-	Call | Entry | Pending | Verdict | State | Result
+	Call | Entry | Pending | Timed | Verdict | State | Result
 }
 
 // A Frame is one unit of the protocol.

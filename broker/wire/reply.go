@@ -44,6 +44,8 @@ type Entry struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
 	Policy      string `json:"policy,omitempty"`
+	// Sudo is the entry's rule for sudo.
+	Sudo string `json:"sudo,omitempty"`
 	// Problem tells why the entry cannot be used.
 	Problem string `json:"problem,omitempty"`
 }
@@ -55,6 +57,12 @@ type Pending struct {
 	Command Text     `json:"command"`
 	Script  Text     `json:"script,omitempty"`
 	Remarks []string `json:"remarks"`
+}
+
+// A Timed is an approval of an entry's routine requests, which is in force.
+type Timed struct {
+	Entry string    `json:"entry"`
+	Until time.Time `json:"until"`
 }
 
 // A Verdict is what the policy makes of a command.

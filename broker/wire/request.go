@@ -18,7 +18,7 @@ type Request interface {
 func Requests() []Request {
 	return []Request{
 		Run{}, SFTP{}, Reserve{}, Check{}, ListFiles{}, Download{}, Upload{}, Copy{}, ListJobs{}, JobLogs{}, WaitJob{}, KillJob{},
-		List{}, Status{}, Lock{}, ListPending{}, Unlock{}, Answer{}, Watch{},
+		List{}, Status{}, Lock{}, ListPending{}, ListTimed{}, Unlock{}, Answer{}, Watch{},
 	}
 }
 
@@ -105,15 +105,17 @@ type (
 	Lock struct{}
 	// ListPending asks for each Pending request.
 	ListPending struct{}
+	// ListTimed asks for each Timed approval.
+	ListTimed struct{}
 )
 
 // The owner's requests. Unlock takes the master password, and the others the PIN.
 type (
 	// Unlock opens the daemon's vault.
 	Unlock struct{ Group string }
-	// Answer allows or refuses a Pending request. For also allows later routine ones.
+	// Answer allows or refuses Pending requests. For also allows later routine ones.
 	Answer struct {
-		ID    string
+		IDs   []string
 		Allow bool
 		For   time.Duration
 	}
@@ -137,6 +139,7 @@ func (List) Op() string        { return "list" }
 func (Status) Op() string      { return "status" }
 func (Lock) Op() string        { return "lock" }
 func (ListPending) Op() string { return "pending" }
+func (ListTimed) Op() string   { return "timed" }
 func (Unlock) Op() string      { return "unlock" }
 func (Answer) Op() string      { return "answer" }
 func (Watch) Op() string       { return "watch" }

@@ -27,8 +27,9 @@ func TestPromise3EveryFieldOfEveryRequest(t *testing.T) {
 		"status":   "",
 		"lock":     "",
 		"pending":  "",
+		"timed":    "",
 		"unlock":   "Group",
-		"answer":   "ID Allow For",
+		"answer":   "IDs Allow For",
 		"watch":    "",
 	}
 	got := map[string]string{"(call)": fieldsOf(reflect.TypeFor[Call]())}

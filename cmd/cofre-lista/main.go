@@ -51,7 +51,7 @@ func printTable(entries []wire.Entry, long bool) error {
 	}
 	out := bufio.NewWriter(os.Stdout)
 	for _, entry := range entries {
-		line, detail := printable.Line(entry.Name), strings.TrimSpace(fmt.Sprintf("%-9s  %s", entry.Policy, entry.Description))
+		line, detail := printable.Line(entry.Name), strings.TrimSpace(fmt.Sprintf("%-9s  sudo=%-9s  %s", entry.Policy, entry.Sudo, entry.Description))
 		if entry.Problem != "" {
 			detail = "unusable: " + entry.Problem
 		}

@@ -23,26 +23,28 @@ import (
 type approver struct {
 	*app
 	prompter
-	also        time.Duration
-	deny, watch bool
+	also             time.Duration
+	all, deny, watch bool
 }
 
 func (a *app) approveCommand() *cobra.Command {
 	p := &approver{app: a}
 	command := &cobra.Command{
-		Use:   "approve [ID]",
+		Use:   "approve [ID...]",
 		Short: "List the commands that wait for you, and answer them",
-		Long: `With no ID, list the commands that wait for you. With one, show that command and
-allow it to run once.
+		Long: `With no ID, list the commands that wait for you, and the approvals for a time that
+are in force. With IDs, or with --all, show those commands and allow each to run
+once.
 
 It takes the PIN, which is the password of the entry named cofre; in a vault
 file without one, the master password.`,
 		Example: `  cofre approve
   cofre approve k3x7qa --for 15m
+  cofre approve --all
   cofre approve --watch`,
-		Args: operands(0, 1),
+		Args: cobra.ArbitraryArgs,
 		RunE: func(command *cobra.Command, args []string) error {
-			return p.run(command.Context(), strings.ToLower(strings.TrimSpace(strings.Join(args, ""))))
+			return p.run(command.Context(), requestIDs(args))
 		},
 	}
 	p.register(command)
@@ -53,20 +55,32 @@ file without one, the master password.`,
 		p.also, err = cli.ParseTime(text)
 		return err
 	})
-	command.Flags().BoolVar(&p.deny, "deny", false, "refuse it")
+	command.Flags().BoolVar(&p.all, "all", false, "show every request that waits now, and answer those")
+	command.Flags().BoolVar(&p.deny, "deny", false, "refuse instead")
 	command.Flags().BoolVar(&p.watch, "watch", false, "stay, and ask about each request as it comes")
 	return command
 }
 
-func (p *approver) run(ctx context.Context, id string) error {
-	answering := p.deny || p.also != 0
+// requestIDs takes IDs in either case, apart or joined by commas.
+func requestIDs(args []string) []string {
+	ids := strings.Fields(strings.ReplaceAll(strings.ToLower(strings.Join(args, " ")), ",", " "))
+	if slices.Equal(ids, []string{"list"}) {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(ids)))
+}
+
+func (p *approver) run(ctx context.Context, ids []string) error {
+	answering := p.deny || p.also != 0 || p.all || len(ids) > 0
 	switch {
 	case p.also > approval.MaxFor:
 		return cli.Usagef("cofre approve", "--for takes a time up to 24h")
-	case p.deny && p.also != 0, p.watch && (answering || id != ""):
-		return cli.Usagef("cofre approve", "give only one of --for, --deny and --watch; and no ID with --watch")
+	case p.deny && p.also != 0, p.watch && answering:
+		return cli.Usagef("cofre approve", "give only one of --for, --deny and --watch; and no ID or --all with --watch")
+	case p.all && len(ids) > 0:
+		return cli.Usagef("cofre approve", "give either IDs or --all")
 	}
-	if state, _ := p.daemon.Status(ctx); state != nil && state.NoPIN && (p.watch || answering || id != "" && id != "list") {
+	if state, _ := p.daemon.Status(ctx); state != nil && state.NoPIN && (p.watch || answering) {
 		return vault.ErrNoPIN // before the owner tries the master password
 	}
 	pending, err := p.daemon.Pending(ctx)
@@ -75,46 +89,58 @@ func (p *approver) run(ctx context.Context, id string) error {
 		return err
 	case p.watch:
 		return p.keepWatch(ctx)
-	case id == "" && answering && len(pending) == 1 && !p.fromStdin: // the owner sees it before typing the PIN
-		id = pending[0].ID
-	case id == "" || id == "list":
-		return list(pending, answering)
+	case !answering, p.all && len(pending) == 0:
+		return p.list(ctx, pending)
+	case p.all, len(ids) == 0 && len(pending) == 1 && !p.fromStdin: // the owner sees them before typing the PIN
+		for _, request := range pending {
+			ids = append(ids, request.ID)
+		}
+	case len(ids) == 0:
+		showAll(pending)
+		return cli.Usagef("cofre approve", "%s waiting, so give an ID, or --all", cli.Count(len(pending), "request"))
 	}
 
-	i := slices.IndexFunc(pending, func(request wire.Pending) bool { return request.ID == id })
-	if i < 0 {
-		return approval.ErrUnknown
+	for _, id := range ids {
+		if !slices.ContainsFunc(pending, func(request wire.Pending) bool { return request.ID == id }) {
+			return fmt.Errorf("%q: %w", id, approval.ErrUnknown)
+		}
 	}
-	show(pending[i])
-	return p.withPIN(func(pin secret.Value) error { return p.answer(ctx, pin, id, !p.deny, p.also) })
+	showAll(slices.DeleteFunc(pending, func(request wire.Pending) bool { return !slices.Contains(ids, request.ID) }))
+	return p.withPIN(func(pin secret.Value) error { return p.answer(ctx, pin, ids, !p.deny, p.also) })
 }
 
-func (p *approver) answer(ctx context.Context, pin secret.Value, id string, allow bool, also time.Duration) error {
-	err := p.daemon.Answer(ctx, pin, wire.Answer{ID: id, Allow: allow, For: also})
-	done := "refused"
-	if allow {
-		done = "allowed, for one run"
+func (p *approver) answer(ctx context.Context, pin secret.Value, ids []string, allow bool, also time.Duration) error {
+	if err := p.daemon.Answer(ctx, pin, wire.Answer{IDs: ids, Allow: allow, For: also}); err != nil {
+		return err
 	}
-	if also > 0 {
-		done = fmt.Sprintf("allowed, and so are that entry's later routine requests until %s or a lock", time.Now().Add(also).Format("15:04"))
+	requests := cli.Count(len(ids), "request")
+	switch {
+	case also > 0:
+		cli.Say("allowed %s, and later routine requests there until %s or a lock", requests, time.Now().Add(also).Format("15:04"))
+	case allow:
+		cli.Say("allowed %s, for one run", requests)
+	default:
+		cli.Say("refused %s", requests)
 	}
-	if err == nil {
-		cli.Say("%s", done)
+	return nil
+}
+
+func (p *approver) list(ctx context.Context, pending []wire.Pending) error {
+	showAll(pending)
+	if len(pending) == 0 {
+		cli.Say("nothing is waiting")
+	}
+	inForce, err := p.daemon.Timed(ctx)
+	for _, timed := range inForce {
+		fmt.Printf("in force, on %s: routine requests are allowed until %s or a lock\n", printable.Line(timed.Entry), timed.Until.Local().Format("Mon 15:04"))
 	}
 	return err
 }
 
-func list(pending []wire.Pending, answering bool) error {
-	for _, request := range pending {
+func showAll(requests []wire.Pending) {
+	for _, request := range requests {
 		show(request)
 	}
-	switch {
-	case answering:
-		return cli.Usagef("cofre approve", "%s waiting, so give an ID", cli.Count(len(pending), "request"))
-	case len(pending) == 0:
-		cli.Say("nothing is waiting")
-	}
-	return nil
 }
 
 func show(request wire.Pending) {
@@ -147,9 +173,9 @@ func (p *approver) settle(ctx context.Context, pin secret.Value, id string) erro
 		case err != nil:
 			return err
 		case answer == "y", answer == "yes", also > 0 && also <= approval.MaxFor:
-			return p.answer(ctx, pin, id, true, also)
+			return p.answer(ctx, pin, []string{id}, true, also)
 		case answer == "n", answer == "no":
-			return p.answer(ctx, pin, id, false, 0)
+			return p.answer(ctx, pin, []string{id}, false, 0)
 		}
 	}
 }

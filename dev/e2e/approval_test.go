@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -88,6 +89,75 @@ func TestPromise4ApprovalInATerminal(t *testing.T) {
 	}
 }
 
+func TestApprovalOfSeveralRequests(t *testing.T) {
+	d := newDesktop(t)
+	d.writeVault(d.asking())
+	d.unlock()
+	wantText(t, d.approve(0, master, "--all"), "nothing is waiting")
+
+	a, b, c := d.ask("a"), d.ask("b"), d.ask("c")
+	wantText(t, d.approve(1, master, a, "nosuch"), `"nosuch": no such request`)
+	d.approve(2, master, a, "--all")
+	wantText(t, d.approve(0, master, a+",", b, b), "allowed 2 requests")
+	d.expect(0, d.command("cofre-ssh", d.write("a")...))
+	d.expect(0, d.command("cofre-ssh", d.write("b")...))
+	d.ask("c")
+
+	// A request that comes while the owner types the PIN has not been shown.
+	all, screen := d.command("cofre", "approve", "--all", "--password-stdin"), new(tap)
+	all.Stdin, all.Stdout, all.Stderr = nil, screen, screen
+	keyboard, err := all.StdinPipe()
+	must(t, err)
+	must(t, all.Start())
+	testrig.Eventually(t, "it shows what waits", func() bool { return strings.Contains(screen.String(), "request "+c) })
+	d.ask("unseen")
+	_, err = fmt.Fprintln(keyboard, master)
+	must(t, err)
+	must(t, all.Wait())
+	d.expect(0, d.command("cofre-ssh", d.write("c")...))
+	wantText(t, d.expect(251, d.command("cofre-ssh", d.write("unseen")...)), "`--for 15m`")
+
+	d.ask("another")
+	wantText(t, d.approve(0, master, "--all", "--for", "1h"), "allowed 2 requests")
+	if listed := d.expect(0, d.command("cofre", "approve")); strings.Count(listed, "in force, on web: ") != 1 {
+		t.Errorf("want one approval in force:\n%s", listed)
+	}
+	if said := d.expect(251, d.command("cofre-ssh", d.destructive()...)); strings.Contains(said, "--for") {
+		t.Errorf("--for would not help: %s", said)
+	}
+}
+
+// destructive is a command that counts as hard to undo, and does nothing.
+func (d *desktop) destructive() []string {
+	return []string{"web", "sudo false && mkfs.ext4 /dev/nonexistent"}
+}
+
+func TestThirtySudoCommandsCostOneAnswer(t *testing.T) {
+	d := newDesktop(t)
+	d.server.Sudoers("deploy ALL=(ALL) ALL")
+	screen := testrig.StartScreen(t)
+	d.env = append(d.env, screen.Variable())
+	d.writeVault(login("web", d.server, d.server.User))
+	d.unlock()
+	wantText(t, d.expect(0, d.command("cofre-lista", "--long")), "sudo=ask")
+	wantText(t, d.expect(0, d.command("cofre-lista", "--json")), `"sudo":"ask"`)
+
+	for i := range 30 {
+		exits := d.background("cofre-ssh", "web", fmt.Sprintf("sudo id -un # %d", i))
+		if i == 0 {
+			screen.Choose("allow for 15 minutes")
+		}
+		wantText(t, exits(0), "root\n")
+		if i == 15 {
+			exits = d.background("cofre-ssh", d.destructive()...)
+			screen.Refuse()
+			exits(252)
+		}
+	}
+	wantText(t, d.expect(0, d.command("cofre", "approve")), "in force, on web")
+	wantText(t, d.expect(0, d.command("cofre", "log")), "dialog, for 15m")
+}
+
 func TestApprovalByWatching(t *testing.T) {
 	d := newDesktop(t)
 	d.writeVault(d.asking())
@@ -133,6 +203,11 @@ func TestApprovalInPinentry(t *testing.T) {
 	// With no answer the caller leaves, and the dialog stays until a lock.
 	said := d.expect(251, d.command("cofre-ssh", append([]string{"--timeout", "2s"}, d.write("late")...)...))
 	wantText(t, d.approve(252, master, regexp.MustCompile(`request (\w+)`).FindStringSubmatch(said)[1], "--for", "1h"), "only the dialog can approve")
+	stale := screen.Code("refuse")
+	live := d.background("cofre-ssh", d.write("live")...)
+	testrig.Eventually(t, "the live caller's dialog comes first", func() bool { return screen.Code("refuse") != stale })
+	screen.Refuse()
+	live(252)
 	screen.Confirm()
 	d.expect(0, d.command("cofre-ssh", d.write("late")...))
 	d.expect(251, d.command("cofre-ssh", append([]string{"--timeout", "1s"}, d.write("never")...)...))

@@ -126,7 +126,7 @@ func Lista(values *ListaFlags) *Program {
 `,
 	}
 	return program.define("cofre-lista", func(flags *pflag.FlagSet) {
-		flags.BoolVarP(&values.Long, "long", "l", false, "add each policy and description, or why the entry cannot be used")
+		flags.BoolVarP(&values.Long, "long", "l", false, "add each policy, sudo rule and description, or why the entry cannot be used")
 		flags.BoolVar(&values.JSON, "json", false, "print one JSON array, with all that --long shows")
 	})
 }
