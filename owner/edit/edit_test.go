@@ -105,3 +105,10 @@ func TestAStoreWithNoEditorGetsStepsToTake(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnsavedEntryHasNoHintToCorrectIt(t *testing.T) {
+	err := session(t, servers{}).Add(t.Context(), "db", edit.Server{Address: "me@db", Jump: "nowhere"})
+	if hints := fault.Of(err).Hints; fault.KindOf(err) != fault.NoEntry || len(hints) != 1 || !strings.Contains(string(hints[0]), "cofre-lista") {
+		t.Errorf("got %q", fault.Message(err))
+	}
+}

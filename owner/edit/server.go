@@ -60,7 +60,8 @@ func (v Server) verify(ctx context.Context, s Session, editor vault.Editor, name
 	// The login is tried from the entry as stored, with the defaults that apply to it.
 	entry, err := editor.Catalog().Find(name)
 	if err != nil {
-		return "", fault.WithHint(fault.NoEntry.Errorf("nothing was saved: %w", err), "`cofre-lista` shows the names")
+		// Not wrapped: its hint is to correct an entry, and there is none.
+		return "", fault.NoEntry.New("nothing was saved: "+err.Error(), "`cofre-lista` shows the names")
 	}
 	login, err := s.Servers.Login(ctx, entry)
 	if err != nil {
