@@ -34,7 +34,7 @@ type Manager struct {
 // Find asks the manager about itself on the socket that systemctl uses, which is
 // there even with no session bus. It fails if a unit file is someone else's.
 func Find(ctx context.Context, p paths.Paths) (*Manager, error) {
-	ctx, cancel := context.WithTimeout(ctx, sessionbus.Patience)
+	ctx, cancel := context.WithTimeout(ctx, sessionbus.Timeout)
 	defer cancel()
 	conn, err := dbus.Dial("unix:path="+dbus.EscapeBusAddressValue(filepath.Join(p.Runtime, "systemd", "private")), dbus.WithContext(ctx))
 	if err != nil {

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -28,25 +29,23 @@ func (jsonFormat) put(text string, p piece) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// A null that stands where a container should counts as an empty one.
 	parent := &d.root
-	for depth, key := range p.container() {
-		empty, filled := "{}", hujson.ValueTrimmed(&hujson.Object{})
-		if p.Kind == jsonElement && depth == len(p.Keys)-1 {
-			empty, filled = "[]", &hujson.Array{}
-		}
-		if memberIndex(parent, key) < 0 {
-			if err := d.add(parent, depth, key, empty); err != nil {
+	for depth, container := range p.containers() {
+		if member(parent, p.Keys[depth]) == nil {
+			if err := d.add(parent, depth, p.Keys[depth], container.Value); err != nil {
 				return "", err
 			}
 		}
-		if parent = itemsOf(parent)[memberIndex(parent, key)].value; isNull(parent) {
-			parent.Value = filled
+		if parent = member(parent, p.Keys[depth]); isNull(parent) {
+			empty, _ := hujson.Parse([]byte(container.Value)) // {} or []
+			parent.Value = empty.Value
 		}
 	}
 	if _, index, _ := d.slot(p); index >= 0 {
 		drop(parent, index)
 	}
-	err = d.add(parent, len(p.container()), p.Keys[len(p.Keys)-1], p.Value)
+	err = d.add(parent, len(p.containers()), p.Keys[len(p.Keys)-1], p.Value)
 	return d.String(), err
 }
 
@@ -74,47 +73,38 @@ func (jsonFormat) take(text string, p piece) (string, error) {
 	return d.String(), nil
 }
 
-// container returns the keys of the array or object that holds a piece.
-func (p piece) container() []string {
-	if p.Kind == jsonMember {
-		return p.Keys[:len(p.Keys)-1]
-	}
-	return p.Keys
-}
-
-// missingContainers lists the arrays and objects that put would have to make, outermost first.
-func missingContainers(text string, p piece) (missing []piece) {
-	if p.Kind != jsonElement && p.Kind != jsonMember {
-		return nil
-	}
-	for depth := range p.container() {
+// containers returns the objects, and for an element the array, that lead to a JSON piece. The outermost comes first.
+func (p piece) containers() (all []piece) {
+	for depth := range p.Keys {
 		container := piece{File: p.File, Kind: jsonMember, Keys: p.Keys[:depth+1], Value: "{}"}
-		if p.Kind == jsonElement && depth == len(p.Keys)-1 {
+		if depth == len(p.Keys)-1 {
 			container.Value = "[]"
 		}
-		if found, _ := (jsonFormat{}).find(text, container); found == absent {
-			missing = append(missing, container)
+		if p.Kind == jsonElement || p.Kind == jsonMember && depth < len(p.Keys)-1 {
+			all = append(all, container)
 		}
 	}
-	return missing
+	return all
+}
+
+// missingContainers returns the containers that put would have to make.
+func missingContainers(text string, p piece) []piece {
+	return slices.DeleteFunc(p.containers(), func(container piece) bool {
+		found, _ := jsonFormat{}.find(text, container)
+		return found != absent
+	})
 }
 
 // slot finds a piece's container, and its index there or -1.
 func (d *jsonDocument) slot(p piece) (parent *hujson.Value, index int, err error) {
 	parent = &d.root
-	for depth, key := range p.container() {
-		if index = memberIndex(parent, key); index < 0 {
+	for depth, container := range p.containers() {
+		if parent = member(parent, p.Keys[depth]); parent == nil || isNull(parent) {
 			return nil, -1, nil
 		}
-		if parent = itemsOf(parent)[index].value; isNull(parent) {
-			return nil, -1, nil
-		}
-		want, name := hujson.Kind('{'), "an object"
-		if p.Kind == jsonElement && depth == len(p.Keys)-1 {
-			want, name = '[', "a list"
-		}
-		if parent.Value.Kind() != want {
-			return nil, -1, fmt.Errorf("its %s is not %s", strings.Join(p.Keys[:depth+1], "."), name)
+		if want := hujson.Kind(container.Value[0]); parent.Value.Kind() != want {
+			name := map[hujson.Kind]string{'{': "an object", '[': "a list"}[want]
+			return nil, -1, fmt.Errorf("its %s is not %s", strings.Join(container.Keys, "."), name)
 		}
 	}
 	if p.Kind == jsonMember {
@@ -133,12 +123,11 @@ func (p piece) isHook() bool { return p.sameSlot(promptHook(p.File)) }
 
 // hookIn finds cofre's hook in a group by its command, since the user may tune the rest. The index is -1 if it has none.
 func hookIn(group *hujson.Value) (hooks *hujson.Value, index int) {
-	if index = memberIndex(group, "hooks"); index < 0 {
+	if hooks = member(group, "hooks"); hooks == nil {
 		return nil, -1
 	}
-	hooks = itemsOf(group)[index].value
 	return hooks, lastIndex(hooks, func(hook item) bool {
-		command := memberIndex(hook.value, "command")
-		return command >= 0 && means(itemsOf(hook.value)[command].value, hookCommand)
+		command := member(hook.value, "command")
+		return command != nil && means(command, hookCommand)
 	})
 }

@@ -162,6 +162,14 @@ func memberIndex(object *hujson.Value, key string) int {
 	})
 }
 
+// member returns the value of an object's member, or nil.
+func member(object *hujson.Value, key string) *hujson.Value {
+	if index := memberIndex(object, key); index >= 0 {
+		return itemsOf(object)[index].value
+	}
+	return nil
+}
+
 func lastIndex(container *hujson.Value, fits func(item) bool) int {
 	for index, i := range slices.Backward(itemsOf(container)) {
 		if fits(i) {

@@ -25,17 +25,13 @@ only the entries that the agent can see.`,
 		Args: operands(0, 1),
 	}
 	o := a.newOwner(command)
-	// In place of the owner's: a broken config is a finding, and no choice is recorded.
-	var configErr error
-	command.PreRunE = func(command *cobra.Command, _ []string) error {
-		configErr = o.load(command.Context())
-		return nil
-	}
+	command.PreRunE = nil // a broken config is a finding, and no choice is recorded
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx, report := command.Context(), &doctor.Report{Out: os.Stdout}
+		configErr := o.load(ctx)
 		checks := doctor.Doctor{
 			Report: report, Config: o.settings, Store: o.store, Daemon: o.daemon,
-			Servers: o.direct(), SSHConfig: o.paths.SSHConfig(), CanAsk: o.CanAsk(),
+			Servers: o.direct(), CanAsk: o.CanAsk(),
 		}
 		if cli.UnderSudo() {
 			report.Note(cli.SudoAdvice)

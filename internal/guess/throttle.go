@@ -72,7 +72,7 @@ func (t *Throttle) Try(ctx context.Context, guess func() error) error {
 // another process. A file has a byte for each failed one, written beforehand
 // so that killing the process does not get round the wait.
 func TryShared(ctx context.Context, p paths.Paths, guess func() error) error {
-	tally, err := instance.Await(p, "guesses")
+	tally, err := instance.LockFile(p, "guesses")
 	if err != nil {
 		return err
 	}

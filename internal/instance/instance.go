@@ -19,19 +19,16 @@ import (
 )
 
 const (
-	startPatience = 10 * time.Second
-	// stopPatience is above the 2 s that the daemon gives its commands to end.
-	stopPatience = 4 * time.Second
+	startTimeout = 10 * time.Second
+	// stopTimeout is above the 2 s that the daemon gives its commands to end.
+	stopTimeout  = 4 * time.Second
 	pollInterval = 5 * time.Millisecond
 )
 
 // Claim makes this process the daemon, and tells clients where it listens.
 // The kernel ends the claim with the process, so there is no stale lock.
 func Claim(p paths.Paths, socket string) (release func(), err error) {
-	if err := os.MkdirAll(p.State, 0o700); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(p.DaemonLock(), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := openPrivate(p.DaemonLock(), os.O_RDWR)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +81,7 @@ func Stop(ctx context.Context, p paths.Paths) (stopped bool, err error) {
 		if err := unix.Kill(pid, signal); err != nil && !errors.Is(err, unix.ESRCH) {
 			return false, fmt.Errorf("cannot stop the daemon, process %d: %w", pid, err)
 		}
-		if poll(ctx, stopPatience, func() bool { now, _ := Running(p); return now != pid }) {
+		if poll(ctx, stopTimeout, func() bool { now, _ := Running(p); return now != pid }) {
 			return true, nil
 		}
 	}
@@ -97,10 +94,7 @@ func Start(ctx context.Context, p paths.Paths, answers func() bool) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(p.State, 0o700); err != nil {
-		return err
-	}
-	log, err := os.OpenFile(p.DaemonLog(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	log, err := openPrivate(p.DaemonLog(), os.O_WRONLY|os.O_TRUNC|os.O_APPEND)
 	if err != nil {
 		return err
 	}
@@ -124,7 +118,7 @@ func Start(ctx context.Context, p paths.Paths, answers func() bool) error {
 		}
 	}()
 	defer exited()
-	if poll(ctx, startPatience, answers) {
+	if poll(ctx, startTimeout, answers) {
 		return nil
 	}
 	said, _ := os.ReadFile(p.DaemonLog())
@@ -132,8 +126,8 @@ func Start(ctx context.Context, p paths.Paths, answers func() bool) error {
 	return fmt.Errorf("the daemon did not start: %s", cmp.Or(reason, "run `cofre daemon` to see why"))
 }
 
-func poll(ctx context.Context, patience time.Duration, done func() bool) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func poll(ctx context.Context, timeout time.Duration, done func() bool) bool {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for !done() {
 		select {

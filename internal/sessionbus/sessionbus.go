@@ -13,8 +13,8 @@ import (
 	"github.com/godbus/dbus/v5"
 )
 
-// Patience is how long anything on the bus gets to answer.
-const Patience = 5 * time.Second
+// Timeout is how long anything on the bus gets to answer.
+const Timeout = 5 * time.Second
 
 // ErrNoBus means that nothing answers at the bus's address.
 var ErrNoBus = errors.New("there is no session bus")
@@ -51,7 +51,7 @@ func (b *Bus) Conn() (*dbus.Conn, error) {
 	if err != nil {
 		return nil, ErrNoBus
 	}
-	giveUp := time.AfterFunc(Patience, func() { _ = conn.Close() })
+	giveUp := time.AfterFunc(Timeout, func() { _ = conn.Close() })
 	defer giveUp.Stop()
 	if conn.Auth(nil) != nil || conn.Hello() != nil {
 		_ = conn.Close()
@@ -70,9 +70,9 @@ func (b *Bus) Close() {
 	}
 }
 
-// Call calls a method within Patience, and never has the bus start a service for it.
+// Call calls a method within Timeout, and never has the bus start a service for it.
 func Call(ctx context.Context, object dbus.BusObject, method string, args ...any) *dbus.Call {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	return object.CallWithContext(ctx, method, dbus.FlagNoAutoStart, args...)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"os/user"
 	"runtime"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"cofre/internal/paths"
 	"cofre/owner/importer/sshconfig"
 	"cofre/vault"
 )
@@ -32,20 +32,16 @@ func (a *alias) report(r *Report, entry *vault.Entry) {
 }
 
 func resolveAliases(ctx context.Context, entries []*vault.Entry, sshConfig string) map[*vault.Entry]*alias {
-	if _, err := os.Stat(sshConfig); err != nil {
-		return nil
-	}
 	var mu sync.Mutex
 	aliases := make(map[*vault.Entry]*alias)
 	var lookups errgroup.Group
 	lookups.SetLimit(runtime.NumCPU())
 	for _, entry := range entries {
 		lookups.Go(func() error {
-			if found := resolveAlias(ctx, entry, sshConfig); found != nil {
-				mu.Lock()
-				defer mu.Unlock()
-				aliases[entry] = found
-			}
+			found := resolveAlias(ctx, entry, sshConfig)
+			mu.Lock()
+			defer mu.Unlock()
+			aliases[entry] = found
 			return nil
 		})
 	}
@@ -53,13 +49,14 @@ func resolveAliases(ctx context.Context, entries []*vault.Entry, sshConfig strin
 	return aliases
 }
 
+// resolveAlias returns nil if ssh would go where cofre does.
 func resolveAlias(ctx context.Context, entry *vault.Entry, sshConfig string) *alias {
 	written, err := vault.ParseAddress(entry.URL, entry.UserName)
 	if errors.Is(err, vault.ErrNoUser) {
 		written, err = vault.ParseAddress(entry.URL, "unknown")
 		written.User = ""
 	}
-	if err != nil {
+	if err != nil || !paths.Exists(sshConfig) {
 		return nil
 	}
 	var flags []string

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"cofre/broker/wire"
+	"cofre/broker/client"
 	"cofre/internal/config"
 	"cofre/internal/fault"
 	"cofre/owner/direct"
@@ -15,19 +15,12 @@ import (
 // A Doctor checks the daemon, the vault and its entries.
 type Doctor struct {
 	*Report
-	Config    config.Config
-	Store     backend.Store
-	Daemon    Daemon
-	Servers   direct.Client
-	SSHConfig string
+	Config  config.Config
+	Store   backend.Store
+	Daemon  client.Client
+	Servers direct.Client
 	// CanAsk is set if the owner can be asked for the master password.
 	CanAsk bool
-}
-
-// A Daemon is a client of the daemon. The state is nil if no daemon answers.
-type Daemon interface {
-	Status(context.Context) (*wire.State, error)
-	List(context.Context) ([]wire.Entry, error)
 }
 
 // CheckAll reports all that can be known without a login.
@@ -50,7 +43,7 @@ func (d Doctor) CheckAll(ctx context.Context) {
 	}
 	source, err := d.Store.Open()
 	if err == nil {
-		err = d.entries(ctx, source, d.SSHConfig)
+		err = d.entries(ctx, source, d.Servers.Paths.SSHConfig())
 	}
 	switch {
 	case errors.Is(err, vault.ErrLocked) && !errors.Is(err, vault.ErrUnavailable):

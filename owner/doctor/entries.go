@@ -20,7 +20,7 @@ import (
 const editAdvice = "edit it in KeePassXC (leave Protect off for cofre.* attributes) or, in a vault file, with `cofre set`"
 
 // entries reports the policy and pin of each usable one, those that are skipped,
-// unusable or weak, and those that leaned on the ssh config at sshConfig. The error is that of a vault that cannot be read.
+// unusable or weak, and those that depend on the ssh config at sshConfig. The error is that of a vault that cannot be read.
 func (r *Report) entries(ctx context.Context, source vault.Reader, sshConfig string) error {
 	catalog, err := source.Catalog(ctx)
 	if err != nil {

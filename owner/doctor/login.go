@@ -35,7 +35,7 @@ func (d Doctor) login(ctx context.Context, source vault.Reader, name string) {
 		d.Fail("entry: %s", fault.Message(err))
 		return
 	}
-	if found := resolveAliases(ctx, []*vault.Entry{entry}, d.SSHConfig)[entry]; found != nil {
+	if found := resolveAlias(ctx, entry, d.Servers.Paths.SSHConfig()); found != nil {
 		found.report(d.Report, entry)
 		return
 	}

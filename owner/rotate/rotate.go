@@ -101,8 +101,8 @@ func (r *Rotation) Secret() string {
 
 // Run rotates, and saves the vault as it goes.
 func (r *Rotation) Run(ctx context.Context) error {
-	turn, err := instance.Take(r.client.Paths, "rotation.lock")
-	if errors.Is(err, instance.ErrTaken) {
+	turn, err := instance.TryLockFile(r.client.Paths, "rotation.lock")
+	if errors.Is(err, instance.ErrFileLocked) {
 		return errors.New("nothing was changed, since another `cofre rotate` is under way")
 	} else if err != nil {
 		return err

@@ -58,7 +58,7 @@ func (db *database) attachment(name string, content []byte) kp.BinaryReference {
 // would do it afterwards, when removing a protected one corrupts every password's key stream.
 func (db *database) dropUnusedAttachments() {
 	used := make(map[int]bool)
-	for entry := range db.versions() {
+	for _, entry := range db.versions() {
 		for _, ref := range entry.Binaries {
 			used[ref.Value.ID] = true
 		}

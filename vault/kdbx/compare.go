@@ -17,23 +17,17 @@ import (
 var errOldFormat = errors.New("it is in the old KDBX 2 format, which cofre can read but not write; " +
 	"open it in KeePassXC and save it, which brings it up to date")
 
-// A loss describes what a save would drop or alter.
-type loss string
-
-const (
-	noLoss         loss = ""
-	lostElement    loss = "an XML element that cofre does not know, perhaps a plugin's"
-	lostAttribute  loss = "an XML attribute that cofre does not know, perhaps a plugin's"
-	lostValue      loss = "a value in a form that cofre does not know"
-	lostAttachment loss = "an attachment that cofre cannot read"
-	lostDefault    loss = "history or recycle bin settings that are left to their defaults"
+// These say what a save would drop or alter.
+var (
+	errLostElement    = wouldLose("an XML element that cofre does not know, perhaps a plugin's")
+	errLostAttribute  = wouldLose("an XML attribute that cofre does not know, perhaps a plugin's")
+	errLostValue      = wouldLose("a value in a form that cofre does not know")
+	errLostAttachment = wouldLose("an attachment that cofre cannot read")
+	errLostDefault    = wouldLose("history or recycle bin settings that are left to their defaults")
 )
 
-func (l loss) err() error {
-	if l == noLoss {
-		return nil
-	}
-	return fmt.Errorf("it holds %s, which a save by cofre would lose; make the change in KeePassXC", l)
+func wouldLose(what string) error {
+	return fmt.Errorf("it holds %s, which a save by cofre would lose; make the change in KeePassXC", what)
 }
 
 // checkSavable saves the database in memory, and checks that the result matches what was read.
@@ -42,10 +36,10 @@ func (db *database) checkSavable() error {
 		return errOldFormat
 	}
 	pool := db.attachments()
-	for entry := range db.versions() {
+	for _, entry := range db.versions() {
 		// After renumbering, a dangling reference could point to another entry's key.
 		if slices.ContainsFunc(entry.Binaries, func(ref kp.BinaryReference) bool { return pool[ref.Value.ID] == nil }) {
-			return lostAttachment.err()
+			return errLostAttachment
 		}
 	}
 	before, err := db.outline()
@@ -64,7 +58,7 @@ func (db *database) checkSavable() error {
 	if err != nil {
 		return err
 	}
-	return before.lossIn(after).err()
+	return before.lossIn(after)
 }
 
 // An element is generic XML. It keeps what the library's types leave out.
@@ -127,17 +121,17 @@ func (e *element) disposable(child *element) bool {
 
 // lossIn returns what e has and saved lacks. Order matters only among children with the same
 // name. saved may add defaults that e omits.
-func (e *element) lossIn(saved *element) loss {
+func (e *element) lossIn(saved *element) error {
 	for _, attr := range e.Attrs {
 		if !slices.Contains(saved.Attrs, attr) {
 			if attr.Name.Local == "Ref" {
-				return lostAttachment
+				return errLostAttachment
 			}
-			return lostAttribute
+			return errLostAttribute
 		}
 	}
 	if !sameValue(e.Text, saved.Text) {
-		return lostValue
+		return errLostValue
 	}
 	left := make(map[xml.Name][]*element)
 	for _, child := range saved.Children {
@@ -146,20 +140,20 @@ func (e *element) lossIn(saved *element) loss {
 	for _, child := range e.Children {
 		namesakes := left[child.XMLName]
 		if len(namesakes) == 0 {
-			return lostElement
+			return errLostElement
 		}
-		if lost := child.lossIn(namesakes[0]); lost != noLoss {
-			return lost
+		if err := child.lossIn(namesakes[0]); err != nil {
+			return err
 		}
 		left[child.XMLName] = namesakes[1:]
 	}
 	// The library writes zero for these, which is not what their absence means.
 	for _, name := range []string{"HistoryMaxItems", "HistoryMaxSize", "RecycleBinEnabled"} {
 		if len(left[xml.Name{Local: name}]) > 0 {
-			return lostDefault
+			return errLostDefault
 		}
 	}
-	return noLoss
+	return nil
 }
 
 // sameValue compares two values, and ignores how the library formats them.
@@ -187,7 +181,7 @@ func (a attachments) sum(id int) string {
 // contentSum hashes the exact bytes of every field and attachment, which XML may be unable to represent.
 func (db *database) contentSum() [sha256.Size]byte {
 	hash, pool := sha256.New(), db.attachments()
-	for entry := range db.versions() {
+	for _, entry := range db.versions() {
 		for _, field := range entry.Values {
 			_, _ = fmt.Fprintf(hash, "%q%q", field.Key, field.Value.Content)
 		}

@@ -66,7 +66,7 @@ func (db *database) unlock() error {
 			protected--
 		}
 	}
-	for entry := range db.versions() {
+	for _, entry := range db.versions() {
 		refs -= len(entry.Binaries)
 		for _, field := range entry.Values {
 			if !field.Value.Protected.Bool {

@@ -49,7 +49,7 @@ func TestCreate(t *testing.T) {
 	if kdf := db.Header.FileHeaders.KdfParameters; !db.Header.IsKdbx4() || !oneOf(kdf.UUID, kp.KdfArgon2id) || kdf.Memory < 64<<20 {
 		t.Errorf("header = %v", db.Header)
 	}
-	if _, err := db.exposed(""); err != nil || len(slices.Collect(db.versions())) > 0 {
+	if _, err := db.exposed(""); err != nil || len(db.versions()) > 0 {
 		t.Errorf("want an exposed group and no entry; error = %v", err)
 	}
 	if _, err := Create(source, master()); !errors.Is(err, fs.ErrExist) {
@@ -144,7 +144,7 @@ func TestPromise6EditsKeepHistory(t *testing.T) {
 		check(t, f.SetAttribute(web.ID(), vault.Attribute{Name: "cofre.auth"})) // no change
 		check(t, f.Save())
 
-		versions := slices.Collect(decrypted(t, source).versions())
+		versions := decrypted(t, source).versions()
 		versions = append(versions[1:], versions[0])
 		var got []string
 		for i, version := range versions {

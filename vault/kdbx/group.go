@@ -61,29 +61,27 @@ func (db *database) isBin(group *kp.Group) bool {
 	return !group.UUID.IsZero() && group.UUID == db.Content.Meta.RecycleBinUUID
 }
 
-// versions yields every entry of the file, deleted ones and history too.
-func (db *database) versions() iter.Seq[*kp.Entry] {
-	return func(yield func(*kp.Entry) bool) {
-		var visit func([]kp.Entry) bool
-		visit = func(entries []kp.Entry) bool {
-			for i := range entries {
-				if !yield(&entries[i]) {
-					return false
-				}
-				for _, history := range entries[i].Histories {
-					if !visit(history.Entries) {
-						return false
-					}
-				}
-			}
-			return true
-		}
-		for group := range db.allGroups() {
-			if !visit(group.Entries) {
-				return
-			}
-		}
+// versions returns every entry of the file, deleted ones and history too.
+func (db *database) versions() (all []*kp.Entry) {
+	for group := range db.allGroups() {
+		all = appendVersions(all, group.Entries)
 	}
+	return all
+}
+
+// historyOf returns an entry's earlier versions.
+func historyOf(entry *kp.Entry) (past []*kp.Entry) {
+	for _, history := range entry.Histories {
+		past = appendVersions(past, history.Entries)
+	}
+	return past
+}
+
+func appendVersions(all []*kp.Entry, entries []kp.Entry) []*kp.Entry {
+	for i := range entries {
+		all = append(append(all, &entries[i]), historyOf(&entries[i])...)
+	}
+	return all
 }
 
 // exposed returns the group that the agent may see.

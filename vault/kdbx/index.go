@@ -1,6 +1,7 @@
 package kdbx
 
 import (
+	"cmp"
 	"strings"
 
 	kp "github.com/tobischo/gokeepasslib/v3"
@@ -19,21 +20,11 @@ const (
 	fieldOther    fieldCode = 'O'
 )
 
-func codeOf(key string) fieldCode {
-	switch key {
-	case keyTitle:
-		return fieldTitle
-	case keyUserName:
-		return fieldUserName
-	case keyPassword:
-		return fieldPassword
-	case keyURL:
-		return fieldURL
-	case keyNotes:
-		return fieldNotes
-	}
-	return fieldOther
+var fieldCodes = map[string]fieldCode{
+	keyTitle: fieldTitle, keyUserName: fieldUserName, keyPassword: fieldPassword, keyURL: fieldURL, keyNotes: fieldNotes,
 }
+
+func codeOf(key string) fieldCode { return cmp.Or(fieldCodes[key], fieldOther) }
 
 // An index finds live entries by a field's whole text, as it is stored. Each
 // of its tables is built when it is first needed.

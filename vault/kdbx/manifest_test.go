@@ -53,7 +53,7 @@ func checkListedVault(t *testing.T, source Source, password secret.Value, row ma
 	listed := func(e *kp.Entry) bool {
 		return e.GetTitle() == row["entry_title"] && e.GetContent(keyUserName) == row["entry_username"]
 	}
-	if title := row["entry_title"]; title != "" && (!f.Catalog().Taken(title) || !slices.ContainsFunc(slices.Collect(db.versions()), listed)) {
+	if title := row["entry_title"]; title != "" && (!f.Catalog().Taken(title) || !slices.ContainsFunc(db.versions(), listed)) {
 		t.Errorf("no entry %q of user %q", title, row["entry_username"])
 	}
 	if strings.Contains(row["gokeepasslib_result"], "inline attachments") {
@@ -77,7 +77,7 @@ func checkListedVault(t *testing.T, source Source, password secret.Value, row ma
 	check(t, err)
 	after, err := saved.outline()
 	check(t, err)
-	check(t, before.lossIn(after).err())
+	check(t, before.lossIn(after))
 	v, err := Open(source, password)
 	check(t, err)
 	wantPassword(t, catalog(t, v), "added", "added password")

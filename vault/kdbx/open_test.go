@@ -244,7 +244,7 @@ func TestPromise1PrintingAVaultShowsNoSecret(t *testing.T) {
 	v, f := open(t, source), edit(t, source)
 	hash := kp.NewPasswordCredentials(masterText).Passphrase
 	for _, verb := range []string{"%v", "%+v", "%#v", "%s"} {
-		printed := fmt.Sprintf(strings.Repeat(verb, 4), v, v.state, f, lookup(t, catalog(t, v), "web"))
+		printed := fmt.Sprintf(strings.Repeat(verb, 4), v, v.state.Load(), f, lookup(t, catalog(t, v), "web"))
 		for _, form := range []string{canary, string(hash), hex.EncodeToString(hash), fmt.Sprintf("%d", hash)} {
 			if strings.Contains(printed, form) {
 				t.Errorf("%s prints a secret", verb)

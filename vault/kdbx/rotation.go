@@ -1,7 +1,6 @@
 package kdbx
 
 import (
-	"iter"
 	"path"
 	"slices"
 
@@ -61,23 +60,23 @@ func (f *File) RotatePassword(ids []string, password secret.Value) error {
 		return err
 	}
 	wanted := make(map[*kp.Entry]secret.Value)
-	for entry, credential := range f.credentials() {
-		if wanted[entry] = credential.Password; slices.Contains(ids, hexID(entry.UUID)) {
-			wanted[entry] = password
+	for _, held := range f.credentials() {
+		if wanted[held.entry] = held.Password; slices.Contains(ids, hexID(held.entry.UUID)) {
+			wanted[held.entry] = password
 		}
 	}
 	first, _ := f.entry(ids[0]) // found just above
-	for wrong := first; wrong != nil; wrong = f.firstWithout(wanted) {
+	for wrong := first; wrong != nil; wrong = f.firstWithWrongPassword(wanted) {
 		f.revise(wrong, withPassword(wrong.Values, wanted[wrong]))
 		delete(wanted, wrong)
 	}
 	return nil
 }
 
-func (f *File) firstWithout(wanted map[*kp.Entry]secret.Value) *kp.Entry {
-	for entry, credential := range f.credentials() {
-		if password, ok := wanted[entry]; ok && password.Reveal() != credential.Password.Reveal() {
-			return entry
+func (f *File) firstWithWrongPassword(wanted map[*kp.Entry]secret.Value) *kp.Entry {
+	for _, held := range f.credentials() {
+		if password, ok := wanted[held.entry]; ok && password.Reveal() != held.Password.Reveal() {
+			return held.entry
 		}
 	}
 	return nil
@@ -111,9 +110,9 @@ func (f *File) RotateKey(ids []string, key secret.Value) error {
 
 // Holders returns group/title for the entries, exposed or not, whose credential passes the test.
 func (f *File) Holders(test func(vault.Credential) bool) (names []string) {
-	for entry, held := range f.credentials() {
+	for _, held := range f.credentials() {
 		if test(held.Credential) {
-			names = append(names, path.Join(path.Join(held.group[1:]...), entry.GetTitle()))
+			names = append(names, path.Join(path.Join(held.group[1:]...), held.entry.GetTitle()))
 		}
 	}
 	return names
@@ -126,30 +125,28 @@ func (f *File) Past(id string) (past []vault.Credential) {
 		return nil
 	}
 	refs, pool := newResolver(f.db), f.db.attachments()
-	for _, history := range entry.Histories {
-		for i := range history.Entries {
-			_, credential := readEntry(&history.Entries[i], refs, pool)
-			past = append(past, credential)
-		}
+	for _, version := range historyOf(entry) {
+		_, credential := readEntry(version, refs, pool)
+		past = append(past, credential)
 	}
 	return past
 }
 
+// A heldCredential is a credential with its entry, and the path to that entry's group.
 type heldCredential struct {
 	vault.Credential
+	entry *kp.Entry
 	group []string
 }
 
-// credentials yields every entry outside the recycle bin.
-func (f *File) credentials() iter.Seq2[*kp.Entry, heldCredential] {
-	return func(yield func(*kp.Entry, heldCredential) bool) {
-		refs, pool := newResolver(f.db), f.db.attachments()
-		for group, names := range f.db.liveGroups(f.db.root()) {
-			for i := range group.Entries {
-				if _, credential := readEntry(&group.Entries[i], refs, pool); !yield(&group.Entries[i], heldCredential{credential, names}) {
-					return
-				}
-			}
+// credentials returns those of every entry outside the recycle bin.
+func (f *File) credentials() (all []heldCredential) {
+	refs, pool := newResolver(f.db), f.db.attachments()
+	for group, names := range f.db.liveGroups(f.db.root()) {
+		for i := range group.Entries {
+			_, credential := readEntry(&group.Entries[i], refs, pool)
+			all = append(all, heldCredential{credential, &group.Entries[i], names})
 		}
 	}
+	return all
 }

@@ -29,10 +29,8 @@ func addSecrets(secrets *vault.Secrets, entry *kp.Entry, record vault.Record, pa
 		}
 	}
 	add(entry, vault.OtherPresent)
-	for _, history := range entry.Histories {
-		for i := range history.Entries {
-			add(&history.Entries[i], vault.Past)
-		}
+	for _, past := range historyOf(entry) {
+		add(past, vault.Past)
 	}
 }
 

@@ -4,6 +4,7 @@
 package kdbx
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -52,6 +53,16 @@ func (s Source) open(password secret.Value) (*database, []byte, error) {
 	}
 	db, err := decode(data, keys...)
 	return db, data, err
+}
+
+// Check returns the errors of Open that can be found without the master password.
+func Check(source Source) error {
+	data, err := readFile(source.Path)
+	_, keyErr := source.readKeyFile()
+	if err := cmp.Or(err, checkHeader(data), keyErr); err != nil {
+		return source.failed("use", err)
+	}
+	return nil
 }
 
 // A masterKey holds the hashed parts of a vault's key. A part that the vault

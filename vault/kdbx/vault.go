@@ -7,7 +7,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"runtime/debug"
-	"sync"
+	"sync/atomic"
 
 	"cofre/internal/secret"
 	"cofre/vault"
@@ -24,8 +24,7 @@ type Vault struct {
 	// turn is held by the one caller that is reading the file again.
 	turn chan struct{}
 
-	mu    sync.Mutex // never held during I/O or a key derivation
-	state *state     // nil once locked
+	state atomic.Pointer[state] // nil once locked
 }
 
 // A state is the outcome of one reading of the file. It never changes.
@@ -45,12 +44,14 @@ func Open(source Source, password secret.Value) (*Vault, error) {
 	v.access, v.endAccess = context.WithCancelCause(context.Background())
 	before := stampOf(source.Path)
 	db, data, err := source.open(password)
+	var first *state
 	if err == nil {
-		v.state, err = v.newState(db, sha256.Sum256(data), before)
+		first, err = v.newState(db, sha256.Sum256(data), before)
 	}
 	if err != nil {
 		return nil, source.failed("open", err)
 	}
+	v.state.Store(first)
 	return v, nil
 }
 
@@ -70,7 +71,7 @@ func (v *Vault) newState(db *database, sum [sha256.Size]byte, before stamp) (*st
 // Catalog returns the entries that the file holds now. If it has changed and
 // cannot be read again, the vault locks.
 func (v *Vault) Catalog(ctx context.Context) (*vault.Catalog, error) {
-	if s := v.current(); s != nil && s.stamp.matches(stampOf(v.source.Path)) {
+	if s := v.state.Load(); s != nil && s.stamp.matches(stampOf(v.source.Path)) {
 		return s.catalog, nil
 	}
 	// A key derivation cannot be stopped, but nobody has to wait for it.
@@ -85,7 +86,7 @@ func (v *Vault) Catalog(ctx context.Context) (*vault.Catalog, error) {
 				close(done)
 			}()
 		case <-done:
-			if s := v.current(); s != nil {
+			if s := v.state.Load(); s != nil {
 				return s.catalog, nil
 			}
 			return nil, context.Cause(v.access)
@@ -99,7 +100,7 @@ func (v *Vault) Catalog(ctx context.Context) (*vault.Catalog, error) {
 
 // Secrets returns those of the file as it was last read.
 func (v *Vault) Secrets(context.Context) (*vault.Secrets, error) {
-	if s := v.current(); s != nil {
+	if s := v.state.Load(); s != nil {
 		if secrets := s.secrets.Load(); secrets != nil {
 			return secrets, nil
 		}
@@ -110,18 +111,12 @@ func (v *Vault) Secrets(context.Context) (*vault.Secrets, error) {
 // OpensWith reports whether password is the master password. An empty one
 // never is: a vault that a key file alone opens has nothing that only its owner knows.
 func (v *Vault) OpensWith(password secret.Value) bool {
-	s, hash := v.current(), sha256.Sum256([]byte(password.Reveal()))
+	s, hash := v.state.Load(), sha256.Sum256([]byte(password.Reveal()))
 	return s != nil && !password.Empty() && hmac.Equal(hash[:], []byte(s.key.password.Reveal()))
 }
 
-func (v *Vault) current() *state {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.state
-}
-
 func (v *Vault) refresh() {
-	old := v.current()
+	old := v.state.Load()
 	if old == nil {
 		return
 	}
@@ -130,11 +125,7 @@ func (v *Vault) refresh() {
 		v.lock(fmt.Errorf("%w, since its file changed: %w", vault.ErrLocked, v.source.failed("open", err)))
 		return
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.state != nil {
-		v.state = next
-	}
+	v.state.CompareAndSwap(old, next) // fails if the vault has locked meanwhile
 }
 
 func (v *Vault) reload(s state) (*state, error) {
@@ -163,12 +154,9 @@ func (v *Vault) Lock(context.Context) error {
 }
 
 func (v *Vault) lock(cause error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
 	v.endAccess(cause)
-	if v.state != nil {
-		v.state.credentials.Store(nil)
-		v.state.secrets.Store(nil)
-		v.state = nil
+	if s := v.state.Swap(nil); s != nil {
+		s.credentials.Store(nil)
+		s.secrets.Store(nil)
 	}
 }

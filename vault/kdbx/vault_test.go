@@ -109,7 +109,7 @@ func TestPromise2LockEndsAccessToEveryCatalog(t *testing.T) {
 	old := lookup(t, catalog(t, v), "web")
 	rewrite(t, source, oneServer())
 	current := lookup(t, catalog(t, v), "web")
-	view := v.state.view
+	view := v.state.Load().view
 
 	check(t, v.Lock(t.Context()))
 	check(t, v.Lock(t.Context()))
@@ -121,7 +121,7 @@ func TestPromise2LockEndsAccessToEveryCatalog(t *testing.T) {
 	if _, err := v.Catalog(t.Context()); !errors.Is(err, vault.ErrLocked) {
 		t.Errorf("catalog after the lock: error = %v", err)
 	}
-	if v.current() != nil || view.credentials.Load() != nil {
+	if v.state.Load() != nil || view.credentials.Load() != nil {
 		t.Error("the key or the credentials are still held")
 	}
 }
@@ -152,7 +152,7 @@ func TestPromise2NothingWaitsForAReload(t *testing.T) {
 		t.Errorf("error = %v, reload still running = %v", err, len(v.turn) > 0)
 	}
 	v.turn <- struct{}{}
-	if v.current() != nil {
+	if v.state.Load() != nil {
 		t.Error("the reload brought the records back after the lock")
 	}
 }

@@ -92,13 +92,9 @@ func (v *Vault) Unlock(ctx context.Context) error {
 		return err
 	}
 	paths, err := p.collections(ctx)
-	for _, path := range paths {
-		if err != nil {
-			break
-		}
-		var accepted bool
-		if accepted, err = p.unlock(ctx, path); !accepted {
-			break
+	for _, path := range paths { // there are none after an error
+		if accepted, err := p.unlock(ctx, path); err != nil || !accepted {
+			return p.explain(ctx, err)
 		}
 	}
 	return p.explain(ctx, err)
