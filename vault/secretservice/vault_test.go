@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"cofre/dev/testrig"
+	"cofre/internal/fault"
 	"cofre/internal/sessionbus"
 	"cofre/vault"
 	"cofre/vault/kdbx/kdbxtest"
@@ -134,7 +135,7 @@ func TestTwoDatabases(t *testing.T) {
 	d := newDesk(t, Options{})
 	first := d.file("first", server("web", "a"), server("mail", "a"), server("same", "s"))
 	app := d.start(testrig.KeePassXCOptions{}, first, d.file("second", server("web", "b"), server("db", "b"), server("same", "s")))
-	if _, err := d.lookup("web"); err == nil || !strings.Contains(err.Error(), `"first/web", "second/web"`) {
+	if _, err := d.lookup("web"); err == nil || !strings.Contains(fault.Message(err), `"first/web", "second/web"`) {
 		t.Errorf("one title in both: %v", err)
 	}
 	mail, db := d.find("mail"), d.find("db")
