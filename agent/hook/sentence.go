@@ -77,13 +77,13 @@ func isMixed(word string) bool {
 }
 
 var (
-	// never is what no password looks like: paths, variables, stars, algorithms, dates and measures.
-	never = anyOf(`^[/~<{\[]|^\./|^\$[{(]|://|\*\*|^-+\pL`,
+	// neverPassword is what no password looks like: paths, variables, stars, algorithms, dates and measures.
+	neverPassword = anyOf(`^[/~<{\[]|^\./|^\$[{(]|://|\*\*|^-+\pL`,
 		`^(sha|aes|md|argon|pbkdf|utf|base|ed|rsa|oauth|ntlm|scram|ipv|iso|rfc|cve|php|python|mysql|v)(-sha)?-?\d[\d.-]*(\pL{0,4}|-\pL+)$`,
 		`^\d+([-+./:x]\d*)+\pL?$|^\d+-?(char|bit|digit|day|caract|d[ií]gito|dia)`)
-	// seldom is what variables, hosts, files and code look like.
-	seldom = anyOf(`^[$%*#]|^\pL[\pL-]{0,14}[-_]\d{1,2}$|\w@[\w-]+\.\pL|\w\.\pL{2,5}(:\d+)?$|[\[=]|\w_\w+_\w`)
-	commit = anyOf(`^([0-9a-f]{7,12}|[0-9a-f]{40})$`)
+	// seldomPassword is what variables, hosts, files and code look like.
+	seldomPassword = anyOf(`^[$%*#]|^\pL[\pL-]{0,14}[-_]\d{1,2}$|\w@[\w-]+\.\pL|\w\.\pL{2,5}(:\d+)?$|[\[=]|\w_\w+_\w`)
+	commit         = anyOf(`^([0-9a-f]{7,12}|[0-9a-f]{40})$`)
 )
 
 func anyOf(patterns ...string) *regexp.Regexp {
@@ -98,7 +98,7 @@ func isPassword(word string, stated, adjacent bool) bool {
 	symbol := strings.ContainsAny(strings.TrimRight(word, "!"), "!@#$%&*+")
 	switch {
 	case len(word) < minLength, isCall, !strings.ContainsFunc(word, unicode.IsDigit) && !symbol,
-		mark.In([]byte(word)), never.MatchString(word):
+		mark.In([]byte(word)), neverPassword.MatchString(word):
 		return false
 	case stated && isMixed(word):
 		return true
@@ -106,5 +106,5 @@ func isPassword(word string, stated, adjacent bool) bool {
 		!adjacent && commit.MatchString(word) && strings.ContainsAny(word[len(word)/2:], "abcdef"):
 		return false
 	}
-	return !seldom.MatchString(word)
+	return !seldomPassword.MatchString(word)
 }

@@ -29,11 +29,11 @@ type killInput struct {
 }
 
 func (t tools) jobList(ctx context.Context, in onServer) (output, error) {
-	return t.manage(ctx, in, wire.ListJobs{Entry: in.Name}), nil
+	return t.captureOwn(ctx, in, wire.ListJobs{Entry: in.Name}), nil
 }
 
 func (t tools) jobLogs(ctx context.Context, in logsInput) (output, error) {
-	return t.manage(ctx, in.onServer, wire.JobLogs{Entry: in.Name, ID: in.ID, Lines: in.Lines}), nil
+	return t.captureOwn(ctx, in.onServer, wire.JobLogs{Entry: in.Name, ID: in.ID, Lines: in.Lines}), nil
 }
 
 func (t tools) jobWait(ctx context.Context, in waitInput) (output, error) {
@@ -45,11 +45,11 @@ func (t tools) jobWait(ctx context.Context, in waitInput) (output, error) {
 }
 
 func (t tools) jobKill(ctx context.Context, in killInput) (output, error) {
-	return t.manage(ctx, in.onServer, wire.KillJob{Entry: in.Name, ID: in.ID, Sudo: in.Sudo}), nil
+	return t.captureOwn(ctx, in.onServer, wire.KillJob{Entry: in.Name, ID: in.ID, Sudo: in.Sudo}), nil
 }
 
-// manage is capture for a line of cofre's own, where any status but 0 is a failure.
-func (t tools) manage(ctx context.Context, to onServer, request wire.Request) output {
+// captureOwn is capture for a line of cofre's own, where any status but 0 is a failure.
+func (t tools) captureOwn(ctx context.Context, to onServer, request wire.Request) output {
 	out := t.capture(ctx, to, request, client.Options{})
 	if out.Status != 0 && !out.failed() {
 		out.Error = "it failed on the server; see stderr"

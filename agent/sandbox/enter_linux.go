@@ -35,12 +35,12 @@ func Enter(command []string) error {
 
 	// An ignored signal stays so across exec, and a caught one does not.
 	var numbers [8]byte
-	n, err := unix.Read(lineFD, numbers[:])
+	n, err := unix.Read(controlFD, numbers[:])
 	if err == nil {
 		for _, number := range numbers[:n] {
 			signal.Notify(make(chan os.Signal, 1), syscall.Signal(number))
 		}
-		_, err = unix.Write(lineFD, []byte{0})
+		_, err = unix.Write(controlFD, []byte{0})
 	}
 	if err != nil {
 		return fmt.Errorf("--%s is only for cofre's own use: %w", EnterFlag, err)

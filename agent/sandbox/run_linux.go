@@ -16,7 +16,7 @@ import (
 
 // These are the descriptors that bubblewrap is given.
 const (
-	lineFD = 3 + iota // a socket between Run and Enter
+	controlFD = 3 + iota // a socket between Run and Enter
 	filterFD
 )
 
@@ -24,7 +24,7 @@ const (
 // command started ends with it.
 func (s Sandbox) Run() (status int, err error) {
 	if os.Getuid() == 0 {
-		return 0, errors.New("the sandbox cannot hold root, so nothing ran; use cofre as an ordinary user")
+		return 0, errors.New("the sandbox cannot confine root, so nothing ran; use cofre as an ordinary user")
 	}
 	bwrap, err := exec.LookPath("bwrap")
 	if err != nil {
@@ -55,11 +55,11 @@ func supervise(cmd *exec.Cmd) (status int, err error) {
 	}
 	defer filter.Close()
 	endings := slices.DeleteFunc([]os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM}, signal.Ignored)
-	line, far, err := openLine(endings)
+	control, far, err := openControlSocket(endings)
 	if err != nil {
 		return 0, err
 	}
-	defer line.Close()
+	defer control.Close()
 	cmd.ExtraFiles = []*os.File{far, filter}
 
 	runtime.LockOSThread() // bubblewrap dies with the thread that started it
@@ -75,7 +75,7 @@ func supervise(cmd *exec.Cmd) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	command, entered := awaitEntry(line)
+	command, entered := awaitEntry(control)
 	if entered {
 		go forward(signals, command)
 	}
@@ -84,7 +84,7 @@ func supervise(cmd *exec.Cmd) (status int, err error) {
 	}
 	if !entered {
 		return 0, fmt.Errorf("%s could not make the sandbox, so nothing ran; "+
-			"it needs version 0.5 or later, and leave to make user namespaces", cmd.Path)
+			"it needs version 0.5 or later, and permission to create user namespaces", cmd.Path)
 	}
 	if ended := cmd.ProcessState.Sys().(syscall.WaitStatus); ended.Signaled() {
 		return 128 + int(ended.Signal()), nil
@@ -92,8 +92,8 @@ func supervise(cmd *exec.Cmd) (status int, err error) {
 	return cmd.ProcessState.ExitCode(), nil
 }
 
-// openLine makes the socket to Enter, and leaves in it the signals to restore.
-func openLine(restore []os.Signal) (near, far *os.File, err error) {
+// openControlSocket makes the socket to Enter, and leaves in it the signals to restore.
+func openControlSocket(restore []os.Signal) (near, far *os.File, err error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, nil, err
@@ -114,13 +114,13 @@ func openLine(restore []os.Signal) (near, far *os.File, err error) {
 
 // awaitEntry returns the process that becomes the command. The kernel gives
 // the sender's pid as it is outside the sandbox.
-func awaitEntry(line *os.File) (command *os.Process, entered bool) {
-	control := make([]byte, unix.CmsgSpace(unix.SizeofUcred))
-	n, size, _, _, err := unix.Recvmsg(int(line.Fd()), make([]byte, 1), control, 0)
+func awaitEntry(control *os.File) (command *os.Process, entered bool) {
+	ancillary := make([]byte, unix.CmsgSpace(unix.SizeofUcred))
+	n, size, _, _, err := unix.Recvmsg(int(control.Fd()), make([]byte, 1), ancillary, 0)
 	if err != nil || n == 0 {
 		return nil, false
 	}
-	messages, err := unix.ParseSocketControlMessage(control[:size])
+	messages, err := unix.ParseSocketControlMessage(ancillary[:size])
 	if err != nil || len(messages) == 0 {
 		return nil, false
 	}

@@ -12,8 +12,8 @@ import (
 	"cofre/internal/paths"
 )
 
-// maxVeiled keeps a veil's mounts well within bubblewrap's 9000 arguments.
-const maxVeiled = 1000
+// maxSiblings keeps the mounts of a rebuilt folder well within bubblewrap's 9000 arguments.
+const maxSiblings = 1000
 
 type kind int
 
@@ -63,23 +63,23 @@ func (v view) hide(secrets []string) error {
 		if v.at(folder) != readOnly || !paths.Exists(folder) {
 			continue
 		}
-		if err := v.veil(folder, byFolder[folder]); err != nil {
+		if err := v.rebuildWithout(folder, byFolder[folder]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// veil rebuilds a folder without some of its files. A mount over each would
+// rebuildWithout rebuilds a folder without some of its files. A mount over each would
 // not do: the kernel drops it when a save renames a new file into place.
-func (v view) veil(folder string, names []string) error {
+func (v view) rebuildWithout(folder string, names []string) error {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return err
 	}
-	if len(entries) > maxVeiled {
+	if len(entries) > maxSiblings {
 		return fmt.Errorf("cannot hide %s among more than %d other files; move it to a smaller folder",
-			filepath.Join(folder, names[0]), maxVeiled)
+			filepath.Join(folder, names[0]), maxSiblings)
 	}
 	v[folder] = mount{kind: empty}
 	for _, entry := range entries {

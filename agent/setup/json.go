@@ -21,7 +21,7 @@ func (jsonFormat) find(text string, p piece) (presence, error) {
 		return absent, err
 	}
 	value := itemsOf(parent)[index].value
-	return presenceOf(p.Kind == jsonElement || means(value, p.Value) && !commented(value)), nil
+	return presenceOf(p.Kind == jsonElement || equalsJSON(value, p.Value) && !commented(value)), nil
 }
 
 func (jsonFormat) put(text string, p piece) (string, error) {
@@ -115,7 +115,7 @@ func (d *jsonDocument) slot(p piece) (parent *hujson.Value, index int, err error
 			_, at := hookIn(i.value)
 			return at >= 0
 		}
-		return means(i.value, p.Value)
+		return equalsJSON(i.value, p.Value)
 	}), nil
 }
 
@@ -128,6 +128,6 @@ func hookIn(group *hujson.Value) (hooks *hujson.Value, index int) {
 	}
 	return hooks, lastIndex(hooks, func(hook item) bool {
 		command := member(hook.value, "command")
-		return command != nil && means(command, hookCommand)
+		return command != nil && equalsJSON(command, hookCommand)
 	})
 }

@@ -179,8 +179,8 @@ func lastIndex(container *hujson.Value, fits func(item) bool) int {
 	return -1
 }
 
-// means compares by value, since clients rewrite their files in their own layout.
-func means(value *hujson.Value, text string) bool {
+// equalsJSON compares by value, since clients rewrite their files in their own layout.
+func equalsJSON(value *hujson.Value, text string) bool {
 	standard := value.Clone()
 	standard.Standardize()
 	var a, b any

@@ -98,8 +98,8 @@ func (l *ledger) needs(p piece) bool {
 // followLinks finds the files where they are now, as the user may have moved
 // one and left a link. It returns those that have left their project, with
 // where they lead; the ledger keeps their old paths.
-func (l *ledger) followLinks(home string) (strayed map[string]string) {
-	strayed = map[string]string{}
+func (l *ledger) followLinks(home string) (outsideProject map[string]string) {
+	outsideProject = map[string]string{}
 	for n, r := range l.Installs {
 		if r.Project == "" {
 			continue
@@ -111,7 +111,7 @@ func (l *ledger) followLinks(home string) (strayed map[string]string) {
 		l.Installs[n].Project, l.Installs[n].Folder = project, filepath.Join(project, filepath.Base(r.Folder))
 		for _, p := range r.Needs {
 			if now := paths.Resolve(p.File); !paths.Within(now, project) {
-				strayed[p.File] = now
+				outsideProject[p.File] = now
 			}
 		}
 	}
@@ -121,7 +121,7 @@ func (l *ledger) followLinks(home string) (strayed map[string]string) {
 	}
 	for _, pieces := range lists {
 		for n, p := range pieces {
-			if strayed[p.File] == "" {
+			if outsideProject[p.File] == "" {
 				pieces[n].File = paths.Resolve(p.File)
 			}
 		}
@@ -130,12 +130,12 @@ func (l *ledger) followLinks(home string) (strayed map[string]string) {
 	for _, made := range [][]string{l.Files, l.Folders} {
 		for n, path := range made {
 			holds := func(file string) bool { return paths.Within(file, path) }
-			if !slices.ContainsFunc(slices.Collect(maps.Keys(strayed)), holds) {
+			if !slices.ContainsFunc(slices.Collect(maps.Keys(outsideProject)), holds) {
 				made[n] = filepath.Join(paths.Resolve(filepath.Dir(path)), filepath.Base(path))
 			}
 		}
 	}
-	return strayed
+	return outsideProject
 }
 
 // union owns what either ledger does, so a slot may be in it with two values.
@@ -164,8 +164,8 @@ func merged[T any](first, second []T) []T {
 	return all
 }
 
-// noted leaves out the long texts, which their slot alone identifies.
-func noted(p piece) piece {
+// forLedger leaves out the long texts, which their slot alone identifies.
+func forLedger(p piece) piece {
 	if p.Kind == wholeFile {
 		p.Sum = sum(p.Value)
 	}
@@ -179,9 +179,9 @@ func sum(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(tex
 
 func withPiece(pieces []piece, p piece) []piece {
 	if i := slices.IndexFunc(pieces, p.sameSlot); i >= 0 {
-		return slices.Insert(slices.DeleteFunc(pieces, p.sameSlot), i, noted(p))
+		return slices.Insert(slices.DeleteFunc(pieces, p.sameSlot), i, forLedger(p))
 	}
-	return append(pieces, noted(p))
+	return append(pieces, forLedger(p))
 }
 
 func appendNew(list []string, item string) []string {

@@ -25,8 +25,8 @@ type Plan struct {
 	files      []*file
 	// was is the ledger before this plan.
 	was ledger
-	// strayed are a project's files that now lead out of it.
-	strayed map[string]string
+	// outsideProject are a project's files that now lead out of it.
+	outsideProject map[string]string
 }
 
 // NewPlan reads the ledger, and plans nothing yet.
@@ -36,10 +36,10 @@ func NewPlan(m Machine) (*Plan, error) {
 		return nil, err
 	}
 	l, err := parseLedger(f)
-	strayed := l.followLinks(m.Home)
+	outsideProject := l.followLinks(m.Home)
 	was, _ := parseLedger(f) // a copy that shares nothing
 	was.followLinks(m.Home)
-	return &Plan{machine: m, ledger: l, ledgerFile: f, was: was, strayed: strayed}, err
+	return &Plan{machine: m, ledger: l, ledgerFile: f, was: was, outsideProject: outsideProject}, err
 }
 
 // Installs lists what the ledger will hold once the plan is applied.
@@ -113,7 +113,7 @@ func (p *Plan) put(wanted piece) error {
 		return nil
 	}
 	if found == different {
-		if kept, err := p.keeps(f, wanted, wanted.Value); kept || err != nil {
+		if kept, err := p.keepsUserEdit(f, wanted, wanted.Value); kept || err != nil {
 			return err
 		}
 	}
@@ -147,7 +147,7 @@ func (p *Plan) sweep() error {
 		}
 		kept := found == absent
 		if found == different {
-			if kept, err = p.keeps(f, added, ""); err != nil {
+			if kept, err = p.keepsUserEdit(f, added, ""); err != nil {
 				return err
 			}
 		}
@@ -186,7 +186,7 @@ func (p *Plan) prune(f *file) {
 }
 
 func (p *Plan) look(q piece) (f *file, format format, found presence, err error) {
-	if target := p.strayed[q.File]; target != "" {
+	if target := p.outsideProject[q.File]; target != "" {
 		return nil, nil, absent, leavesProject(target)
 	}
 	if f = p.opened(q.File); f == nil {
@@ -276,7 +276,7 @@ func (p *Plan) Apply() error {
 	}
 	for _, f := range changed {
 		if err := f.save(p.modeOf(f)); err != nil {
-			return fmt.Errorf("cannot write %s: %w; mend that and run this again", f.path, err)
+			return fmt.Errorf("cannot write %s: %w; fix that and run this again", f.path, err)
 		}
 	}
 	slices.Sort(p.ledger.Folders)

@@ -13,7 +13,7 @@ import (
 func (a *app) doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor [NAME]",
-		Short: "Find what is broken and how to mend it; exit 1 if anything is",
+		Short: "Find what is broken and how to fix it; exit 1 if anything is",
 		Long: `Check the programs, the daemon, the vault and its entries, and give a fix beside
 each problem. Show the policy and the pinned host key in force for each entry.
 With a NAME, try that entry's login step by step instead.
@@ -52,7 +52,7 @@ only the entries that the agent can see.`,
 			}
 		}
 		if report.Broken > 0 {
-			return fmt.Errorf("%s to mend", cli.Count(report.Broken, "problem"))
+			return fmt.Errorf("%s to fix", cli.Count(report.Broken, "problem"))
 		}
 		return nil
 	}

@@ -51,7 +51,7 @@ func (o *owner) rotate(ctx context.Context, name string) error {
 		return err
 	}
 	rotation.OnUnknownHost = func(fingerprint string) {
-		cli.Say("nothing vouches for its host key %s; `cofre trust %s` would pin it", fingerprint, printable.ShellWord(entry.Name))
+		cli.Say("its host key %s is not pinned or known; `cofre trust %s` would pin it", fingerprint, printable.ShellWord(entry.Name))
 	}
 	interruptible, stop := untilInterrupt(ctx)
 	defer stop()

@@ -169,7 +169,7 @@ func TestBubblewrapRefusesToOpenWhatItGuards(t *testing.T) {
 	} {
 		wantText(t, u.expect(1, u.shell(script+`; cofre sandbox "$@" -- echo it ran`)), "would be writable")
 	}
-	wantText(t, u.expect(1, u.command("cofre", "sandbox", "true")), "cannot hold root")
+	wantText(t, u.expect(1, u.command("cofre", "sandbox", "true")), "cannot confine root")
 	wantText(t, u.expect(1, u.shell("PATH=~/bin cofre sandbox true")), "install the package bubblewrap")
 }
 

@@ -72,7 +72,7 @@ func (p Paths) socketFolder() string {
 }
 
 // Sockets yields where a running daemon may be. One that was started from
-// another shell may have had another runtime folder, and has left word.
+// another shell may have had another runtime folder. Its lock file has its socket.
 func (p Paths) Sockets(yield func(string) bool) {
 	if !yield(p.Socket) || p.SocketGiven {
 		return

@@ -24,7 +24,7 @@ type alias struct {
 }
 
 func (a *alias) report(r *Report, entry *vault.Entry) {
-	r.Fail("entry %q leans on ~/.ssh/config, which cofre does not read, since the agent can edit it", entry.Name)
+	r.Fail("entry %q depends on ~/.ssh/config, which cofre does not read, since the agent can edit it", entry.Name)
 	r.Fix("write its URL as ssh://%s", a.Address)
 	if a.proxied {
 		r.More("ssh goes there through a proxy or a jump host; for a jump host, name its entry in cofre.jump (in KeePassXC, leave Protect off)")

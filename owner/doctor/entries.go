@@ -50,7 +50,7 @@ func (r *Report) entries(ctx context.Context, source vault.Reader, sshConfig str
 			if _, err := catalog.Find(entry.Name); err != nil {
 				unusable.add(fault.Message(err), entry.Name)
 			} else {
-				usable.add(guards(entry.Settings), entry.Name)
+				usable.add(describeSettings(entry.Settings), entry.Name)
 			}
 		}
 	}
@@ -82,8 +82,8 @@ func (r *Report) listed(entries []wire.Entry) {
 	r.summary(usable, unusable)
 }
 
-// guards describes the settings in force, defaults included, so that the owner can see if one is missing.
-func guards(settings vault.Settings) string {
+// describeSettings describes the settings in force, defaults included, so that the owner can see if one is missing.
+func describeSettings(settings vault.Settings) string {
 	parts := []string{"policy " + string(settings.Rules.Profile)}
 	for _, list := range []struct {
 		noun     string

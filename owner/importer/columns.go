@@ -28,7 +28,7 @@ const (
 	fieldServer field = "server"
 )
 
-// headers are in English, Portuguese and Spanish, as plain returns them.
+// headers are in English, Portuguese and Spanish, as normalHeader returns them.
 var headers = map[field]string{
 	fieldTitle:  "name title alias label servername sitename nome titulo apelido nomeservidor nombre nombreservidor",
 	fieldServer: "server host hostname machine servidor maquina nomehost nombrehost equipo",
@@ -42,9 +42,9 @@ var headers = map[field]string{
 	fieldGroup:    "group grupo",
 }
 
-// plain drops case, accents, punctuation, a remark in brackets and the words
+// normalHeader drops case, accents, punctuation, a remark in brackets and the words
 // that say nothing, so that "Nome do usuário (SSH)" is nomeusuario.
-func plain(header string) string {
+func normalHeader(header string) string {
 	header, _, _ = strings.Cut(norm.NFD.String(vault.Fold(header)), "(")
 	words := strings.FieldsFunc(header, func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
 	if slices.Equal(words, []string{"clave", "ssh"}) { // alone, clave is a password
@@ -57,7 +57,7 @@ func plain(header string) string {
 }
 
 func fieldOf(header string) field {
-	name := plain(header)
+	name := normalHeader(header)
 	for f, names := range headers {
 		if slices.Contains(strings.Fields(names), name) {
 			return f

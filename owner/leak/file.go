@@ -86,7 +86,7 @@ func (r *run) file(src *source) {
 			place.Kind = InDatabase
 		}
 		if kind == format.SQLite && err == nil {
-			err = r.seams(file, &t)
+			err = r.scanPageBreaks(file, &t)
 		}
 		r.found(place, t)
 		return err

@@ -39,8 +39,8 @@ type image struct {
 	offset int64
 }
 
-// seams adds the copies that run from one page into an overflow page, which a straight read misses.
-func (r *run) seams(file *os.File, t *tally) error {
+// scanPageBreaks adds the copies that run from one page into an overflow page, which a straight read misses.
+func (r *run) scanPageBreaks(file *os.File, t *tally) error {
 	db, err := readHeader(file)
 	if err != nil {
 		return err
@@ -75,8 +75,8 @@ func (r *run) seams(file *os.File, t *tally) error {
 			if err := errors.Join(r.ctx.Err(), version.read(page)); err != nil {
 				return err
 			}
-			for _, s := range db.spills(page, number) {
-				if err := r.seam(db, s.payload, db.versions(s.next, from, until), room, t); err != nil {
+			for _, s := range db.overflows(page, number) {
+				if err := r.scanPageBreak(db, s.payload, db.versions(s.next, from, until), room, t); err != nil {
 					return err
 				}
 			}
@@ -85,8 +85,8 @@ func (r *run) seams(file *os.File, t *tally) error {
 	return nil
 }
 
-// seam tries several versions of the next page, since the log does not say which belong together.
-func (r *run) seam(db *database, payload []byte, versions []image, text []byte, t *tally) error {
+// scanPageBreak tries several versions of the next page, since the log does not say which belong together.
+func (r *run) scanPageBreak(db *database, payload []byte, versions []image, text []byte, t *tally) error {
 	tail := payload[max(0, len(payload)-mask.FindAhead):]
 	var crossing []hit
 	for _, next := range versions {
@@ -190,14 +190,14 @@ func (i image) read(page []byte) error {
 	return err
 }
 
-// A spill is a part of a row that goes on in another page.
-type spill struct {
+// An overflow is a part of a row that goes on in another page.
+type overflow struct {
 	payload []byte
 	next    uint32
 }
 
-// spills takes any page that is not a b-tree's for an overflow page: a wrong guess only costs a look.
-func (db *database) spills(page []byte, number uint32) (spills []spill) {
+// overflows takes any page that is not a b-tree's for an overflow page: a wrong guess only costs a look.
+func (db *database) overflows(page []byte, number uint32) (overflows []overflow) {
 	header := page
 	if number == 1 {
 		header = page[databaseHeader:]
@@ -210,7 +210,7 @@ func (db *database) spills(page []byte, number uint32) (spills []spill) {
 		pointers = header[12:]
 	case indexLeaf:
 	default:
-		return []spill{{page[pointerSize:], binary.BigEndian.Uint32(page)}}
+		return []overflow{{page[pointerSize:], binary.BigEndian.Uint32(page)}}
 	}
 	least := (db.usable-12)*32/255 - 23
 	for i := range min(int(binary.BigEndian.Uint16(header[3:])), len(pointers)/2) {
@@ -230,10 +230,10 @@ func (db *database) spills(page []byte, number uint32) (spills []spill) {
 			local = least
 		}
 		if local+pointerSize <= len(cell) {
-			spills = append(spills, spill{cell[:local], binary.BigEndian.Uint32(cell[local:])})
+			overflows = append(overflows, overflow{cell[:local], binary.BigEndian.Uint32(cell[local:])})
 		}
 	}
-	return spills
+	return overflows
 }
 
 func varint(data []byte) (value uint64, rest []byte) {

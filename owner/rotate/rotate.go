@@ -30,7 +30,7 @@ type Rotation struct {
 	// in Unreached did not answer, and so may be for the same account.
 	Sharing   []string
 	Unreached []*vault.Entry
-	// OnUnknownHost is told of a host key that nothing vouches for.
+	// OnUnknownHost gets a host key that is neither pinned nor in known_hosts.
 	OnUnknownHost func(fingerprint string)
 
 	client  direct.Client

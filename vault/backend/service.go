@@ -89,7 +89,7 @@ func (s serviceStore) FindAsOwner(ctx context.Context, name string) (*vault.Entr
 // Unlock raises the dialog from this process, so that the socket has no way to raise it.
 func (s serviceStore) Unlock(ctx context.Context, start func() error, _ func(secret.Value) error) error {
 	if s.Group != "" {
-		return fault.Usage.New("over the Secret Service, the group is the one that KeePassXC exposes, and --group has no say")
+		return fault.Usage.New("over the Secret Service, the group is the one that KeePassXC exposes, so leave out --group")
 	}
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT) // so that Ctrl-C dismisses the dialog
 	defer stop()
@@ -132,7 +132,7 @@ func (s serviceStore) Diagnose(ctx context.Context, report Report) bool {
 }
 
 func reportNoProvider(report Report, cause error) {
-	report.Fail("vault: none is in reach, since %v", cause)
+	report.Fail("vault: none can be reached, since %v", cause)
 	report.Fix("start KeePassXC, and turn on Settings, Secret Service Integration")
 }
 
@@ -147,5 +147,5 @@ func reportWrongProvider(report Report, holder secretservice.Holder) {
 		report.Fix("turn off that program's Secret Service, then restart KeePassXC")
 	}
 	report.More("Warning: browsers keep their keys there, and lose their saved passwords and cookies without it; export those first.")
-	report.More("To leave it be, give cofre your vault's file: cofre use FILE")
+	report.More("To keep that program, give cofre your vault's file: cofre use FILE")
 }

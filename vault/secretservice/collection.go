@@ -138,7 +138,7 @@ func (v *Vault) readCollections(ctx context.Context, p *provider) error {
 		}
 		v.fill(p, path, items)
 	}
-	p.surveyed.Store(true)
+	p.allListed.Store(true)
 	return nil
 }
 

@@ -71,7 +71,7 @@ func (p *provider) identity() string { return fmt.Sprintln(p.PID, p.owner) }
 func (v *Vault) reviewHold(p *provider) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if !p.held || !p.surveyed.Load() {
+	if !p.held || !p.allListed.Load() {
 		return
 	}
 	for _, c := range v.collections {

@@ -31,8 +31,8 @@ type provider struct {
 	end  context.CancelCauseFunc
 
 	held bool // by Vault.Lock; guarded by Vault.mu
-	// surveyed is set once all its collections are known.
-	surveyed atomic.Bool
+	// allListed is set once all its collections are known.
+	allListed atomic.Bool
 
 	opening sync.Mutex // held over a call, so never by the signal handler
 	session *session

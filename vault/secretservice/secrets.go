@@ -87,7 +87,7 @@ func (v *Vault) readPasswords(ctx context.Context, p *provider, items ...*item) 
 	if len(items) == 0 {
 		return nil
 	}
-	var values map[dbus.ObjectPath]sealed
+	var values map[dbus.ObjectPath]encrypted
 	session, err := p.withSession(ctx, func(s *session) error {
 		return sessionbus.Call(ctx, p.object(servicePath), serviceInterface+".GetSecrets", pathsOf(items), s.path).Store(&values)
 	})

@@ -36,8 +36,8 @@ type session struct {
 	key  cipher.Block
 }
 
-// A sealed is a secret as it crosses the bus.
-type sealed struct {
+// An encrypted value is a secret as it crosses the bus.
+type encrypted struct {
 	Session     dbus.ObjectPath
 	IV, Value   []byte
 	ContentType string
@@ -66,13 +66,13 @@ func negotiate(ctx context.Context, service dbus.BusObject) (*session, error) {
 	return &s, err
 }
 
-func (s *session) open(sealed sealed) (secret.Value, error) {
-	text := sealed.Value
-	if len(sealed.IV) != aes.BlockSize || len(text) == 0 || len(text)%aes.BlockSize != 0 {
+func (s *session) open(encrypted encrypted) (secret.Value, error) {
+	text := encrypted.Value
+	if len(encrypted.IV) != aes.BlockSize || len(text) == 0 || len(text)%aes.BlockSize != 0 {
 		return secret.Value{}, errGarbled
 	}
 	defer clear(text)
-	cipher.NewCBCDecrypter(s.key, sealed.IV).CryptBlocks(text, text)
+	cipher.NewCBCDecrypter(s.key, encrypted.IV).CryptBlocks(text, text)
 	pad := text[len(text)-1]
 	plain, padded := bytes.CutSuffix(text, bytes.Repeat([]byte{pad}, int(pad)))
 	if !padded || pad == 0 || pad > aes.BlockSize {

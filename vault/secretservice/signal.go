@@ -52,7 +52,7 @@ func (v *Vault) onSignal(signal *dbus.Signal) {
 		v.changes++
 		if v.recheck = true; !v.checking {
 			v.checking = true
-			go v.lookIntoSignals()
+			go v.recheckLocks()
 		}
 	}
 }
@@ -64,7 +64,7 @@ func argument[T string | bool | dbus.ObjectPath](signal *dbus.Signal, i int) (va
 	return value
 }
 
-func (v *Vault) lookIntoSignals() {
+func (v *Vault) recheckLocks() {
 	for {
 		v.mu.Lock()
 		p, due := v.provider, v.recheck

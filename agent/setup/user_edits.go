@@ -8,10 +8,10 @@ import (
 	"cofre/internal/paths"
 )
 
-// keeps decides on a slot that differs from what cofre expects, and tells the
+// keepsUserEdit decides on a slot that differs from what cofre expects, and tells the
 // owner. It spares what the user wrote, and a setting of cofre's that they have
 // tuned. next is what cofre would put there, if anything.
-func (p *Plan) keeps(f *file, slot piece, next string) (bool, error) {
+func (p *Plan) keepsUserEdit(f *file, slot piece, next string) (bool, error) {
 	ours := slices.ContainsFunc(p.ledger.Added, slot.sameSlot)
 	switch {
 	case slot.Kind == markedBlock || p.untouched(f, slot):
