@@ -26,7 +26,7 @@ func (d Doctor) CheckLogin(ctx context.Context, name string) error {
 func (d Doctor) login(ctx context.Context, source vault.Reader, name string) {
 	catalog, err := source.Catalog(ctx)
 	if err != nil {
-		d.Fail("vault: %v", err)
+		d.Fail("vault: %s", fault.Message(err))
 		d.Fix("run `cofre unlock`, or `cofre doctor` with no name")
 		return
 	}
@@ -92,6 +92,6 @@ func (d Doctor) login(ctx context.Context, source vault.Reader, name string) {
 }
 
 func (d Doctor) failedStep(step string, entry *vault.Entry, err error, otherwise fault.Hint) {
-	d.Fail("%s: %v", step, err)
+	d.Fail("%s: %s", step, fault.Message(err))
 	d.Fix("%s", cmp.Or(dial.Advice(entry, err), otherwise))
 }
