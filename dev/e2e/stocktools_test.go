@@ -83,13 +83,13 @@ func TestScpAndSftp(t *testing.T) {
 func TestPromise6StockToolsLoseNoFileToAMask(t *testing.T) {
 	o := newDeveloper(t)
 	o.run(0, `rsync site/.env a:env; cofre cp --masked a:env small; { seq 200000; cat small; } >large; gzip -k large`)
-	// This mask lies across the end of a write, for each size of write that sftp uses.
+	// This mask lies across the end of a block of rsync's, or of a write of sftp's.
 	for name, before := range map[string]int{"split": 32768, "split2": 261120} {
 		text := strings.Repeat("\n", before-10) + "COFRE_MASKED_0123456789ab\n"
 		must(t, os.WriteFile(filepath.Join(o.paths.Home, name), []byte(text), 0o600))
 	}
 	for upload, files := range map[string]string{
-		`rsync $f free:env`:                                      "small large",
+		`rsync $f free:env`:                                      "small large split",
 		`scp -S cofre-ssh $f free:env`:                           "small large split2",
 		`echo put $f env | sftp -S cofre-ssh -b - free`:          "small large large.gz split2",
 		`echo put $f env | sftp -B 32768 -S cofre-ssh -b - free`: "split",

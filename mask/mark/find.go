@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"io"
+	"strings"
 )
 
 // encodedSize is enough base64 for a mask at any offset.
@@ -47,11 +48,14 @@ func base64Length(text []byte) int {
 }
 
 // A Finder is a writer that fails with ErrFound at the write that completes a mask.
-type Finder struct{ recent []byte }
+type Finder struct {
+	recent []byte
+	framed bool // a header of rsync's may stand inside a mask
+}
 
 func (f *Finder) Write(p []byte) (int, error) {
 	f.recent = append(f.recent[:copy(f.recent, f.recent[max(0, len(f.recent)-2*encodedSize):])], p...)
-	if In(f.recent) {
+	if In(f.recent) || f.framed && inFrames(f.recent) {
 		return 0, ErrFound
 	}
 	return len(p), nil
@@ -62,4 +66,39 @@ func (f *Finder) Close() error { return nil }
 
 // Watch returns a reader that holds nothing back, as a two-way protocol needs.
 // It fails with ErrFound in place of the read that would complete a mask.
-func Watch(r io.Reader) io.Reader { return io.TeeReader(r, new(Finder)) } // a failed write makes it return no bytes
+func Watch(r io.Reader) io.Reader { return io.TeeReader(r, &Finder{framed: true}) } // a failed write makes it return no bytes
+
+// rsync cuts a file into blocks, and its stream into frames. Each starts with
+// four bytes, of which the last is 0 for a block and 7 for a frame.
+const headerSize, maxHeaderEnd, maxHeaders = 4, 7, 3
+
+// inFrames reports whether text holds a mask with such headers inside it.
+func inFrames(text []byte) bool {
+	for {
+		i := bytes.IndexByte(text, prefix[0])
+		if i < 0 {
+			return false
+		}
+		if text = text[i+1:]; continues(text, 1, maxHeaders) {
+			return true
+		}
+	}
+}
+
+// continues reports whether text starts with the rest of a mask, of which seen bytes came before.
+func continues(text []byte, seen, headers int) bool {
+	if seen == size {
+		return true
+	}
+	// A frame can also start inside a block's header, which makes one gap of both.
+	for n := 1; n <= headers && n*headerSize <= len(text); n++ {
+		if text[n*headerSize-1] <= maxHeaderEnd && continues(text[n*headerSize:], seen, headers-n) {
+			return true
+		}
+	}
+	allowed := "0123456789abcdef"
+	if seen < len(prefix) {
+		allowed = prefix[seen : seen+1]
+	}
+	return len(text) > 0 && strings.IndexByte(allowed, text[0]) >= 0 && continues(text[1:], seen+1, headers)
+}
