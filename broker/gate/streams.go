@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"sync/atomic"
 
@@ -43,6 +44,13 @@ func (s *guardedStreams) finish(access context.Context, result Result) Result {
 		result.Stdout, result.Stderr = stdout, stderr
 	} else if whole && (len(stdout)+len(stderr) > 0 || outErr != nil || errErr != nil) {
 		result.Err = CutOff(err, true)
+	}
+
+	// A held stream that is too large flows once a setting allows it, so it can still stop at a vault value.
+	if kind := fault.KindOf(result.Err); (kind == fault.Waiting || kind == fault.Refused) && s.out.Load() > 0 {
+		if output := s.grant.request.plan.Output; output == Data || output == TextOrData {
+			result.Err = fmt.Errorf("%w; the output so far is incomplete, so do not keep it", result.Err)
+		}
 	}
 
 	result.Masked = s.stdout.text.Masks() + s.stderr.text.Masks() + int(s.grant.masks.Load())

@@ -61,7 +61,7 @@ func (o *operator) approve(said string) {
 	o.expect(0, o.command("cofre", "approve", id[1], "--password-stdin"), master)
 }
 
-// allowed runs a line, and approves it if the policy asks.
+// allowed runs a line, and approves it if the policy asks. Which restores it asks about is for the policy's tests.
 func (o *operator) allowed(line string) {
 	o.t.Helper()
 	if said, err := o.command("/bin/bash", "-o", "pipefail", "-c", line).CombinedOutput(); err != nil {
@@ -194,6 +194,12 @@ func TestPromise6ArchivesAndPipes(t *testing.T) {
 		o.run(0, fetch+"; test -s got")
 	}
 	o.run(0, `cofre-ssh a "tar cz f" | tar xz; cmp f $REMOTE/f`)
+
+	// With download = yes a large dump flows, up to a value from the vault.
+	must(t, os.WriteFile(filepath.Join(o.server.User.Home, "end.sql"), []byte(o.server.User.Password+"\n"), 0o644))
+	said := o.run(251, `cofre-ssh free "echo '-- MySQL dump 10.13'; seq 2000000; cat end.sql" >part`)
+	wantText(t, said, "the output so far is incomplete")
+	o.run(1, "grep -F "+o.server.User.Password+" part")
 
 	// Only the lines that are shown count as masked.
 	o.run(0, `id=$(cofre-ssh -n --detach a "cat www/.env; seq 3"); cofre job wait a $id; cofre job logs -n 2 a $id >tail; seq 2 3 | cmp - tail`)
