@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -78,23 +79,34 @@ func (r request) askOwner(ctx context.Context, question approval.Request, await 
 func (r request) target(entry *vault.Entry, judged []judgedNeed) approval.Target {
 	t := approval.Target{
 		Scope: approval.Scope{Access: entry.Access, EntryID: entry.ID, Address: entry.Address.String()},
-		Entry: entry.Name, Reason: judged[0].Reason, Exact: r.toldExact(judged),
+		Entry: entry.Name, Reason: reasons(judged), Exact: r.toldExact(judged),
 	}
 	intents := sha256.New()
 	for _, v := range judged {
 		if !isReveal(v) { // whatever is found first, the owner approves all of the copy
 			_, _ = fmt.Fprintf(intents, "%#v\n", v.Intent)
 		}
-		if v.Destructive && !t.Destructive {
-			t.Destructive, t.Reason = true, v.Reason
-		}
-		t.Sudo = t.Sudo || v.Elevates
-	}
-	if others := len(slices.DeleteFunc(slices.Clone(judged), isReveal)) - 1; others > 0 {
-		t.Reason += fmt.Sprintf(" (and %d more like it)", others)
+		t.Destructive, t.Sudo = t.Destructive || v.Destructive, t.Sudo || v.Elevates
 	}
 	t.Intent = string(intents.Sum(nil))
 	return t
+}
+
+// reasons joins the first few reasons for asking, those of destructive needs first.
+func reasons(judged []judgedNeed) string {
+	const most = 4
+	var all []string
+	for _, destructive := range []bool{true, false} {
+		for _, v := range judged {
+			if v.Destructive == destructive {
+				all = append(all, v.Reason)
+			}
+		}
+	}
+	if all = slices.Compact(all); len(all) > most {
+		all = append(all[:most], fmt.Sprintf("and %d more like these", len(all)-most))
+	}
+	return strings.Join(all, "; ")
 }
 
 // checkUnchanged fails if an entry was edited while the owner was being asked about it.

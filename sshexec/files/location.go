@@ -13,10 +13,14 @@ type File struct {
 	Named string // as the user would write it
 	Real  string // absolute, with no link to follow
 	Home  string // the account's; empty if the server does not tell
+	// Replaces is set if an upload would replace a file there, and not by an edit that Restore completed.
+	Replaces bool
 }
 
 // below returns the file at a relative path inside a directory.
-func (f File) below(name string) File { return File{join(f.Named, name), join(f.Real, name), f.Home} }
+func (f File) below(name string) File {
+	return File{Named: join(f.Named, name), Real: join(f.Real, name), Home: f.Home}
+}
 
 type location struct {
 	File

@@ -65,7 +65,8 @@ func (u *uploader) preview(ctx context.Context) (map[string]*target, error) {
 		})
 		switch entry.Mode.Type() {
 		case 0:
-			return u.startFile(entry, find, func(_ location, file newFile) error {
+			return u.startFile(entry, find, func(p location, file newFile) error {
+				t.Replaces = p.Replaces
 				_, err := io.Copy(io.Discard, file.content)
 				return err
 			})

@@ -102,6 +102,7 @@ func (u *uploader) locate(entry archive.Entry, parent finder) (p location, err e
 	if err != nil {
 		return p, err
 	}
+	p.Replaces = p.old != nil && !p.old.mode.IsDir()
 	return p, p.canHold(entry.Mode)
 }
 
@@ -158,6 +159,7 @@ func (u *uploader) startFile(file archive.Entry, find finder, use func(location,
 		p, err := find()
 		if err == nil && u.Restore != nil {
 			content, err = u.Restore(p.Named, content, func() ([]byte, error) { return u.current(p) })
+			p.Replaces = p.Replaces && bytes.Equal(content, buffer.Bytes())
 		}
 		if err != nil {
 			return err

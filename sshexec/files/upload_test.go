@@ -33,8 +33,8 @@ func TestAnUploadKeepsModesAndLinks(t *testing.T) {
 			asked = append(asked, files...)
 			return nil
 		}}, r.single("source", "new")))
-		if want := []File{{"dir/link", r.path("real/config"), r.home}}; !slices.Equal(asked, want) {
-			r.Errorf("asked about %q, want %q", asked, want)
+		if want := []File{{"dir/link", r.path("real/config"), r.home, true}}; !slices.Equal(asked, want) {
+			r.Errorf("asked about %v, want %v", asked, want)
 		}
 		r.check(errors.Join(r.put("dangling", "made"), r.put("dir/", "inside")))
 		r.wantTree(r.home, tree{

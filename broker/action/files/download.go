@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"cofre/broker/action/run"
 	"cofre/broker/dial"
 	"cofre/broker/gate"
 	"cofre/broker/wire"
@@ -17,7 +18,7 @@ type Download struct {
 }
 
 func (d Download) from() endpoint  { return endpoint{entry: d.Request.Entry, sudo: d.Request.Sudo} }
-func (d Download) need() gate.Need { return d.from().need(orHome(d.Request.Path), "") }
+func (d Download) need() gate.Need { return d.from().need(orHome(d.Request.Path), sshfiles.File{}) }
 
 // Plan implements gate.Action.
 func (d Download) Plan() (gate.Plan, error) {
@@ -28,6 +29,7 @@ func (d Download) Plan() (gate.Plan, error) {
 	_, err := selection(r.Path, r.Recursive, r.Exclude)
 	return gate.Plan{
 		Op: r.Op(), Summary: summarize(verb, r.Path, r.Sudo, r.Recursive) + except(r.Exclude), Needs: []gate.Need{d.need()}, Output: output,
+		Preflight: run.CheckSudo(d.Pools, r.Sudo),
 	}, err
 }
 

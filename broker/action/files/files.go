@@ -36,7 +36,8 @@ func (l List) need() gate.Need {
 // Plan implements gate.Action.
 func (l List) Plan() (gate.Plan, error) {
 	summary := summarize("list", l.Request.Path, l.Request.Sudo, false)
-	return gate.Plan{Op: l.Request.Op(), Summary: summary, Needs: []gate.Need{l.need()}}, checkPath(l.Request.Path)
+	return gate.Plan{Op: l.Request.Op(), Summary: summary, Needs: []gate.Need{l.need()}, Preflight: run.CheckSudo(l.Pools, l.Request.Sudo)},
+		checkPath(l.Request.Path)
 }
 
 // Run implements gate.Action.
@@ -99,19 +100,19 @@ type endpoint struct {
 	sudo, writes bool
 }
 
-func (e endpoint) need(path, home string) gate.Need {
+func (e endpoint) need(path string, file sshfiles.File) gate.Need {
 	if e.writes {
-		return gate.Need{Entry: e.entry, Intent: policy.WriteFile{Path: path, Home: home, Sudo: e.sudo}}
+		return gate.Need{Entry: e.entry, Intent: policy.WriteFile{Path: path, Home: file.Home, Sudo: e.sudo, Replaces: file.Replaces}}
 	}
-	return gate.Need{Entry: e.entry, Intent: policy.ReadFile{Path: path, Home: home, Sudo: e.sudo}}
+	return gate.Need{Entry: e.entry, Intent: policy.ReadFile{Path: path, Home: file.Home, Sudo: e.sudo}}
 }
 
 // needs lists each file as it was named and as it resolves. The order is fixed, so that an approval fits a repeat of the request.
 func (e endpoint) needs(files []sshfiles.File) (needs []gate.Need) {
 	slices.SortFunc(files, func(a, b sshfiles.File) int { return strings.Compare(a.Named, b.Named) })
 	for _, file := range files {
-		if needs = append(needs, e.need(file.Named, file.Home)); file.Real != file.Named {
-			needs = append(needs, e.need(file.Real, file.Home))
+		if needs = append(needs, e.need(file.Named, file)); file.Real != file.Named {
+			needs = append(needs, e.need(file.Real, file))
 		}
 	}
 	return needs

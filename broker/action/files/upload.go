@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"cofre/broker/action/run"
 	"cofre/broker/dial"
 	"cofre/broker/gate"
 	"cofre/broker/wire"
@@ -30,7 +31,7 @@ type Upload struct {
 func (u Upload) to() endpoint {
 	return endpoint{entry: u.Request.Entry, sudo: u.Request.Sudo, writes: true}
 }
-func (u Upload) need() gate.Need { return u.to().need(u.target(), "") }
+func (u Upload) need() gate.Need { return u.to().need(u.target(), sshfiles.File{}) }
 
 func (u Upload) name() string { return cmp.Or(string(u.Request.Name), archive.Top) }
 
@@ -47,7 +48,8 @@ func (u Upload) target() string {
 func (u Upload) Plan() (gate.Plan, error) {
 	r := u.Request
 	summary := summarize("upload of "+printable.ShellWord(u.name()), r.Path, r.Sudo, r.Recursive)
-	return gate.Plan{Op: r.Op(), Summary: summary, Needs: []gate.Need{u.need()}}, checkPath(wire.Text(u.target()))
+	return gate.Plan{Op: r.Op(), Summary: summary, Needs: []gate.Need{u.need()}, Preflight: run.CheckSudo(u.Pools, r.Sudo)},
+		checkPath(wire.Text(u.target()))
 }
 
 // Run implements gate.Action.
@@ -66,6 +68,16 @@ func (u Upload) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams
 func (u Upload) store(ctx context.Context, grant *gate.Grant, from io.Reader, upload sshfiles.Upload) error {
 	var changed atomic.Bool
 	upload.Path, upload.Name, upload.OnChange = string(u.Request.Path), u.name(), func() { changed.Store(true) }
+	admit := upload.Admit
+	upload.Admit = func(files []sshfiles.File) error {
+		err := admit(files)
+		if err == nil {
+			grant.LogFiles(names(files))
+		} else if kind := fault.KindOf(err); upload.Previewed && (kind == fault.Waiting || kind == fault.Refused) {
+			return fault.WithHint(err, "to leave a file out of the copy, give --exclude PATTERN")
+		}
+		return err
+	}
 	err := withFiles(ctx, u.Pools, grant, u.need(), u.Request.Sudo, func(server sshfiles.Server) error {
 		return server.Upload(ctx, upload, from)
 	})
@@ -76,6 +88,14 @@ func (u Upload) store(ctx context.Context, grant *gate.Grant, from io.Reader, up
 		return nothingCopied(err)
 	}
 	return err
+}
+
+func names(files []sshfiles.File) []string {
+	all := make([]string, len(files))
+	for i, file := range files {
+		all[i] = file.Named
+	}
+	return all
 }
 
 // restorer returns a function that turns the masks of an edited copy back into the server's secrets.

@@ -105,9 +105,7 @@ func onJob(pools *dial.Pools, verb string, need gate.Need, typedID string, more 
 
 func (a action) Plan() (gate.Plan, error) {
 	plan := gate.Plan{Op: a.op, Summary: run.AsRoot(a.sudo, a.summary), Needs: []gate.Need{a.need}, Input: gate.UnusedInput, Output: a.output}
-	if a.sudo {
-		plan.Preflight = run.CheckSudo(a.pools)
-	}
+	plan.Preflight = run.CheckSudo(a.pools, a.sudo)
 	return plan, a.invalid
 }
 

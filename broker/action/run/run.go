@@ -53,7 +53,7 @@ func (c Command) Plan() (gate.Plan, error) {
 	plan.Summary = AsRoot(c.Request.Sudo, plan.Summary)
 	plan.Preflight = warnOfInnerSudo
 	if c.givesPassword() {
-		plan.Preflight = CheckSudo(c.Pools)
+		plan.Preflight = CheckSudo(c.Pools, true)
 	}
 	if traffic.Unsupported != "" {
 		return plan, fault.Usage.New(traffic.Unsupported)

@@ -41,11 +41,11 @@ func warnOfInnerSudo(_ context.Context, p gate.Preflight) error {
 	return nil
 }
 
-// CheckSudo returns the Preflight of an action that needs sudo. It refuses the
-// action if cofre has no password to give, and the server's sudo always wants one.
-func CheckSudo(pools *dial.Pools) func(context.Context, gate.Preflight) error {
+// CheckSudo returns the Preflight of an action that may need sudo. It refuses
+// one that does if cofre has no password to give, and the server's sudo always wants one.
+func CheckSudo(pools *dial.Pools, needed bool) func(context.Context, gate.Preflight) error {
 	return func(ctx context.Context, p gate.Preflight) error {
-		if p.Entry.Address.User == "root" || p.Entry.SudoFrom != nil {
+		if !needed || p.Entry.Address.User == "root" || p.Entry.SudoFrom != nil {
 			return nil
 		}
 		if stored, err := p.Entry.Credential(ctx); err != nil {
