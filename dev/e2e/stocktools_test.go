@@ -71,6 +71,8 @@ func TestScpAndSftp(t *testing.T) {
 	o.run(0, `: >empty; head -c 300000 site/bin/app >half
 		printf '%s\n' 'put half app' 'get app got' 'reput site/bin/app app' 'put -f empty www/.env' '-put half no/such' 'ls' | sftp -S cofre-ssh -b - free
 		cmp half got; cmp site/bin/app $REMOTE/app; cmp empty $REMOTE/www/.env`)
+	// So many writes are sent on in two parts.
+	o.run(0, `scp -X buffer=8 -S cofre-ssh half free:parts; cmp half $REMOTE/parts`)
 	o.fails(`scp -S cofre-ssh half free:/dev/full`, "could not write")
 
 	o.fails(`scp -S cofre-ssh half reader:other`, "refused on reader")

@@ -24,11 +24,11 @@ const (
 	attributeSize = 0x1
 
 	// maxPacket is four times OpenSSH's limit.
-	maxPacket = 1 << 20
+	maxPacket = spool.InMemory
 	// ownID marks the guard's requests. Clients count up from 0.
 	ownID = 1<<32 - 1
 	// A file is checked and sent in parts of at most this many bytes and writes.
-	maxHeldBytes, maxHeldWrites = 1 << 30, 1 << 17
+	maxHeldBytes, maxHeldWrites = 1 << 30, 1 << 15
 )
 
 type (
@@ -130,8 +130,8 @@ func (g *uploadGuard) relay(ctx context.Context, fromClient io.Reader) error {
 
 func (g *uploadGuard) request(ctx context.Context, packet []byte) error {
 	var write writePacket
-	if packet[0] == sftpWrite && ssh.Unmarshal(packet, &write) == nil && g.hold(write) {
-		return g.reply(ssh.Marshal(statusPacket{ID: write.ID}))
+	if packet[0] == sftpWrite && ssh.Unmarshal(packet, &write) == nil {
+		return g.write(write)
 	}
 	if err := g.release(); err != nil {
 		return err
@@ -159,6 +159,17 @@ func (g *uploadGuard) request(ctx context.Context, packet []byte) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+}
+
+// write holds and acknowledges a write. The server never acknowledges one to
+// the client, since scp truncates a file whose acknowledgements are out of order.
+func (g *uploadGuard) write(write writePacket) error {
+	for !g.hold(write) { // a new heldFile has room in memory for any packet
+		if err := g.release(); err != nil {
+			return err
+		}
+	}
+	return g.reply(ssh.Marshal(statusPacket{ID: write.ID}))
 }
 
 // hold keeps a write, unless it is for another file or there is no room for it.
