@@ -75,7 +75,7 @@ func TestATreeIsCheckedBeforeAnythingIsWritten(t *testing.T) {
 		changed := func() { r.Error("something was changed") }
 		r.wantError(r.putTree(Upload{OnChange: changed, Admit: func(files []File) error {
 			if len(files) != 3 {
-				r.Errorf("asked about %q", files)
+				r.Errorf("asked about %v", files)
 			}
 			return errHook
 		}}, &stream), errHook)
