@@ -54,7 +54,7 @@ func (j *judge) script(text string, in scope) error {
 	}
 	in.stdin = in.stdin.inScript(text)
 	for _, h := range script.Hazards {
-		if damage := program.Overwriting(h.File, h.Appends); damage != "" {
+		if damage := program.Redirecting(h); damage != "" {
 			j.Reads = false
 			j.destroys(h.Source, damage, in)
 		} else {

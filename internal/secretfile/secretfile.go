@@ -16,7 +16,7 @@ var (
 		"wp-config.php", "configuration.php", "localsettings.php", "settings.php", "env.php", "config.inc.php", "local_settings.py",
 		"database.yml", "parameters.yml", "credentials.yml.enc", "credentials.json", "vault.yml",
 	}
-	starts = []string{".env.", "secrets.", "secret.", "privkey"}
+	starts = []string{".env.", "secrets.", "secret.", "privkey", "privatekey"}
 	ends   = []string{
 		".env", ".key", "-key.pem", "_key.pem", ".key.pem", ".p12", ".pfx", ".jks", ".keystore", ".keytab", ".kdbx", ".tfstate", ".tfvars",
 		"_key", "password", "password.txt", "_pass", ".pass", ".secret", "_secret", ".token", "_token",
@@ -35,7 +35,7 @@ func Is(file string) bool {
 	if slices.ContainsFunc(templates, endsWith) {
 		return false
 	}
-	return slices.Contains(names, name) || slices.ContainsFunc(ends, endsWith) ||
+	return slices.Contains(names, name) || strings.Contains(file, "/ssl/private/") || slices.ContainsFunc(ends, endsWith) ||
 		slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(name, start) }) ||
 		slices.ContainsFunc(paths, func(end string) bool { return endsWith(end) || file == end[1:] })
 }

@@ -28,7 +28,7 @@ func Longest() []string {
 	return []string{
 		fill("cat > f <<'EOF'\n", "a line of $(text\n", "EOF"), fill("cat <<EOF\n", "$a\n", "EOF"), fill("", "cat <<E\nE\n", ""),
 		strings.Repeat("ls && echo a | ", 2000) + "ls", fill("", "ls;", ""), fill("", "cd a;", ""), fill("ls ", "$a", ""), fill("ls", " >&2", ""),
-		fill("rm -r", " a", ""), fill("sort -", "r", ""), fill("gzip -", "d", " -c"), fill("", "git ", ")"),
+		fill("rm -r", " tmp", ""), fill("sort -", "r", ""), fill("gzip -", "d", " -c"), fill("", "git ", ")"),
 		fill("sed '", "s/[a]/b/;", "'"), fill("awk '", "(a)/", "1'"), fill("mysql -e 'select ", "1,", "1'"), fill("xargs", " -Ia", " ls"),
 		fill("", "for a in 1 2 3; do ls; done;", ""), fill("a=x;", "b=$a$a;", ""), fill("find .", " -exec ls {} +", ""), fill("if a; then b;", " elif a; then b;", " fi"),
 	}

@@ -40,8 +40,9 @@ var containers = []row{
 		{names: "ps images inspect logs top stats port diff history info version events", free: true},
 		{names: "container", verbs: []row{dockerList, dockerExec, {names: "logs top stats port diff", free: true}}},
 		{names: "image", verbs: []row{dockerList, {names: "history", free: true}}},
-		{names: "volume network node context plugin", verbs: []row{dockerList}},
+		{names: "volume network node context plugin secret config", verbs: []row{dockerList}},
 		{names: "service stack", verbs: []row{dockerList, {names: "logs services", free: true}}},
+		{names: "buildx", check: phrases(`ls|du|version`)},
 		{names: "system", verbs: []row{{names: "df info events", free: true}}},
 		dockerExec,
 		compose,
@@ -49,6 +50,8 @@ var containers = []row{
 	{names: "docker-compose", flags: compose.flags, check: compose.check, verbs: compose.verbs},
 	{names: "podman nerdctl crictl", verbs: []row{
 		{names: "ps pods images inspect top port info version", flags: "-aq --all --quiet --format= --filter="},
+		{names: "stats statsp", flags: "-a --all --no-stream --format="},
+		{names: "volume network pod image container system", verbs: []row{{names: "ls list ps inspect df", flags: "-aq --all --format="}}},
 		{names: "logs", flags: "-ft --follow --timestamps --tail= --since="},
 		dockerExec,
 	}},
@@ -69,6 +72,7 @@ var containers = []row{
 
 func containerCommand(c *call) {
 	c.Place = shell.Place{}
+	c.movesWith("-w --workdir")
 	// Compose attaches stdin unless it is told not to.
 	c.Detaches = !c.has("-i --interactive") && !strings.Contains(c.name, "compose") || c.has("-d --detach") || among(c.values("--interactive"), "false")
 	variables := c.values("-e --env")

@@ -1,7 +1,8 @@
 package program
 
 import (
-	"regexp"
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -9,50 +10,94 @@ import (
 	"cofre/policy/shell"
 )
 
-// harm describes a use of some programs that is hard to undo. Unlike a row it
-// only has to recognise the usual spellings.
+// harm describes a use of some programs that is hard to undo, though no word of it says so.
+// Unlike a row it only has to recognise the usual spellings.
 type harm struct {
 	names  list
 	words  list // each must be among the arguments; a|b is either, and * and ? are wildcards
 	except list // none of these may be
 	when   func(args []shell.Word) bool
-	says   *regexp.Regexp // in an argument or in the input
 	does   string
+	finds  func(c shell.Call) string // in place of when and does
 }
 
-var harmful = index(func(h *harm) list { return h.names }, harms)
+var harmful = index(func(h *harm) list { return h.names }, fileHarms, gitHarms, dataHarms, systemHarms)
 
+// damage says what a call would lose, or nothing if the call is not hard to undo.
 func damage(name string, c shell.Call) string {
-	name, _, _ = strings.Cut(name, ".") // mkfs.ext4
+	if strings.HasPrefix(name, "mkfs.") {
+		name = "mkfs"
+	}
+	if slices.ContainsFunc(c.Words[1:], rehearses) {
+		return ""
+	}
+	if found := knownHarm(name, c); found != "" || takesData[name] {
+		return found
+	}
+	return cmp.Or(codeDamage(name, c), announced(name, c))
+}
+
+func rehearses(w shell.Word) bool {
+	flag, value, _ := strings.Cut(w.Text, "=")
+	return rehearsals[flag] && value != "false" && value != "none"
+}
+
+var rehearsals = set("--help --version --dry-run --dryrun --pretend --simulate --noop --what-if --dump-sql")
+
+// takesData lists programs whose arguments are names or text, and never sub-commands or code.
+var takesData = set("echo printf cat tee grep egrep rg sed awk gawk sort jq yq find rm rmdir unlink cp mv ln install mkdir touch chmod chown chgrp " +
+	"truncate shred tar zip unzip gzip gunzip xz zstd bzip2 rsync scp git curl wget mail mailx sendmail logger wall cd export source . ls " +
+	"vi vim nano man which test [ mysqldump mariadb-dump pg_dump pg_dumpall systemctl journalctl useradd adduser ip ufw iptables ip6tables nft " +
+	"firewall-cmd fail2ban-client ipset kill pkill killall crontab openssl shutdown apt apt-get aptitude dnf yum zypper apk dpkg rpm tmux screen")
+
+func knownHarm(name string, c shell.Call) string {
 	if len(harmful[name]) == 0 {
 		return ""
 	}
-	args := inFolder(c.Place.Folder, name == "rm", c.Words[1:])
-	ifStuck := inFolder(c.Place.Otherwise, false, slices.DeleteFunc(slices.Clone(c.Words[1:]), namesSibling))
+	words := c.Words
+	c.Words = inFolder(c.Place.Folder, allPaths.has(name), words)
+	if found := firstHarm(name, c); found != "" || c.Place.Otherwise == "" || !slices.ContainsFunc(words, namesWholeFolder) {
+		return found
+	}
+	// After a cd that failed, a file's name would name nothing, but * and . would.
+	for i, w := range inFolder(c.Place.Otherwise, false, words) {
+		if namesWholeFolder(words[i]) {
+			c.Words[i] = w
+		}
+	}
+	if found := firstHarm(name, c); found != "" {
+		return found + " if the cd before it fails (join them with &&)"
+	}
+	return ""
+}
+
+const allPaths list = "rm unlink shred cp mv tee rsync"
+
+func firstHarm(name string, c shell.Call) string {
 	for _, h := range harmful[name] {
-		if h.fits(args, c.Input) {
+		if !h.fits(c.Words[1:]) {
+			continue
+		}
+		if h.finds == nil {
 			return h.does
 		}
-		if c.Place.Otherwise != "" && h.fits(ifStuck, c.Input) {
-			return h.does + " if the cd before it fails (join them with &&)"
+		if found := h.finds(c); found != "" {
+			return found
 		}
 	}
 	return ""
 }
 
-func (h *harm) fits(args []shell.Word, input string) bool {
+func (h *harm) fits(args []shell.Word) bool {
 	for choice := range strings.FieldsSeq(string(h.words)) {
 		if !among(args, choice) {
 			return false
 		}
 	}
-	for word := range strings.FieldsSeq(string(h.except) + " --help --version --dry-run*") {
+	for word := range strings.FieldsSeq(string(h.except)) {
 		if among(args, word) {
 			return false
 		}
-	}
-	if h.says != nil && !h.says.MatchString(input) && !slices.ContainsFunc(args, func(w shell.Word) bool { return h.says.MatchString(w.Text) }) {
-		return false
 	}
 	return h.when == nil || h.when(args)
 }
@@ -66,30 +111,52 @@ func among(args []shell.Word, choice string) bool {
 	return false
 }
 
-func recursive(args []shell.Word) bool {
+// hasShort reports whether a word of one-letter flags holds one of the letters.
+func hasShort(args []shell.Word, letters string) bool {
 	return slices.ContainsFunc(args, func(w shell.Word) bool {
-		if strings.HasPrefix(w.Text, "--") {
-			return strings.HasPrefix(w.Text, "--rec")
+		return isFlag(w) && !strings.HasPrefix(w.Text, "--") && strings.ContainsAny(w.Text, letters)
+	})
+}
+
+func short(letters string) func([]shell.Word) bool {
+	return func(args []shell.Word) bool { return hasShort(args, letters) }
+}
+
+func isFlag(w shell.Word) bool { return strings.HasPrefix(w.Text, "-") }
+
+func withoutFlags(args []shell.Word) []shell.Word {
+	return slices.DeleteFunc(slices.Clone(args), isFlag)
+}
+
+func recursive(args []shell.Word) bool { return hasShort(args, "rR") || among(args, "--rec*") }
+
+func set(words string) map[string]bool {
+	members := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		members[word] = true
+	}
+	return members
+}
+
+var (
+	launchers    = set("npx bunx pnpx uvx dotenv ddev lando sail parallel")
+	launcherVerb = set("run exec x dlx ssh enter --")
+)
+
+// launched finds the command that a launcher with no row runs, as in `docker run IMAGE rm -r /data`.
+// It returns where that command starts, or 0.
+func launched(name string, words []shell.Word) int {
+	if takesData[name] {
+		return 0
+	}
+	launches := launchers[name]
+	for i := 1; i < len(words)-1; i++ {
+		before, inner := words[i-1].Text, path.Base(words[i].Text)
+		launches = launches || i > 1 && launcherVerb[before]
+		isValue := strings.HasPrefix(before, "--") && before != "--" && before != "--rm" && !strings.Contains(before, "=")
+		if launches && !isValue && (harmful[inner] != nil || shells.has(inner)) && !strings.Contains(words[i].Text, ":") {
+			return i
 		}
-		return strings.HasPrefix(w.Text, "-") && strings.ContainsAny(w.Text, "rR")
-	})
-}
-
-func onVitalTree(args []shell.Word) bool { return recursive(args) && anyPath(vitalTree)(args) }
-
-func onSystemTree(args []shell.Word) bool { return recursive(args) && anyPath(systemTree)(args) }
-
-func lastPath(is func(string) bool) func([]shell.Word) bool {
-	return func(args []shell.Word) bool { return len(args) > 0 && anyPath(is)(args[len(args)-1:]) }
-}
-
-func movesVital(args []shell.Word) bool {
-	return len(args) > 1 && anyPath(func(p string) bool { return vitalTree(p) || vitalFile(p) })(args[:len(args)-1])
-}
-
-func ddOverwrites(args []shell.Word) bool {
-	return slices.ContainsFunc(args, func(w shell.Word) bool {
-		file, ok := strings.CutPrefix(w.Text, "of=")
-		return ok && Overwriting(file, false) != ""
-	})
+	}
+	return 0
 }

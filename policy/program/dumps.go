@@ -20,8 +20,7 @@ const (
 var dumps = []row{
 	{
 		names: "mysqldump mariadb-dump", flags: mysqlLogin + " " + mysqlDump + " -w= --where= --protocol= --ssl --skip-ssl --ssl-mode= --defaults-file= --defaults-extra-file=",
-		// A file of options can name a file to write, so it must be the server's own.
-		sends: true, check: all(mysqlPassword, dumpCondition, values("--defaults-file --defaults-extra-file", `/etc/mysql/\w[\w-]*\.cnf|/etc/my\.cnf|/root/\.my\.cnf`)),
+		sends: true, check: all(mysqlPassword, dumpCondition, ownOptions),
 	},
 	{
 		names: "pg_dump", sends: true, check: all(atMost(1), pgDatabase, psqlPassword, values("-F --format", "[pct]|plain|custom|tar")),
@@ -33,8 +32,11 @@ var dumps = []row{
 		sends: true, check: all(none, pgDatabase, psqlPassword),
 	},
 	// Without -readonly, sqlite3 creates a database that is missing.
-	{names: "sqlite3", whole: true, needs: "-readonly --readonly", check: sqliteDump},
+	{names: "sqlite3", whole: true, flags: "-header -column -csv -json -line", needs: "-readonly --readonly", check: sqliteDump},
 }
+
+// A file of options can name a file to write, so it must be the server's own.
+var ownOptions = values("--defaults-file --defaults-extra-file", `/etc/mysql/\w[\w-]*\.cnf|/etc/my\.cnf|/root/\.my\.cnf`)
 
 // wpExport hands the flags that it does not know to mysqldump. With no operand it writes a file.
 var wpExport = row{
@@ -56,7 +58,10 @@ func dumpCondition(c *call) {
 	}
 }
 
-var sqliteWords, sqliteFile = operands(`\.(dump|schema|tables)( \w+)*`), operands(`[\w./][\w./ -]*`)
+var (
+	sqliteWords = anchored(`\.(dump|schema|tables|indexes|databases)( \w+)*|(?i:pragma (integrity_check|quick_check|journal_mode|page_count|user_version|table_info\(\w+\));?)`)
+	sqliteFile  = operands(`[\w./][\w./ -]*`)
+)
 
 func sqliteDump(c *call) {
 	if len(c.operands) < 2 {
@@ -66,6 +71,9 @@ func sqliteDump(c *call) {
 	words := c.operands
 	c.operands = words[:1]
 	sqliteFile(c)
-	c.operands = words[1:]
-	sqliteWords(c)
+	for _, w := range words[1:] {
+		if w.Kind != shell.Known || !sqliteWords.MatchString(w.Text) && !sqlReads(w.Text) {
+			c.reject(w)
+		}
+	}
 }

@@ -2,7 +2,6 @@ package program
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"cofre/policy/shell"
@@ -68,16 +67,4 @@ func (c *call) findAction(args []shell.Word, found shell.Word) []shell.Word {
 	}
 	c.run(substitute(args[:end], "{}", found), false)
 	return args[min(end+1, len(args)):]
-}
-
-// findWipes reports whether find deletes from a vital tree with nothing to narrow it down.
-func findWipes(args []shell.Word) bool {
-	roots := args
-	if i := slices.IndexFunc(args, func(w shell.Word) bool { return strings.HasPrefix(w.Text, "-") && len(w.Text) > 2 }); i >= 0 {
-		roots = args[:i]
-	}
-	narrows := func(w shell.Word) bool {
-		return w.Text == "-empty" || findValued.has(w.Text) && !list("-type -maxdepth -mindepth").has(w.Text)
-	}
-	return anyPath(vitalTree)(roots) && !slices.ContainsFunc(args, narrows)
 }

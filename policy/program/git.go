@@ -1,5 +1,12 @@
 package program
 
+import (
+	"path"
+	"strings"
+
+	"cofre/policy/shell"
+)
+
 const (
 	gitDiff flags = "-abpRsuwz -BCMU? -GS= --patch --no-patch --stat --numstat --shortstat --dirstat --summary --raw --name-only --name-status --check " +
 		"--color --no-color --color-words --word-diff --unified --ignore-all-space --ignore-space-change --no-ext-diff --no-renames --relative --diff-filter="
@@ -27,11 +34,13 @@ var git = []row{{
 		{names: "ls-tree", flags: "-dlrtz --name-only"},
 		{names: "cat-file", flags: "-epst"},
 		{names: "upload-pack upload-archive", flags: gitUpload, check: atMost(1)},
+		{names: "fsck", flags: "--full --no-dangling --no-progress"},
+		{names: "ls-remote", flags: "--heads --tags", check: phrases(`|(origin|upstream)( [\w./-]+)?`)},
 		{names: "show-ref", flags: "--heads --tags"},
 		{names: "count-objects check-ignore cherry", flags: "-vH"},
 		{names: "merge-base version", flags: "--is-ancestor"},
 		{names: "symbolic-ref", flags: "-q --short", check: atMost(1)},
-		{names: "remote", flags: "-v --verbose", bare: true, verbs: []row{{names: "get-url", flags: "--all --push"}}},
+		{names: "remote", flags: "-v --verbose", bare: true, verbs: []row{{names: "get-url", flags: "--all --push"}, {names: "show", flags: "-n", check: phrases(`|origin|upstream`)}}},
 		{names: "reflog", flags: "-0123456789 -n= --date=", bare: true, verbs: []row{{names: "show", flags: gitLog}}},
 		{names: "stash", verbs: []row{{names: "list", flags: gitDiff, check: none}, {names: "show", flags: gitDiff, check: operands(`[^-].*`)}}},
 		{names: "worktree", verbs: []row{{names: "list", flags: "--porcelain"}}},
@@ -42,3 +51,64 @@ var git = []row{{
 		},
 	},
 }}
+
+const discardsWork = "discards work that git cannot bring back"
+
+var gitHarms = []harm{
+	{names: "git", finds: gitDamage},
+	{names: "svn hg", words: "revert|strip|-C|--clean", does: "discards work that was not committed"},
+}
+
+func gitDamage(c shell.Call) string {
+	args := c.Words[1:]
+	for len(args) > 1 && isFlag(args[0]) {
+		if args[0].Is("-C") || args[0].Is("-c") {
+			args = args[1:]
+		}
+		args = args[1:]
+	}
+	if len(args) == 0 {
+		return ""
+	}
+	verb, args := args[0].Text, args[1:]
+	forced := hasShort(args, "f") || among(args, "--force")
+	// The folder is spelt out by now, so . and * are absolute paths.
+	whole := anyPath(func(p string) bool {
+		return p == "." || p == ":" || strings.HasPrefix(p, "/") && path.Ext(p) == "" || strings.HasSuffix(p, "*")
+	})(args)
+	var discards bool
+	switch verb {
+	case "reset":
+		discards = among(args, "--hard|--merge")
+	case "clean":
+		discards = !hasShort(args, "n")
+	case "checkout", "switch":
+		discards = forced || whole || among(args, "--discard-changes|--") && !among(args, "*.lock|*-lock.*")
+	case "restore":
+		discards = (!among(args, "--staged|-S") || among(args, "--worktree|-W")) && !among(args, "*.lock|*-lock.*")
+	case "stash":
+		discards = len(args) > 0 && among(args[:1], "drop|clear")
+	case "branch":
+		discards = hasShort(args, "D") || forced && (hasShort(args, "d") || among(args, "--delete"))
+	case "rm":
+		discards = !among(args, "--cached") && (whole || forced && recursive(args))
+	case "reflog":
+		discards = among(args, "expire|delete")
+	case "gc":
+		discards = among(args, "--prune=now|--prune=all")
+	case "worktree", "submodule":
+		discards = forced && among(args, "remove|deinit") || among(args, "*--hard*")
+	case "update-ref":
+		discards = hasShort(args, "d")
+	case "filter-branch", "filter-repo", "prune":
+		discards = true
+	case "push":
+		if hasShort(args, "fd") || among(args, "--force*|--mirror|--delete|--prune|+*|:*") {
+			return "overwrites or deletes commits in the remote repository"
+		}
+	}
+	if discards {
+		return discardsWork
+	}
+	return ""
+}

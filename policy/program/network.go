@@ -13,7 +13,9 @@ var ipShow = row{names: "show sh list ls lst", free: true}
 const (
 	oneLine = `[^@\x00-\x1f][^\x00-\x1f]*` // and not the name of a file to send
 	x509    = "-noout -text -subject -issuer -dates -startdate -enddate -serial -fingerprint -sha1 -sha256 -modulus -pubkey -hash " +
-		"-in= -inform= -ext= -nameopt= -checkend= -checkhost="
+		"-in= -inform= -ext= -nameopt= -checkend= -checkhost= -issuer_hash -subject_hash -ocsp_uri -purpose -email -verify -nextupdate -lastupdate -outform="
+	sClient = "-4 -6 -brief -quiet -showcerts -status -crlf -tls1 -tls1_1 -tls1_2 -tls1_3 -verify_return_error " +
+		"-connect= -servername= -starttls= -alpn= -cipher= -CAfile= -CApath= -verify= -verify_hostname="
 )
 
 var network = []row{
@@ -38,7 +40,7 @@ var network = []row{
 	{names: "route", flags: "-46ne", check: none},
 	{names: "arp", flags: "-aenv -i=", sends: true},
 	{names: "ethtool", flags: "-agikS", ordered: true, check: atMost(1)},
-	{names: "resolvectl networkctl", flags: "--no-pager", bare: true, verbs: []row{{names: "status list statistics", flags: "--no-pager"}}},
+	{names: "resolvectl networkctl", flags: "--no-pager", bare: true, verbs: []row{{names: "status list statistics", flags: "--no-pager"}, {names: "query", sends: true}}},
 	{names: "nmcli", flags: "-t -fg=", bare: true, verbs: []row{
 		{names: "device dev d connection con c general g", bare: true, verbs: []row{{names: "show status", flags: "--active"}}},
 	}},
@@ -53,6 +55,14 @@ var network = []row{
 	},
 
 	{names: "dig", flags: "-46 -ptx=", sends: true, check: digNames},
+	{names: "whois", sends: true, check: atMost(1)},
+	{names: "nstat", flags: "-asz"},
+	{names: "rndc unbound-control", check: phrases(`status|stats_noreset|zonestatus [\w.-]+`)},
+	{names: "unbound-checkconf", check: none},
+	{
+		names: "wget", flags: "-46qS -tT= --quiet --server-response --no-check-certificate --timeout= --tries=", needs: "-O= --spider --output-document=",
+		sends: true, check: all(curlURLs, values("-O --output-document", "-|/dev/null")),
+	},
 	{names: "host", flags: "-46av -tW=", sends: true},
 	{names: "nslookup", whole: true, flags: "-type -query", sends: true, check: nslookup},
 	{names: "ping ping6", flags: "-46nqD -ciIsWw=", sends: true},
@@ -61,7 +71,7 @@ var network = []row{
 	{names: "mtr", flags: "-46nwb -c=", needs: "-r --report", sends: true},
 	{
 		names: "curl", unsafe: "-dFT= --data= --data-binary= --data-raw= --json= --form= --upload-file=", does: "sends data",
-		flags: "-46fGgiIkLNsSv -ADHXmouw= --silent --show-error --fail --head --include --insecure --location --verbose --compressed --http1.1 --http2 " +
+		flags: "-46fGgiIkLNsSv -ADHXmouw= --silent --show-error --fail --head --include --insecure --location --verbose --compressed --http1.1 --http2 --tlsv1.2 --tlsv1.3 --ipv4 --ipv6 --get " +
 			"--max-time= --connect-timeout= --max-redirs= --retry= --resolve= --noproxy= --cacert= --user= --user-agent= --header= --request= " +
 			"--output= --dump-header= --write-out=",
 		sends: true,
@@ -74,9 +84,19 @@ var network = []row{
 	{names: "openssl", verbs: []row{
 		{names: "version", flags: "-a"},
 		{names: "x509 req crl", whole: true, flags: x509, sends: true, local: localPaths, check: none}, // a file may be a URL
+		{names: "rsa ec pkey", whole: true, flags: "-noout -text -check -modulus -pubin -pubout -in= -inform= -outform=", sends: true, local: localPaths, check: none},
+		{names: "ciphers", whole: true, flags: "-v -V -s -tls1_2 -tls1_3"},
+		{names: "s_client", whole: true, flags: sClient, sends: true, check: all(none, sendsNoInput)},
 		{names: "verify", whole: true, flags: "-CAfile= -untrusted= -verbose", sends: true, local: localPaths},
 		{names: "dgst sha256 sha1 md5", whole: true, flags: "-sha256 -sha1 -sha512 -md5"},
 	}},
+}
+
+// sendsNoInput is for a client that would pass its stdin on to a server.
+func sendsNoInput(c *call) {
+	if !c.blank {
+		c.doubt("", "sends its input to the server (add </dev/null)")
+	}
 }
 
 // digNames refuses a flag after --, which dig does not take for the end of its flags.

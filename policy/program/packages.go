@@ -21,6 +21,8 @@ var packages = []row{
 	{names: "apt-mark", verbs: []row{{names: "showhold showmanual showauto"}}},
 	{names: "dpkg", ordered: true, needs: "-lLsSVC --list --listfiles --status --search --verify --audit --get-selections --print-architecture", check: operands(`[^-].*`)},
 	{names: "update-alternatives", needs: "--display= --list= --query= --get-selections", check: none},
+	{names: "apt-config", verbs: []row{{names: "dump"}}},
+	{names: "debsums", flags: "-acels --changed --silent"},
 	{names: "dpkg-query", free: true},
 	{
 		// rpm expands macros, which run commands, in file names and formats.
@@ -39,15 +41,17 @@ var packages = []row{
 	{names: "npm", flags: "-v", sends: true, bare: true, verbs: []row{
 		{names: "ls list outdated root prefix", flags: "-g --global --json --all --depth= --omit="},
 		{names: "config", verbs: []row{{names: "get list"}}},
+		{names: "audit", flags: "--json --production --omit= --audit-level=", check: none},
 	}},
 	{names: "composer", flags: "-V", sends: true, bare: true, verbs: []row{
-		{names: "show outdated licenses validate why depends", flags: "-iDt --installed --direct --tree --no-dev --locked --format="},
+		{names: "show outdated licenses validate why depends audit check-platform-reqs", flags: "-iDt --installed --direct --tree --no-dev --locked --format="},
 	}},
 	{names: "gem", flags: "-v", bare: true, verbs: []row{{names: "list environment env"}}},
-	{names: "node ruby perl yarn pnpm", needs: "-v", check: none},
+	{names: "node ruby perl", needs: "-v", check: none},
+	{names: "yarn pnpm", flags: "-v --depth=", check: all(when("-v", none), unless("-v", phrases(`list|why [\w@/.-]+`)))},
 	{names: "java", whole: true, needs: "-version", check: none},
 	{names: "go", verbs: []row{{names: "version", check: none}}},
-	{names: "gcc make rustc cargo wget mysqld postgres redis-server", check: never}, // for --version
+	{names: "gcc make rustc cargo mysqld postgres redis-server", check: never}, // for --version
 }
 
 func aptSimulation(c *call) {
@@ -81,6 +85,8 @@ func python(c *call) {
 	case len(args) == 1 && args[0].Is("-V"):
 	case len(args) > 1 && args[0].Is("-m"):
 		c.apply(&pythonModules, args[1:])
+	case len(args) > 1 && args[0].Kind == shell.Known && django.names.has(args[0].Text):
+		c.apply(&django, args[1:])
 	default:
 		never(c)
 	}

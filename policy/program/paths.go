@@ -11,14 +11,26 @@ import (
 )
 
 var (
-	systemTrees = anchored(`/|/(bin|boot|dev|etc|home|lib|lib32|lib64|proc|sbin|sys|usr|var)|/usr/(bin|sbin|lib|lib64|share|local)|/var/lib|/etc/(ssh|pam\.d|systemd|sudoers\.d)|/boot/.*`)
-	dataTrees   = anchored(`(~\w*|/root|/home/[^/]+)(/\.ssh)?|/(opt|srv|data|mnt|media)|/var/(www|log|backups|mail|spool)|` +
-		`/var/lib/(mysql|postgresql|pgsql|mongodb|redis|docker|docker/volumes|etcd|dpkg|rpm)|/var/lib/(mysql|postgresql)/[\w-]+(/main)?`)
-	vitalFiles = anchored(`(.*/)?(authorized_keys2?|\.ssh/(auth\w*)?\*)|/etc/(passwd|shadow|group|sudoers|fstab|ssh/sshd_config|ssh/ssh_host_.*)`)
-	disks      = anchored(`/dev/((sd|vd|xvd|hd)[a-z*]|nvme|mmcblk|md|dm-|mapper/|disk/|vg|\$).*`)
+	systemTrees = anchored(`/|/(bin|boot|dev|etc|home|lib|lib32|lib64|proc|run|sbin|sys|usr|var)|/usr/(bin|sbin|lib|lib64|share|local)|/var/(lib|run)|/etc/(ssh|pam\.d|systemd|sudoers\.d)|/boot/.*`)
+	homeTrees   = anchored(`(~\w*|/root|/home/[^/]+)(/\.ssh)?`)
+	dataTrees   = anchored(`/(opt|srv|data|mnt|media|tmp)|/var/(www|log|backups|mail|spool|tmp)`)
 
-	// With the variable unset, "$dir"/* is /*.
-	unsetRoot = anchored(`\$\w+/\*`)
+	// A service keeps its state in these, whatever the files are called.
+	stateFolders = anchored(`(/var/lib/(mysql|mariadb|postgresql|pgsql|mongo(db)?|redis|etcd|elasticsearch|opensearch|clickhouse|cassandra|influxdb2?|rabbitmq|kafka|ldap|` +
+		`docker|dpkg|rpm)|.*/(pg_wal|pg_xlog|pg_xact|pgdata|\.git/(objects|refs)))(/.*)?`)
+	vitalFiles = anchored(`(.*/)?(authorized_keys2?|\.ssh/(auth\w*)?\*)|/etc/(passwd|shadow|group|sudoers|fstab|crypttab|crontab|resolv\.conf|nsswitch\.conf|default/grub|network/interfaces|` +
+		`ssh/sshd_config|(ssh/ssh_host_|pam\.d/|netplan/).*)|/boot/.*|/(usr/)?(s?bin/(sh|bash|sudo|sshd|init|env|python3?)|lib(64)?/(.*/)?(libc[.-]|ld-).*)`)
+	disks = anchored(`/dev/((sd|vd|xvd|hd)[a-z*]|nvme|mmcblk|md|dm-|mapper/|disk/|vg|\$).*`)
+
+	databaseEnds = set(".db .sqlite .sqlite3 .db-wal .sqlite-wal .sqlite3-wal .rdb .aof .ibd .mdb .mdf .duckdb .wt .qcow2 .vmdk")
+
+	// All that is in a folder with such a name can be made again.
+	disposableFolders = set("tmp temp cache caches pycache node_modules bower_components vendor venv virtualenv deps dist build out target obj generated compiled " +
+		"coverage htmlcov next nuxt output turbo svelte-kit angular vite gradle tox npm pnpm-store m2 logs log sessions view_preprocessed staticfiles trash " +
+		"$(mktemp) test-results crash coredump")
+	disposablePaths = []string{"/framework/views/", "/public/assets/", "/public/packs/", "/pub/static/", "/apt/lists/", "/dev/shm/", "/.terraform/", "/wp-content/upgrade/"}
+	disposableEnds  = set(".log .tmp .temp .cache .pyc .pyo .o .class .swp .pid .sock .lock .orig .rej .part .retry .egg-info .ds_store .out .map .deb .rpm")
+	disposableParts = set("tmp temp tmpdir tempdir cache cacache scratch sess")
 )
 
 // Overwriting says why writing a file is hard to undo, or nothing if it is not.
@@ -32,25 +44,92 @@ func Overwriting(file string, appends bool) string {
 	case file == "/proc/sysrq-trigger":
 		return stopsHost
 	case appends:
-	case vitalFile(file):
-		return locksOut
-	case secretfile.Is(file):
-		return "destroys a file that holds secrets"
+		return ""
+	}
+	return prefixed("overwrites ", precious(file))
+}
+
+// Redirecting says why a redirection is hard to undo, or nothing if it is not.
+func Redirecting(h shell.Hazard) string {
+	if h.IsInput && !disposable(path.Clean(h.File)) {
+		return "empties the file before the command reads it"
+	}
+	if h.File != "" && h.Folder != "" && isRelative(h.File) {
+		h.File = path.Join(h.Folder, h.File)
+	}
+	return Overwriting(h.File, h.Appends)
+}
+
+func prefixed(start, text string) string {
+	if text == "" {
+		return ""
+	}
+	return start + text
+}
+
+// precious says what a single file is, if its loss is hard to undo.
+func precious(p string) string {
+	switch {
+	case vitalFile(p):
+		return "a file that the system needs to boot or to let people in"
+	case disposable(p) || isCopy(p):
+	case secretfile.Is(strings.TrimRight(p, "*")):
+		return "a file that holds secrets"
+	case databaseEnds[path.Ext(strings.TrimRight(p, "*"))] || stateFolders.MatchString(p):
+		return "a file that holds a database"
 	}
 	return ""
 }
 
-func disk(p string) bool { return disks.MatchString(p) }
+// isCopy recognises the names that people give to a spare copy of a file.
+func isCopy(p string) bool {
+	name := path.Base(p)
+	return strings.Contains(p, "backup") || strings.Contains(name, "$(") || strings.HasPrefix(path.Ext(name), ".20") ||
+		slices.ContainsFunc(parts(name), func(part string) bool { return list("bak bkp old orig save copy new prev before").has(part) })
+}
+
+// disposable reports whether a path plainly holds temporary files, caches, dependencies, build output or logs.
+func disposable(p string) bool {
+	if vitalTree(p) && folderOf(p) != "/tmp" && folderOf(p) != "/var/tmp" || p == "/tmp" || p == "/var/tmp" {
+		return false
+	}
+	p = strings.ToLower(p)
+	if stateFolders.MatchString(p) {
+		return strings.HasSuffix(p, "-json.log") || strings.HasSuffix(p, ".pid") || strings.HasSuffix(p, ".sock") || strings.Contains(path.Base(p), "lock")
+	}
+	if name := path.Base(p); disposableEnds[path.Ext(strings.TrimRight(name, "*"))] || strings.Contains(name, ".log.") || name == "_site" || name == "*~" || name == "*.bak" || name == "core.*" {
+		return true
+	}
+	if slices.ContainsFunc(disposablePaths, func(part string) bool { return strings.Contains("/"+p+"/", part) }) {
+		return true
+	}
+	names := strings.Split(p, "/")
+	for i := len(names) - 1; i >= 0; i-- {
+		name := names[i]
+		switch {
+		case i == 2 && names[1] == "home", i > 0 && list("uploads backups").has(name) && names[1] != "tmp":
+			return false
+		case disposableFolders[strings.Trim(name, "._*")], slices.ContainsFunc(parts(name), func(part string) bool { return disposableParts[part] }):
+			return true
+		case i > 0 && names[i-1] == "releases" && name != "*" && name != "current" && !strings.Contains(name, "$"):
+			return true // one of the builds that a deploy tool keeps
+		}
+	}
+	return false
+}
+
+func disk(p string) bool { return strings.HasPrefix(p, "/dev/") && disks.MatchString(p) }
 
 func vitalFile(p string) bool { return vitalFiles.MatchString(p) }
 
 func systemTree(p string) bool { return systemTrees.MatchString(folderOf(p)) }
 
 func vitalTree(p string) bool {
-	return systemTree(p) || dataTrees.MatchString(folderOf(p)) || unsetRoot.MatchString(p)
+	folder := folderOf(p)
+	// With the variable unset, "$dir"/* is /*.
+	unsetRoot := folder != p && strings.HasPrefix(folder, "$") && !strings.ContainsAny(folder, "/(")
+	return unsetRoot || systemTree(p) || homeTrees.MatchString(folder) || dataTrees.MatchString(folder)
 }
-
-func emptiesSystemTree(p string) bool { return folderOf(p) != p && systemTree(p) }
 
 // folderOf takes everything in a folder for the folder.
 func folderOf(p string) string {
@@ -60,25 +139,24 @@ func folderOf(p string) string {
 	return p
 }
 
-// inFolder spells out words like *, ./x and $PWD, where the folder is known.
+func isRelative(p string) bool { return p != "" && strings.IndexAny(p, "-/~${") != 0 }
+
+// inFolder spells out a call's words like *, ./x and $PWD, where the folder is known.
 // For a program whose operands are all paths, it takes plain names too.
-func inFolder(folder string, allPaths bool, args []shell.Word) []shell.Word {
-	if folder == "" {
-		return args
-	}
-	args = slices.Clone(args)
-	for i, w := range args {
+func inFolder(folder string, allPaths bool, words []shell.Word) []shell.Word {
+	words = slices.Clone(words)
+	for i, w := range words {
 		text := strings.Replace(w.Text, "$PWD", ".", 1)
-		if text == "*" || strings.HasPrefix(text, ".") || allPaths && text != "" && strings.IndexAny(text, "-/~${") != 0 {
-			args[i].Text = path.Join(folder, text)
+		if i > 0 && folder != "" && (text == "*" || strings.HasPrefix(text, ".") || allPaths && isRelative(text)) {
+			words[i].Text = path.Join(folder, text)
 		}
 	}
-	return args
+	return words
 }
 
-// namesSibling is for a word like ../app.old, which would name nothing after a cd that failed.
-func namesSibling(w shell.Word) bool {
-	return strings.HasPrefix(w.Text, "../") && !strings.ContainsAny(path.Base(w.Text)[:1], "*.")
+func namesWholeFolder(w shell.Word) bool {
+	base := path.Base(folderOf(path.Clean(strings.Replace(w.Text, "$PWD", ".", 1))))
+	return w.Text != "" && (base == "." || base == "..")
 }
 
 func anyPath(is func(string) bool) func([]shell.Word) bool {
@@ -87,8 +165,12 @@ func anyPath(is func(string) bool) func([]shell.Word) bool {
 	}
 }
 
+func lastPath(is func(string) bool) func([]shell.Word) bool {
+	return func(args []shell.Word) bool { return len(args) > 0 && anyPath(is)(args[len(args)-1:]) }
+}
+
 // Compiled late, since a long count slows the start of every command.
-var braces = regexp.MustCompile(`^([^{]{0,64})\{([^{}]*)\}([^{]{0,64})$`)
+var braces = regexp.MustCompile(`^([^{]{0,64})\{([^{}]+)\}([^{]{0,64})$`)
 
 // spellings gives the clean paths that a word shows, through one pair of braces.
 func spellings(w shell.Word) []string {

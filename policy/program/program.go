@@ -7,7 +7,6 @@
 package program
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -75,7 +74,7 @@ func index[T any](names func(*T) list, tables ...[]T) map[string][]*T {
 }
 
 var programs = index(func(r *row) list { return r.names },
-	builtins, wrappers, files, text, system, network, containers, git, packages, web, databases, archives, dumps, transfers)
+	builtins, wrappers, files, text, system, network, containers, git, packages, web, databases, archives, dumps, transfers, mail, applications, cloud)
 
 const systemFolders list = "/bin/ /sbin/ /usr/bin/ /usr/sbin/ /usr/local/bin/ /usr/local/sbin/"
 
@@ -99,8 +98,11 @@ func Examine(c shell.Call) Effect {
 	name, system := Name(c.Words[0])
 	name = Unversioned(name)
 	args := c.Words[1:]
-	x := &call{name: name, input: c.Input, exact: c.Exact, Effect: Effect{Place: c.Place}}
+	x := &call{name: name, input: c.Input, exact: c.Exact, source: c.From, blank: c.Blank, Effect: Effect{Place: c.Place}}
 	rows := programs[name]
+	if c.Words[0].Kind == shell.Known && inProject(c.Words[0].Text) {
+		rows, system = programs[c.Words[0].Text], true
+	}
 	switch {
 	case c.Words[0].Kind > shell.Home:
 		x.Doubt = shell.Quote(c.Words[0].Text) + " is a program that is not known until it runs"
@@ -114,9 +116,19 @@ func Examine(c shell.Call) Effect {
 	if rows != nil {
 		x.apply(rows[0], args)
 	}
-	if x.Doubt != "" {
-		x.Damage = cmp.Or(x.Damage, damage(name, c))
+	if x.Doubt == "" || x.Damage != "" {
+		return x.Effect
 	}
+	if len(x.Calls)+len(x.Scripts) > 0 { // what it runs is examined in turn
+		x.Damage = knownHarm(name, c)
+		return x.Effect
+	}
+	if start := launched(name, c.Words); start > 0 {
+		x.Place = shell.Place{}
+		x.run(c.Words[start:], false)
+		c.Words = c.Words[:start]
+	}
+	x.Damage = damage(name, c)
 	return x.Effect
 }
 
@@ -131,6 +143,8 @@ type call struct {
 	Effect
 	name     string // with the verbs so far
 	input    string
+	source   []shell.Word
+	blank    bool
 	exact    bool // see [shell.Call]
 	options  []option
 	operands []shell.Word

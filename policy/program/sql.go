@@ -30,15 +30,15 @@ func (c *call) inputOnlyQueries() bool {
 }
 
 var (
-	psqlDescribes = regexp.MustCompile(`^\\(l|d[timnsuvfx]?|conninfo)\+?( [\w.*]+)?$`)
+	psqlDescribes = regexp.MustCompile(`^\\(l|d[timnsuvfxpb]?|conninfo)\+?( [\w.*]+)?$`)
 
 	// No token has a backslash, a comment, a newline or a dollar quote: with those,
 	// clients and servers disagree on where a string or a statement ends.
-	sqlToken = regexp.MustCompile("^(\\w+|'[^'\\\\\n]*'|\"[^\"\\\\\n]*\"|`\\w+`|::|@@|[ (),.;*/%+<>=!|-])")
+	sqlToken = regexp.MustCompile("^(\\w+|'[^'\\\\\n]*'|\"[^\"\\\\\n]*\"|`\\w+`|::|@@|[ (),.;*/%+<>=!|~-])")
 )
 
 const (
-	sqlStarts list = "select show describe desc explain"
+	sqlStarts list = "select show describe desc explain with"
 	sqlWrites list = "into insert update delete replace merge execute analyze analyse nextval next lock share procedure"
 
 	// sqlCalls may stand before a parenthesis. Any other function may have effects.
@@ -46,12 +46,17 @@ const (
 		"count sum min max avg round coalesce ifnull nullif concat length lower upper left substring cast date now version database user " +
 		"age extract date_format from_unixtime unix_timestamp to_char group_concat string_agg abs floor ceil greatest least trim right " +
 		"pg_table_size pg_indexes_size pg_postmaster_start_time pg_last_xact_replay_timestamp pg_blocking_pids current_setting " +
+		"filter having partition row_number rank if substr split_part position timestampdiff datediff date_sub date_add curdate hour day month year " +
+		"format char_length array_agg datetime strftime pg_current_wal_lsn pg_wal_lsn_diff pg_last_wal_receive_lsn pg_last_wal_replay_lsn pg_get_indexdef " +
 		"current_database date_trunc pg_size_pretty pg_database_size pg_relation_size pg_total_relation_size pg_is_in_recovery"
 )
 
 // sqlReads accepts a small part of SQL that MySQL and PostgreSQL read alike.
 func sqlReads(query string) bool {
 	query = strings.ToLower(strings.TrimSuffix(query, `\G`))
+	if rest, ok := strings.CutPrefix(query, "explain analyze select "); ok { // it runs the query, which must read
+		query = "select " + rest
+	}
 	var (
 		last, beforeLast = ";", ""
 		from             bool

@@ -1,5 +1,7 @@
 package program
 
+import "cofre/policy/shell"
+
 // WP-CLI takes values only after an =. It lacks --exec, --require and --ssh, which run code.
 const wp flags = "--allow-root --path --url --skip-plugins --skip-themes --quiet --no-color --format --field --fields --status --role --update " +
 	"--post_type --post_status --posts_per_page --search --all --extra --tables --human-readable --network --autoload --orderby --order --number"
@@ -8,32 +10,47 @@ func wpNoun(names, verbs list) row {
 	return row{names: names, flags: wp, verbs: []row{{names: verbs, flags: wp}}}
 }
 
+func wpRehearsal(verb list) row {
+	return row{names: verb, flags: wp + " --all-tables --skip-columns --precise", needs: "--dry-run", check: switchedOn}
+}
+
+func wpQueries(c *call) {
+	if text, known := shell.Join(c.operands); !known || len(c.operands) != 1 || !sqlReads(text) {
+		c.doubt(text, unproved)
+	}
+}
+
 var artisan = row{names: "artisan", flags: "-V --version", bare: true, verbs: []row{{
 	names: "list about env route:list migrate:status schedule:list event:list queue:failed config:show db:show db:table horizon:status",
 	flags: "-v --json --no-ansi --pending --path= --name= --method= --only=",
-}}}
+}, {names: "migrate", flags: "--force", needs: "--pretend", check: switchedOn}}}
 
 var web = []row{
-	{names: "nginx openresty", flags: "-q", needs: "-tTvV", check: none},
+	{names: "nginx openresty", flags: "-q -c=", needs: "-tTvV", check: all(none, values("-c", `/etc/nginx/nginx\.conf`))},
 	{names: "apachectl apache2ctl httpd apache2", custom: true, check: apache},
 	// A configuration can load code, so it must be the server's own.
 	{names: "haproxy", whole: true, flags: "-q -V -f=", needs: "-c -v -vv", check: all(none, values("-f", `/etc/haproxy/\w[\w.-]*`))},
 	{names: "varnishstat", flags: "-f=", needs: "-1j", check: none},
-	{names: "caddy", verbs: []row{{names: "version list-modules", check: none}}},
+	{names: "caddy", verbs: []row{
+		{names: "version list-modules", check: none},
+		{names: "validate adapt", flags: "--config=", check: all(none, values("--config", "/etc/caddy/Caddyfile"))},
+	}},
 	{names: "certbot", verbs: []row{{names: "certificates", flags: "-d= --cert-name=", check: none}}},
 	{names: "php-fpm", needs: "-timv", check: none},
 	{names: "php", custom: true, check: php},
 	{names: "pm2", verbs: []row{
-		{names: "list ls status jlist show describe"},
+		{names: "list ls status jlist prettylist show describe info env pid"},
 		{names: "logs", flags: "--nostream --err --out --lines="},
 	}},
 	{names: "wp", flags: wp + " --info", bare: true, verbs: []row{
 		wpNoun("core", "version is-installed check-update verify-checksums"),
-		wpNoun("plugin theme", "list get status path is-active is-installed verify-checksums"),
-		wpNoun("option config role menu rewrite", "list get"),
+		{names: "plugin theme", flags: wp, verbs: []row{{names: "list get status path is-active is-installed verify-checksums", flags: wp}, wpRehearsal("update")}},
+		wpRehearsal("search-replace"),
+		wpNoun("option config role menu rewrite post-type taxonomy", "list get"),
+		wpNoun("transient", "list type"),
 		{names: "post user comment term site", flags: wp, verbs: []row{{names: "list get", flags: wp}, wpNoun("meta", "list get")}},
 		wpNoun("cache", "type"),
-		{names: "db", flags: wp, verbs: []row{{names: "size tables prefix", flags: wp}, wpExport}},
+		{names: "db", flags: wp, verbs: []row{{names: "size tables prefix check columns", flags: wp}, {names: "query", flags: "--allow-root --path --url --skip-column-names", check: wpQueries}, wpExport}},
 		wpNoun("cli", "version info"),
 		wpNoun("maintenance-mode", "status is-active"),
 		{names: "cron", flags: wp, verbs: []row{wpNoun("event schedule", "list")}},
@@ -51,7 +68,7 @@ func apache(c *call) {
 }
 
 var (
-	phpScript = row{verbs: []row{artisan}}
+	phpScript = row{verbs: []row{artisan, console, magento, occ}}
 	phpItself = row{needs: "-vmil --ini --ri=", ordered: true, check: unless("-l", none)}
 )
 

@@ -7,6 +7,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+// temporaryName is the text of a word that mktemp gives.
+const temporaryName = "$(mktemp)"
+
 // expansion builds a Word from left to right.
 type expansion struct {
 	text   []byte
@@ -138,6 +141,8 @@ func (w *walker) parts(e *expansion, parts []syntax.WordPart, quoted bool, close
 			shown := "$(…)"
 			if source := w.source(part); source == "$(pwd)" || source == "`pwd`" {
 				shown = "$PWD"
+			} else if strings.HasPrefix(source, "$(mktemp") {
+				shown = temporaryName
 			}
 			e.insert(Word{Text: shown, Kind: One}, quoted)
 		}

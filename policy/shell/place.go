@@ -118,7 +118,7 @@ func (w *walker) chain(cmd *syntax.BinaryCmd) {
 	default:
 		w.pipe(left, func() {
 			if cmd.Op == syntax.Pipe {
-				w.piped = w.printed()
+				w.piped = feeding{text: w.printed(), blank: blankLine.MatchString(w.source(cmd.X))}
 			}
 			right()
 		})

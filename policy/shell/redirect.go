@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -37,11 +38,49 @@ func (w *walker) redirect(s *syntax.Stmt, r *syntax.Redirect) {
 		}
 	}
 	if !target.Is("/dev/null") && !target.Is("/dev/stdout") && !target.Is("/dev/stderr") {
+		appends := r.Op == syntax.AppOut || r.Op == syntax.AppAll
 		w.Hazards = append(w.Hazards, Hazard{
-			Source: w.source(r), Why: "writes a file", File: target.Text,
-			Appends: r.Op == syntax.AppOut || r.Op == syntax.AppAll,
+			Source: w.source(r), Why: "writes a file", File: target.Text, Folder: w.place.Folder,
+			Appends: appends, IsInput: !appends && r == s.Redirs[0] && w.readsFile(s, r.Word, target),
 		})
 	}
+}
+
+// readsFile reports whether a file is the last word of a statement, or of the call that starts its pipeline.
+func (w *walker) readsFile(s *syntax.Stmt, written *syntax.Word, file Word) bool {
+	if w.wiring.Stdin > 0 && len(w.head) > 1 && !w.head[0].Is("echo") && w.head[len(w.head)-1].Text == file.Text {
+		return true
+	}
+	call, ok := s.Cmd.(*syntax.CallExpr)
+	return ok && len(call.Args) > 1 && call.Args[0].Lit() != "echo" && w.source(call.Args[len(call.Args)-1]) == w.source(written)
+}
+
+// A feeding is what the line shows of a call's stdin.
+type feeding struct {
+	text  string
+	from  []Word
+	blank bool
+}
+
+// blankLine is the usual way to give a program no input.
+var blankLine = regexp.MustCompile(`^(echo( -n| ""| ''| [Qq]| QUIT| quit| "Q"| "QUIT")?|true|:)$`)
+
+// fed applies a statement's redirections to what its pipe gives it.
+func (w *walker) fed(s *syntax.Stmt, in feeding, piped bool) feeding {
+	if in.text = cmp.Or(w.spelledInput(s), in.text); w.wiring.Stdin > 0 {
+		in.from = w.head
+	}
+	redirected := piped // zsh joins a pipe and all redirections into one input
+	for _, r := range s.Redirs {
+		if r.Op == syntax.RdrIn && r.N == nil {
+			file := w.expand(r.Word)
+			in.from, in.blank = []Word{file}, file.Is("/dev/null") && !redirected
+			redirected = true
+		} else if r.Op != syntax.RdrOut && r.Op != syntax.DplOut || r.N != nil && r.N.Value != "2" {
+			in.blank, redirected = false, true
+		}
+	}
+	return in
 }
 
 func (w *walker) input(r *syntax.Redirect, target Word) {

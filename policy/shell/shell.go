@@ -32,6 +32,8 @@ type Call struct {
 	Assigns bool   // variables are set for it
 	Input   string // its stdin, where the line spells that out
 	Exact   bool   // the call is sure to get all of Input, and nothing else
+	From    []Word // the file that is its stdin, or the call that starts its pipeline
+	Blank   bool   // its stdin is sure to be empty, or a line with no meaning
 	Place   Place
 	Wiring
 	Guessed bool // cut from a line that does not parse
@@ -43,6 +45,8 @@ type Hazard struct {
 	Why     string // a predicate, such as "writes a file"
 	File    string // what a redirection writes
 	Appends bool
+	Folder  string // where File is, if its path is relative
+	IsInput bool   // the command, or the start of its pipeline, reads File
 }
 
 // ErrTooDeep reports more levels of nesting than the caller allows.

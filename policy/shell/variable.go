@@ -11,13 +11,15 @@ var (
 	// In an encoding such as GBK, a character can swallow the backslash after it.
 	locale = regexp.MustCompile(`^(|C|POSIX|en|en_US|\w+\.(UTF-8|utf8))$`)
 	digits = regexp.MustCompile(`^\d+$`)
+	stage  = regexp.MustCompile(`^(prod|production|staging)$`)
 	pager  = regexp.MustCompile(`^(cat)?$`)
 
 	// settings are variables that programs obey, with the values that do no harm.
 	settings = map[string]*regexp.Regexp{
 		"LANG": locale, "LANGUAGE": locale, "LC_ALL": locale, "LC_COLLATE": locale, "LC_CTYPE": locale,
 		"LC_MESSAGES": locale, "LC_NUMERIC": locale, "LC_TIME": locale,
-		"TERM":    regexp.MustCompile(`^[\w-]*$`),
+		"TERM":      regexp.MustCompile(`^[\w-]*$`),
+		"RAILS_ENV": stage, "NODE_ENV": stage, "APP_ENV": stage,
 		"TZ":      regexp.MustCompile(`^[\w/+:-]*$`),
 		"COLUMNS": digits, "LINES": digits, "NO_COLOR": digits, "SYSTEMD_COLORS": digits, "GIT_OPTIONAL_LOCKS": digits,
 		"PAGER": pager, "GIT_PAGER": pager, "SYSTEMD_PAGER": pager, "MANPAGER": pager,
@@ -45,6 +47,9 @@ func Harmless(name string, value Word) bool {
 func (w *walker) assign(at syntax.Node, name string, value Word) {
 	if _, ok := w.values[name]; ok {
 		w.reassigned = true
+	}
+	if delete(w.temporary, name); value.Text == temporaryName {
+		w.temporary[name] = true
 	}
 	if !Harmless(name, value) {
 		w.hazard(at, "sets a variable that may change what programs do")
@@ -93,6 +98,9 @@ func (w *walker) value(p *syntax.ParamExp) Word {
 	if source == "${"+name+"}" || p.Short && !strings.HasPrefix(w.after(p), ":") {
 		if value, ok := w.values[name]; ok {
 			return value
+		}
+		if w.temporary[name] {
+			return Word{Text: temporaryName, Kind: One}
 		}
 		switch name {
 		case "HOME":

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -25,14 +24,17 @@ type walker struct {
 	wiring        Wiring
 	pipes         Stream // so far
 	rewired       bool   // an exec has changed the streams for good
-	piped         string // what the last stage of a pipeline is known to print
+	head          []Word // the call that starts the last pipeline
+	headPipe      Stream
+	temporary     map[string]bool // variables that mktemp has set
+	piped         feeding         // what the last stage of a pipeline is known to print
 
 	values     map[string]Word // nil when variables are not followed
 	reassigned bool
 }
 
 func walk(line string, file *syntax.File, from Place, levels int, followVariables bool) *walker {
-	w := &walker{line: line, place: from, levels: levels}
+	w := &walker{line: line, place: from, levels: levels, temporary: map[string]bool{}}
 	w.visit = w.node
 	if followVariables {
 		w.values = map[string]Word{}
@@ -151,7 +153,7 @@ func (w *walker) substitution(list []*syntax.Stmt, last []syntax.Comment) {
 
 func (w *walker) statement(s *syntax.Stmt) {
 	piped := w.piped
-	w.piped = ""
+	w.piped = feeding{}
 	w.statements(nil, s.Comments)
 	outer := w.wiring
 	defer func() { w.wiring = outer }()
@@ -169,7 +171,7 @@ func (w *walker) statement(s *syntax.Stmt) {
 	case *syntax.BinaryCmd: // a long chain is not nesting
 		w.chain(cmd)
 	case *syntax.CallExpr:
-		w.nested(func() { w.call(cmd, cmp.Or(w.spelledInput(s), piped), outer.Stdin) })
+		w.nested(func() { w.call(cmd, w.fed(s, piped, outer.Stdin > 0), outer.Stdin) })
 	default:
 		w.nested(func() { syntax.Walk(cmd, w.visit) })
 	}
@@ -190,7 +192,7 @@ func (w *walker) printed() string {
 	return ""
 }
 
-func (w *walker) call(c *syntax.CallExpr, input string, outerStdin Stream) {
+func (w *walker) call(c *syntax.CallExpr, in feeding, outerStdin Stream) {
 	words := make([]Word, len(c.Args))
 	for i, arg := range c.Args {
 		words[i] = w.expand(arg)
@@ -210,9 +212,13 @@ func (w *walker) call(c *syntax.CallExpr, input string, outerStdin Stream) {
 		w.MayRead = w.MayRead || w.wiring.Stdin == Own
 		w.read(c, words[1:])
 	case len(words) > 0:
-		w.Calls = append(w.Calls, Call{Words: words, Assigns: len(c.Assigns) > 0, Input: input, Place: w.place, Wiring: w.wiring})
+		w.Calls = append(w.Calls, Call{Words: words, Assigns: len(c.Assigns) > 0, Input: in.text, From: in.from, Blank: in.blank, Place: w.place, Wiring: w.wiring})
 		w.rewired = w.rewired || len(words) == 1 && words[0].Is("exec") && w.wiring.Stdin != outerStdin
 		w.place.follow(words)
+		// In (crontab -l; echo job) | crontab -, the first call of the group starts the pipeline.
+		if w.wiring.Stdin <= 0 && w.wiring.Stdout > 0 && w.headPipe != w.wiring.Stdout {
+			w.head, w.headPipe = words, w.wiring.Stdout
+		}
 	}
 }
 

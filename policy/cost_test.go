@@ -1,0 +1,39 @@
+package policy_test
+
+import (
+	"runtime"
+	"strings"
+	"testing"
+
+	"cofre/policy"
+)
+
+func TestCostGrowsLinearly(t *testing.T) {
+	rules := profile(t, "guarded")
+	// Bytes show a copy that grows, which the count of allocations would hide.
+	cost := func(intent policy.RunShell) (count, bytes uint64) {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		policy.TrafficOf(intent.Line)
+		if d := rules.Judge(intent); d.Verdict == policy.Deny {
+			t.Fatalf("%.40q: %s", intent.Line, d.Reason)
+		}
+		runtime.ReadMemStats(&after)
+		return after.Mallocs - before.Mallocs, after.TotalAlloc - before.TotalAlloc
+	}
+	for _, c := range []struct{ start, unit, stdin string }{
+		{"", "ls -l;", ""}, {"ls", " | grep a", ""}, {"cd a; rm -r", " tmp/a", ""}, {"tool", " cache:reset", ""}, {"tool", " --purge-cache", ""},
+		{"find tmp", " -exec rm {} +", ""}, {"docker run", " a", ""}, {"", "cp a b > c;", ""},
+		{"bash", "", "touch a\n"}, {"mysql", "", "update t set a = 1 where b = 2;\n"},
+	} {
+		of := func(n int) policy.RunShell {
+			return policy.RunShell{Line: c.start + strings.Repeat(c.unit, n), Stdin: strings.Repeat(c.stdin, n)}
+		}
+		cost(of(200)) // fills the tables that are built on first use
+		count, bytes := cost(of(200))
+		// Slices grow in steps, so the bound is twice linear. Quadratic growth would be 64 times.
+		if moreCount, moreBytes := cost(of(1600)); moreCount > 16*count || moreBytes > 16*bytes+1<<20 {
+			t.Errorf("%+v, 8 times as long: from %d to %d allocations, from %d to %d bytes", c, count, moreCount, bytes, moreBytes)
+		}
+	}
+}

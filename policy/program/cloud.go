@@ -1,0 +1,58 @@
+package program
+
+import (
+	"strings"
+
+	"cofre/policy/shell"
+)
+
+// None of these has a flag that names another endpoint, a file to write or a program to run.
+const (
+	awsFlags flags = "--region= --profile= --output= --query= --no-cli-pager --no-paginate --max-items= --filters= --instance-ids= --group-ids= --volume-ids= " +
+		"--owner-ids= --owners= --db-instance-identifier= --bucket= --prefix= --key= --cluster= --services= --name= --names= --stack-name= --hosted-zone-id= " +
+		"--function-name= --user-name= --role-name= --log-group-name= --repository-name= --target-group-arn= --since= --recursive --human-readable --summarize"
+	resticFlags flags = "-qc -r= --repo= --password-file= --json --no-lock --no-cache --compact --latest= --host= --tag= --path= --mode= --long"
+	localRepo         = `[\w./][\w./-]*(::[\w.:-]+)?|::[\w.:-]*`
+)
+
+var cloud = []row{
+	{
+		names: "aws", flags: awsFlags, sends: true,
+		check: all(values("--region --profile", `[\w-]+`), phrases(`s3 ls( \S+)?|logs tail \S+|sts get-caller-identity|configure list|`+
+			`[a-z0-9-]+ (describe|list)-[a-z0-9-]+|s3api (head-(object|bucket)|get-bucket-[a-z-]+)`)),
+	},
+	{
+		names: "gcloud", flags: "--project= --zone= --region= --format= --filter= --limit= --instance=", sends: true,
+		check: phrases(`(auth|config|projects|services|(compute|sql|container|run|dns|iam|storage) (instances|disks|snapshots|addresses|networks|firewall-rules|backups|` +
+			`databases|clusters|services|managed-zones|service-accounts|buckets)) (list|describe [\w.@-]+)`),
+	},
+	{
+		names: "az", flags: "-d -gno= --resource-group= --name= --output= --query= --subscription=", sends: true,
+		check: phrases(`(account|group|vm|disk|aks|webapp|resource|storage account|network (vnet|nsg|public-ip)) (list|show)`),
+	},
+	{names: "terraform tofu", whole: true, flags: "-json -raw -no-color", check: phrases(`version|validate|show|providers|output( \w+)?|state (list|show \S+)|workspace (list|show)`)},
+	{names: "k3s microk8s", verbs: []row{{names: "kubectl crictl", custom: true, check: func(c *call) {
+		_, tool, _ := strings.Cut(c.name, " ")
+		c.run(append([]shell.Word{shell.Literal(tool)}, c.operands...), false)
+	}}}},
+	{names: "lxc incus", flags: "-c= --format=", check: phrases(`(list|info|config show|(image|storage|network|profile) list)( [\w.-]+)?`)},
+	verbsOnly("qm pct pvesm pvecm", "list status config nodes", ""),
+	{names: "pveversion", flags: "-v"},
+	{names: "ceph", flags: "-s -f= --format=", check: phrases(`|status|versions|(health|df)( detail)?|osd (tree|df|stat|pool ls)|(mon|pg) stat`)},
+	{names: "gluster", check: phrases(`peer status|pool list|volume (list|(info|status)( [\w-]+)?)`)},
+	{names: "etcdctl", flags: "-w= --write-out= --cluster --prefix --keys-only", check: phrases(`endpoint (health|status)|(member|alarm) list|get \S+`)},
+	{names: "consul nomad vault", check: phrases(`status|version|members|(node|job) status|operator raft list-peers`)},
+
+	// A backup tool may take a lock and fill its cache, which is housekeeping.
+	{
+		names: "restic", flags: resticFlags, sends: true,
+		check: all(values("-r --repo", localRepo), phrases(`(snapshots|stats|ls|find|diff|check|version|list)( .*)?`)),
+	},
+	{names: "borg", verbs: []row{{names: "list info diff", flags: "--short --json --last= --first=", check: operands(localRepo)}}},
+	{names: "rclone", verbs: []row{{
+		names: "ls lsd lsl lsf lsjson size about check listremotes version", flags: "-R --max-depth= --json --one-way", sends: true,
+		check: operands(`(\w[\w-]*:)?[\w./ -]*`), // a remote with parameters can name a program
+	}}},
+	{names: "pgbackrest", flags: "--stanza= --output=", check: phrases(`info|version`)},
+	{names: "barman", check: phrases(`(list-servers?|list-backups?|status|show-backup)( [\w.-]+)*`)},
+}

@@ -1,0 +1,23 @@
+package program
+
+var mail = []row{
+	{names: "postqueue", needs: "-pj", check: none},
+	{names: "mailq", check: none},
+	{names: "sendmail", whole: true, needs: "-bp", check: none},
+	{names: "postconf", flags: "-dfFhmMnPx", check: operands(`[\w/]+`)}, // a word with = edits
+	{names: "postcat", flags: "-behqv"},
+	{names: "postmap postalias", ordered: true, needs: "-q=", check: operands(`(hash|btree|lmdb|cdb|regexp|pcre|cidr|texthash):/etc/[\w./-]+`)},
+	{names: "postfix", check: phrases(`status`)},
+	{names: "qshape", flags: "-ps -bt="},
+	{names: "pflogsumm", flags: "-eq -dhu= --problems-first --problems_first --verbose-msg-detail --detail="},
+	{names: "exim exim4", whole: true, needs: "-bp -bpc -bpr -bpu -bP -bV -Mvh -Mvb -Mvl", check: operands(`\w[\w-]*`)},
+	{names: "exiqsumm", flags: "-abc", check: none},
+	{names: "doveconf", flags: "-ahn", check: operands(`\w+`)},
+	{names: "dovecot", needs: "-an", check: none},
+	{names: "doveadm", flags: "-f=", verbs: []row{
+		{names: "who user", flags: "-1u"},
+		{names: "quota mailbox log service process replicator", verbs: []row{{names: "get list status errors find", flags: "-At -u="}}},
+	}},
+	{names: "rspamc", check: phrases(`stat|uptime|counters`)},
+	{names: "rspamadm", check: phrases(`configtest`)},
+}

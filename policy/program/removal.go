@@ -1,0 +1,247 @@
+package program
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cofre/policy/shell"
+)
+
+const (
+	wipesTree    = "deletes a system, home or data folder"
+	deletesFiles = "deletes files that are not plainly temporary files, caches, build output or logs"
+	breaksAccess = "changes the owner or permissions of files in a way that can break the system or a service"
+)
+
+// The ways to remove, overwrite or spoil files.
+var fileHarms = []harm{
+	{names: "rm", words: "--no-preserve-root", does: wipesTree},
+	{names: "rm unlink shred rimraf srm", finds: removal},
+	{names: "truncate", except: "+* -s+*", finds: truncation},
+	{names: "find", words: "-delete|rm|*/rm|shred|unlink|truncate", except: "-empty", when: findLoses, does: deletesFiles},
+	{names: "find", words: "-exec chmod|chown|chgrp", when: anyPath(func(p string) bool { return systemTree(p) && !strings.Contains(p, "*") }), does: breaksAccess},
+	{names: "fd fdfind", words: "rm", does: deletesFiles},
+	{names: "rsync", words: "--del|--delete*", finds: mirroring},
+	{names: "rsync tar", words: "--remove-source-files|--remove-files", except: "*log*", does: "deletes the files that it copies"},
+	{names: "rclone", words: "sync|bisync|move", does: "deletes the files that one side lacks"},
+	{names: "gsutil", words: "rsync -d", does: "deletes the files that the source lacks"},
+	{names: "tar", words: "-C|--directory /|/etc|/etc/|/var/lib/*", when: extracts, does: "unpacks over the files of the system or of a database"},
+	{names: "mv", when: movesVital, does: "moves away files that the system or a service needs"},
+	{names: "cp mv install rsync scp", except: "-n --no-clobber --backup* -t -d", finds: copying},
+	{names: "ln", when: short("f"), finds: linking},
+	{names: "tee", except: "-a --append", finds: overwritesAny},
+	{names: "curl", finds: overwritesValue("-o --output")},
+	{names: "wget", finds: overwritesValue("-O")},
+	{names: "openssl", words: "/etc/*", finds: overwritesValue("-out -keyout")},
+	{names: "sed", words: "-i*|--in-place* d|1,$d|/.*/d", does: "empties a file"},
+	{names: "dd", finds: ddOverwrites},
+	{names: "sed", words: "-i*|--in-place*", when: anyPath(vitalFile), does: locksOut},
+	{names: "ssh-keygen", finds: answeredYes},
+	{names: "chmod chown chgrp setfacl", when: breaksPermissions, does: breaksAccess},
+	{names: "crontab", words: "-r|-ir|-ri", does: "deletes every scheduled job"},
+	{names: "crontab", except: "-l -e", finds: replacesCrontab},
+}
+
+func removal(c shell.Call) string {
+	args := c.Words[1:]
+	trees := recursive(args) || !list("rm unlink").has(path.Base(c.Words[0].Text))
+	for _, w := range withoutFlags(args) {
+		if w.Kind != shell.Known && (w.Text == "$input" || path.Base(w.Text) == "{}") {
+			// find is judged itself, by where it looks.
+			if !w.Files && !listsDisposable(c) {
+				return deletesFiles
+			}
+			continue
+		}
+		for _, p := range spellings(w) {
+			many := strings.ContainsAny(p, "*?[") || w.Kind == shell.Many && strings.Contains(p, "$(")
+			switch {
+			case disposable(p):
+			case precious(p) != "" && (!trees || path.Ext(p) != ""):
+				return "deletes " + precious(p)
+			case strings.HasPrefix(p, "/etc/sudoers.d/"):
+				return locksOut
+			case strings.Contains(path.Dir(p), "backup"):
+				return "deletes backups"
+			case (trees || many) && vitalTree(p):
+				return wipesTree
+			case many || trees && !plainFileEnds[path.Ext(p)]:
+				return deletesFiles
+			}
+		}
+	}
+	return ""
+}
+
+// People write rm -rf for a single file too.
+var plainFileEnds = set(".zip .tgz .gz .tar .txt .html .json .php .js .css .md .sh .conf .csv .png .jpg .phar")
+
+// listsDisposable reports whether the start of a call's pipeline names only disposable files.
+func listsDisposable(c shell.Call) bool {
+	if len(c.From) == 0 {
+		return false
+	}
+	from := inFolder(c.Place.Folder, c.From[0].Is("ls"), c.From)
+	if from[0].Is("find") {
+		return !findLoses(from[1:])
+	}
+	listed := withoutFlags(from[1:])
+	if len(listed) == 0 {
+		listed = []shell.Word{shell.Literal(c.Place.Folder)}
+	}
+	return from[0].Is("ls") && !anyPath(keepsFiles)(listed)
+}
+
+// keepsFiles reports whether a folder's files are worth keeping.
+func keepsFiles(folder string) bool { return !disposable(path.Join(folderOf(folder), "x")) }
+
+// findLoses reports whether find may match files that are not disposable.
+func findLoses(args []shell.Word) bool {
+	end := slices.IndexFunc(args, func(w shell.Word) bool { return isFlag(w) && len(w.Text) > 2 || w.Text == "(" || w.Text == "!" })
+	if end < 0 {
+		end = len(args)
+	}
+	roots := withoutFlags(args[:end])
+	if len(roots) > 0 && !anyPath(keepsFiles)(roots) {
+		return false
+	}
+	named := false
+	for i := end; i < len(args)-1 && args[i].Text != "-delete"; i++ {
+		if list("-name -iname -path -ipath").has(args[i].Text) && !list("! -not").has(args[max(i-1, 0)].Text) {
+			if named = disposable(path.Join("x", args[i+1].Text)); !named {
+				break
+			}
+		}
+	}
+	return !named || anyPath(stateFolders.MatchString)(roots) && !among(args, "*-json.log")
+}
+
+func truncation(c shell.Call) string {
+	for i, w := range c.Words[1:] {
+		if !isFlag(w) && !c.Words[i].Is("-s") && !c.Words[i].Is("--size") && w.Text != "{}" && !strings.Contains(w.Text, "swap") {
+			p := path.Clean(w.Text)
+			if isRelative(p) {
+				p = path.Join(c.Place.Folder, p)
+			}
+			if !disposable(p) && !strings.HasSuffix(p, "_log") && !strings.HasSuffix(p, ".img") && !strings.HasPrefix(p, "$") {
+				return "empties a file that is not plainly a log or a temporary file"
+			}
+		}
+	}
+	return ""
+}
+
+func mirroring(c shell.Call) string {
+	paths := withoutFlags(c.Words[1:])
+	if hasShort(c.Words[1:], "n") || len(paths) == 0 || disposable(path.Clean(paths[len(paths)-1].Text)) {
+		return ""
+	}
+	return "deletes the files that the source lacks"
+}
+
+func extracts(args []shell.Word) bool {
+	return strings.HasPrefix(strings.TrimPrefix(args[0].Text, "-"), "x") || among(args, "-x*|-zx*|--extract")
+}
+
+func movesVital(args []shell.Word) bool {
+	paths := withoutFlags(args)
+	if len(paths) < 2 {
+		return false
+	}
+	to := path.Clean(paths[len(paths)-1].Text)
+	discards := to == "/dev/null" || strings.HasPrefix(to+"/", "/tmp/")
+	return anyPath(func(p string) bool {
+		whole := folderOf(p) != p || path.Ext(p) == ""
+		return !disposable(p) && (vitalTree(p) || vitalFile(p) || stateFolders.MatchString(p) || discards && (whole || to == "/dev/null" || precious(p) != ""))
+	})(paths[:len(paths)-1])
+}
+
+func copying(c shell.Call) string {
+	paths := withoutFlags(c.Words[1:])
+	if len(paths) < 2 {
+		return ""
+	}
+	return Overwriting(paths[len(paths)-1].Text, false)
+}
+
+// linking lets a deploy link a shared file under its own name.
+func linking(c shell.Call) string {
+	if paths := withoutFlags(c.Words[1:]); len(paths) == 2 && path.Base(paths[0].Text) == path.Base(paths[1].Text) && !vitalFile(paths[1].Text) {
+		return ""
+	}
+	return copying(c)
+}
+
+func overwritesAny(c shell.Call) string {
+	for _, w := range withoutFlags(c.Words[1:]) {
+		if found := Overwriting(w.Text, false); found != "" {
+			return found
+		}
+	}
+	return ""
+}
+
+func overwritesValue(flags list) func(shell.Call) string {
+	return func(c shell.Call) string {
+		if i := slices.IndexFunc(c.Words, func(w shell.Word) bool { return flags.has(w.Text) }); i >= 0 && i+1 < len(c.Words) {
+			return Overwriting(c.Words[i+1].Text, false)
+		}
+		return ""
+	}
+}
+
+func ddOverwrites(c shell.Call) string {
+	for _, w := range c.Words {
+		if file, ok := strings.CutPrefix(w.Text, "of="); ok {
+			return Overwriting(file, false)
+		}
+	}
+	return ""
+}
+
+// answeredYes is for ssh-keygen, which asks before it replaces a key.
+func answeredYes(c shell.Call) string {
+	if len(c.From) > 0 && c.From[0].Is("yes") || strings.Contains(c.Input, "y") {
+		return "overwrites a private key"
+	}
+	return ""
+}
+
+// replacesCrontab lets pass the usual way to add a job, which starts from crontab -l.
+func replacesCrontab(c shell.Call) string {
+	if len(c.From) > 0 && c.From[0].Is("crontab") {
+		return ""
+	}
+	return "replaces every scheduled job"
+}
+
+// Such a mode opens files to everyone, or keeps their owner out of folders.
+var breakingMode = regexp.MustCompile(`^([0-7]?([0246][0-7][0-7]|777)|0|[au]?-[rw]*x|[au]?-rw?|(a|o|ugo)[+=]r?wx?)$`)
+
+func breaksPermissions(args []shell.Word) bool {
+	operands := withoutFlags(args)
+	if among(args, "-x") {
+		operands = slices.Insert(operands, 0, shell.Literal("-x"))
+	}
+	if len(operands) < 2 {
+		return false
+	}
+	change, deep := operands[0].Text, hasShort(args, "R") || among(args, "--rec*")
+	owner, _, _ := strings.Cut(change, ":")
+	return anyPath(func(p string) bool {
+		switch {
+		case !deep:
+			locks := list("000 0 777 0777 666 -x a-x u-s").has(change)
+			return systemTree(p) && !strings.HasPrefix(p, "/boot/") || locks && (vitalFile(p) || homeTrees.MatchString(p))
+		case systemTree(p), strings.HasPrefix(p, "$") && vitalTree(p):
+			return true
+		case homeTrees.MatchString(folderOf(p)) || stateFolders.MatchString(p):
+			// To give a folder back to the account that it is named after is a repair.
+			return !strings.Contains(p, "/"+owner) && !strings.HasPrefix(owner, "$") && !list("700 go-rwx go-w").has(change)
+		}
+		return breakingMode.MatchString(change) && !disposable(p) && path.Base(p) != "storage" ||
+			strings.HasPrefix(p, "/etc/") && strings.Count(p, "/") == 2 && !strings.Contains(p, owner) && owner != "root"
+	})(operands[1:])
+}
