@@ -20,6 +20,7 @@ func verdicts(b *bench) []row {
 		took := inTurn(9, func() time.Duration {
 			start := time.Now()
 			for range times {
+				policy.TrafficOf(command) // as the action does
 				d = rules.Decide(command)
 			}
 			return time.Since(start) / time.Duration(times)

@@ -49,7 +49,7 @@ var (
 var applications = []row{
 	console, magento, occ, django, rails, prisma,
 	{names: "bundle", flags: "-v", bare: true, verbs: []row{{names: "list version", check: none}, {names: "exec", verbs: []row{rails}}}},
-	{names: "npx", flags: "--no-install", verbs: []row{prisma}},
+	{names: "npx", needs: "--no-install", verbs: []row{prisma}}, // or it may download the tool
 	verbsOnly("alembic", "current history heads branches show", "-v --verbose"),
 	verbsOnly("drush vendor/bin/drush", "status st core:status core:requirements pm:list pml watchdog:show ws config:get cget config:status cst "+
 		"updatedb:status updbst state:get user:information queue:list", "--format= --fields= --field= --status= --type= --count= --severity="),

@@ -37,8 +37,11 @@ var cloud = []row{
 	}}}},
 	{names: "lxc incus", flags: "-c= --format=", check: phrases(`(list|info|config show|(image|storage|network|profile) list)( [\w.-]+)?`)},
 	verbsOnly("qm pct pvesm pvecm", "list status config nodes", ""),
+	{names: "kubeadm", check: phrases(`version|certs check-expiration`)},
 	{names: "pveversion", flags: "-v"},
-	{names: "ceph", flags: "-s -f= --format=", check: phrases(`|status|versions|(health|df)( detail)?|osd (tree|df|stat|pool ls)|(mon|pg) stat`)},
+	{names: "ceph", flags: "-s -f= --format=", check: all(
+		when("-s", none), unless("-s", phrases(`status|versions|(health|df)( detail)?|osd (tree|df|stat|pool ls)|(mon|pg) stat`)),
+	)},
 	{names: "gluster", check: phrases(`peer status|pool list|volume (list|(info|status)( [\w-]+)?)`)},
 	{names: "etcdctl", flags: "-w= --write-out= --cluster --prefix --keys-only", check: phrases(`endpoint (health|status)|(member|alarm) list|get \S+`)},
 	{names: "consul nomad vault", check: phrases(`status|version|members|(node|job) status|operator raft list-peers`)},

@@ -23,6 +23,8 @@ var databases = []row{
 	{names: "mysqlshow mariadb-show", flags: mysqlLogin + " --count --status", sends: true, check: mysqlPassword},
 	{names: "mysqlbinlog mariadb-binlog", flags: "-v --verbose --base64-output= --start-datetime= --stop-datetime= --start-position= --stop-position="},
 	{names: "mysqldumpslow", flags: "-ar -st="},
+	{names: "pg_ctl", flags: "-D=", check: phrases(`status`)},
+	{names: "pg_ctlcluster", check: phrases(`[\d.]+ \w+ status`)},
 	{names: "pg_controldata", flags: "-D="},
 	{names: "pg_restore", needs: "-l --list"},
 	{names: "patronictl", flags: "-c=", check: all(values("-c", `/etc/[\w/-]+\.ya?ml`), phrases(`(list|history|topology|show-config)( [\w-]+)?`))},
@@ -55,6 +57,7 @@ const pgName = `[^=]*(\?sslmode=[\w-]+)?`
 var pgDatabase = all(operands(pgName), values("-d --dbname", pgName))
 
 const (
+	redisModes list = "--scan --bigkeys --memkeys --latency --stat" // in which redis-cli takes no command
 	redisReads list = "ping info dbsize time role lastsave get mget strlen exists type ttl pttl keys scan hget hmget hgetall hkeys hlen " +
 		"llen lrange lindex scard smembers sismember zcard zrange zscore xlen xrange"
 	redisPairs list = "config/get client/list slowlog/get slowlog/len memory/usage memory/stats memory/doctor cluster/info cluster/nodes latency/latest " +
@@ -69,7 +72,7 @@ func redisCommand(c *call) {
 		}
 		return strings.ToLower(c.operands[i].Text)
 	}
-	scans := len(c.operands) == 0 && c.has("--scan --bigkeys --memkeys --latency --stat")
+	scans := len(c.operands) == 0 && c.has(redisModes)
 	if !scans && !redisReads.has(word(0)) && !redisPairs.has(word(0)+"/"+word(1)) {
 		c.doubt(word(0), unproved)
 	}

@@ -62,8 +62,10 @@ func (c *call) findAction(args []shell.Word, found shell.Word) []shell.Word {
 			c.reject(w)
 		}
 	}
-	if end > 0 && list("rm shred").has(path.Base(args[0].Text)) {
+	if end > 0 && list("rm shred unlink").has(path.Base(args[0].Text)) {
 		c.doubt("-exec "+args[0].Text, "deletes files")
+	} else if end > 0 && list("truncate chmod chown chgrp").has(path.Base(args[0].Text)) {
+		c.doubt("-exec "+args[0].Text, "changes files") // so that the folders that find searches are weighed
 	}
 	c.run(substitute(args[:end], "{}", found), false)
 	return args[min(end+1, len(args)):]

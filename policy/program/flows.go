@@ -68,7 +68,7 @@ var consumers = []row{
 			"--single-transaction --exit-on-error --disable-triggers --no-password --dbname= --host= --port= --username= --role= --format= --schema= --table=",
 	},
 	{names: "sqlite3", whole: true, flags: "-bail -batch -csv -header -json -column", check: all(client(1, ""), sqliteFlow)},
-	{names: "redis-cli valkey-cli", ordered: true, flags: "-x --pipe", check: all(client(0, "--scan --bigkeys"), when("-x --pipe", takes(Stores)))},
+	{names: "redis-cli valkey-cli", ordered: true, flags: "-x --pipe", check: all(client(0, redisModes), when("-x --pipe", takes(Stores)))},
 	{names: "mongosh mongo", flags: "-fpu= --quiet --eval= --file= --host= --port= --username= --password= --authenticationDatabase=", check: mongoFlow},
 	{names: "mongodump", custom: true, check: says("--archive", prints(Data))},
 	{names: "mongorestore", custom: true, check: says("--archive", takes(Stores))},

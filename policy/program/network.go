@@ -56,6 +56,8 @@ var network = []row{
 
 	{names: "dig", flags: "-46 -ptx=", sends: true, check: digNames},
 	{names: "whois", sends: true, check: atMost(1)},
+	{names: "tcpdump", flags: "-AeDnqtvXl -cirs=", sends: true},
+	{names: "vnstat", flags: "-dhmy5 -i= --oneline --json", check: none},
 	{names: "nstat", flags: "-asz"},
 	{names: "rndc unbound-control", check: phrases(`status|stats_noreset|zonestatus [\w.-]+`)},
 	{names: "unbound-checkconf", check: none},
@@ -73,9 +75,10 @@ var network = []row{
 		names: "curl", unsafe: "-dFT= --data= --data-binary= --data-raw= --json= --form= --upload-file=", does: "sends data",
 		flags: "-46fGgiIkLNsSv -ADHXmouw= --silent --show-error --fail --head --include --insecure --location --verbose --compressed --http1.1 --http2 --tlsv1.2 --tlsv1.3 --ipv4 --ipv6 --get " +
 			"--max-time= --connect-timeout= --max-redirs= --retry= --resolve= --noproxy= --cacert= --user= --user-agent= --header= --request= " +
-			"--output= --dump-header= --write-out=",
+			"--unix-socket= --output= --dump-header= --write-out=",
 		sends: true,
 		check: all(curlURLs, curlPassword,
+			values("--unix-socket", `(/var)?/run/docker\.sock`),
 			values("-X --request", "GET|HEAD"),
 			values("-o --output -D --dump-header", "-|/dev/null"),
 			values("-H --header -A --user-agent", oneLine),

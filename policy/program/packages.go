@@ -78,7 +78,7 @@ func rpmQuery(c *call) {
 	}
 }
 
-var pythonModules = row{verbs: []row{{names: "pip", verbs: pip}}}
+var pythonModules = row{verbs: []row{{names: "pip", verbs: pip}, {names: "json.tool", flags: "--sort-keys", check: atMost(1)}}}
 
 func python(c *call) {
 	switch args := c.operands; {

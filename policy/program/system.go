@@ -89,6 +89,8 @@ var system = []row{
 	{names: "numastat", flags: "-cmn -p="},
 	{names: "numactl", needs: "-H --hardware", check: none},
 	{names: "dkms pro ua bootctl", check: phrases(`status|security-status`)},
+	{names: "chkconfig", needs: "--list", check: atMost(1)},
+	{names: "rc-status", flags: "-a"},
 	{names: "tuned-adm", check: phrases(`active|list`)},
 	{names: "ipmitool", check: phrases(`sensor|sdr( list)?|sel (list|elist)|chassis status`)},
 	{names: "at", needs: "-cl", check: operands(`\d+`)},
