@@ -91,7 +91,7 @@ func (r Rules) RevealSetting(intent Reveal) string {
 	return ""
 }
 
-func (r Rules) judgeReveal(intent Reveal) Decision {
+func (intent Reveal) judge(r Rules) Decision {
 	if setting := r.RevealSetting(intent); setting != "" {
 		return Decision{Verdict: Allow, Reason: intent.Why + ", which " + setting + " allows", Reads: true}
 	}

@@ -98,8 +98,8 @@ func (r Rules) Judge(intent Intent) Decision {
 	if r.Profile == "" {
 		return Decision{Verdict: Deny, Reason: "no policy is set"}
 	}
-	if reveal, ok := intent.(Reveal); ok {
-		return r.judgeReveal(reveal)
+	if noCommand, ok := intent.(interface{ judge(Rules) Decision }); ok {
+		return noCommand.judge(r)
 	}
 	j := newJudge(r, intent.operation())
 	if err := j.run(feed{}); err != nil {

@@ -69,45 +69,46 @@ func (e *Entry) names() []string {
 	return names
 }
 
-// nameEntries gives each entry its shortest name that no other server has, and sorts by it.
+// nameEntries gives each entry its shortest name that no other of its kind has, and sorts by it.
 func (c *Catalog) nameEntries() {
-	servers := make(map[string]int)
+	type key struct {
+		kind Kind
+		name string
+	}
+	taken := make(map[key]int)
 	for _, e := range c.entries {
 		if e.visible() {
 			for _, name := range e.names() {
-				servers[name]++
+				taken[key{e.Kind, name}]++
 			}
 		}
 	}
 	order := make(map[*Entry]string, len(c.entries))
 	for _, e := range c.entries {
 		names := e.names()
-		e.Name = names[max(0, slices.IndexFunc(names, func(name string) bool { return servers[name] <= 1 }))]
-		order[e] = Fold(e.Name)
+		e.Name = names[max(0, slices.IndexFunc(names, func(name string) bool { return taken[key{e.Kind, name}] <= 1 }))]
+		order[e], e.catalog = Fold(e.Name), c
 	}
 	slices.SortStableFunc(c.entries, func(a, b *Entry) int {
 		return cmp.Or(strings.Compare(order[a], order[b]), strings.Compare(a.Name, b.Name))
 	})
 }
 
-// Servers returns the entries that the agent may see, usable or not, by name.
-func (c *Catalog) Servers() []*Entry {
+// Servers returns the Visible entries that are SSH servers.
+func (c *Catalog) Servers() []*Entry { return filter(c.Visible(), (*Entry).IsServer) }
+
+// Visible returns the entries that the agent may see, usable or not, by name.
+func (c *Catalog) Visible() []*Entry {
 	return filter(c.entries, func(e *Entry) bool { return e.visible() && e.Access.Err() == nil })
 }
 
 // Matching returns the Servers that have a name, with groups or without, that
 // fits a pattern with *, ? and […]. The error is of kind fault.NoEntry.
 func (c *Catalog) Matching(pattern string) ([]*Entry, error) {
-	folded := Fold(pattern)
-	if _, err := path.Match(folded, ""); err != nil || len(pattern) > MaxName {
+	if _, err := path.Match(Fold(pattern), ""); err != nil || len(pattern) > MaxName {
 		return nil, fault.NoEntry.Errorf("the pattern has a [ that is not closed, or more than %d bytes", MaxName)
 	}
-	matches := filter(c.Servers(), func(e *Entry) bool {
-		return slices.ContainsFunc(e.names(), func(name string) bool {
-			fits, _ := path.Match(folded, Fold(name))
-			return fits || folded == "*"
-		})
-	})
+	matches := filter(c.Servers(), func(e *Entry) bool { return e.fits(pattern) })
 	if len(matches) == 0 {
 		return nil, fault.WithHint(fault.NoEntry.Errorf("no entry matches %q", pattern), seeNames)
 	}
@@ -121,10 +122,16 @@ func (c *Catalog) All() []*Entry {
 
 // Find returns the usable server of that name. The error is of kind fault.NoEntry,
 // or wraps ErrLocked.
-func (c *Catalog) Find(name string) (*Entry, error) {
-	e, err := c.Lookup(name)
+func (c *Catalog) Find(name string) (*Entry, error) { return c.FindKind(name, Server) }
+
+// FindKind is Find for an entry of any one kind.
+func (c *Catalog) FindKind(name string, kind Kind) (*Entry, error) {
+	e, err := c.lookup(name, kind)
 	if err != nil {
 		return nil, err
+	}
+	if e.Kind != kind {
+		return nil, Unusable(e, e.wrongKind(kind))
 	}
 	if err := e.Problem(); err != nil {
 		return nil, Unusable(e, err)
@@ -137,13 +144,15 @@ func Unusable(e *Entry, problem error) error {
 	return fault.WithHint(fault.NoEntry.Errorf("entry %q cannot be used: %s", e.Name, problem.Error()), "the owner can correct it in the vault")
 }
 
-// Lookup is Find for the owner, who also needs the entries that are broken.
-func (c *Catalog) Lookup(name string) (*Entry, error) {
+// Lookup is Find for the owner, who also needs the entries that are broken or are no servers.
+func (c *Catalog) Lookup(name string) (*Entry, error) { return c.lookup(name, Server) }
+
+func (c *Catalog) lookup(name string, preferred Kind) (*Entry, error) {
 	if len(name) > MaxName {
 		return nil, fault.NoEntry.Errorf("an entry's name has at most %d bytes", MaxName)
 	}
 	matches := c.byName[Fold(name)]
-	matches = prefer(matches, (*Entry).visible)
+	matches = prefer(prefer(matches, (*Entry).visible), func(e *Entry) bool { return e.Kind == preferred })
 	matches = prefer(matches, func(e *Entry) bool { return slices.Contains(e.names(), name) })
 	for _, e := range matches {
 		if e.Access.Err() != nil {
@@ -175,7 +184,7 @@ func ambiguous(name string, matches []*Entry) error {
 func (c *Catalog) notFound(name string) error {
 	typed := Fold(name)
 	distance := make(map[*Entry]int)
-	near := filter(c.Servers(), func(e *Entry) bool {
+	near := filter(c.Visible(), func(e *Entry) bool {
 		title := Fold(e.Title)
 		distance[e] = levenshtein.ComputeDistance(typed, title)
 		return distance[e] <= max(2, len(typed)/4) || len(typed) >= 3 && strings.Contains(title, typed)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"time"
 )
 
@@ -20,21 +21,24 @@ var errDefaults = errors.New("it holds the defaults for the other entries, and i
 type Entry struct {
 	Record
 	// Name is the shortest name that finds the entry: its title, or group/title.
-	Name     string
+	Name string
+	Kind Kind
+	// Address is that of a Server, and Base the URL of an API.
 	Address  Address
+	Base     *url.URL
 	Settings Settings
 	// Jump and SudoFrom are the entries that the settings name, if any.
 	Jump, SudoFrom *Entry
 	// Access is that of the entry's database.
 	Access context.Context
 
-	server bool
+	catalog *Catalog
 }
 
 // IsDefaults reports whether title is that of the defaults entry.
 func IsDefaults(title string) bool { return Fold(title) == DefaultsTitle }
 
-// Problem tells why the entry cannot be dialled, or is nil.
+// Problem tells why the entry cannot be used, or is nil.
 func (e *Entry) Problem() error {
 	if e.expired() {
 		return ErrExpired
@@ -75,26 +79,47 @@ func (e *Entry) Uses(sudo bool) (used []*Entry) {
 	return used
 }
 
+// Location returns where the entry's credential goes, for the owner's eyes.
+func (e *Entry) Location() string {
+	switch e.Kind {
+	case API:
+		return e.Base.String()
+	case ServerSecret:
+		return "a secret"
+	}
+	return e.Address.String()
+}
+
 // IsServer reports whether the entry is meant for SSH, usable or not.
-func (e *Entry) IsServer() bool { return e.server }
+func (e *Entry) IsServer() bool { return e.Kind == Server }
 
 // visible reports whether the agent may know of the entry.
-func (e *Entry) visible() bool { return e.server && !e.expired() }
+func (e *Entry) visible() bool { return e.Kind != Other && !e.expired() }
 
 func (db Database) entries() []*Entry {
 	defaults, revision, defaultsErr := db.defaults()
 	entries := make([]*Entry, len(db.Records))
 	for i, record := range db.Records {
-		e := &Entry{Record: record, Name: record.Title, Access: db.Access}
+		e := &Entry{Record: record, Name: record.Title, Kind: kindOf(record), Access: db.Access}
 		entries[i] = e
 		if IsDefaults(e.Title) {
 			e.Err = errDefaults
 			continue
 		}
 		var addressErr, settingsErr error
-		e.Address, addressErr = ParseAddress(e.URL, e.UserName)
-		e.Settings, settingsErr = defaults.with(e.Attributes)
-		e.server = !errors.Is(addressErr, ErrNotServer) && Fold(e.Title) != ""
+		switch e.Kind {
+		case API:
+			e.Settings, settingsErr = apiDefaults(defaults).with(e.Attributes)
+			e.Base, addressErr = ParseBase(e.URL, e.Settings.Jump != "" && Fold(e.Settings.Jump) != NoJump)
+			if e.sets(AttrServers) {
+				settingsErr = fmt.Errorf("an entry may have %s or %s, but not both", AttrHTTP, AttrServers)
+			}
+		case ServerSecret:
+			e.Settings, settingsErr = defaultSettings.with(e.Attributes)
+		default:
+			e.Address, addressErr = ParseAddress(e.URL, e.UserName)
+			e.Settings, settingsErr = defaults.with(e.Attributes)
+		}
 		e.Revision += revision
 		e.Err = cmp.Or(e.Err, addressErr, defaultsErr, settingsErr)
 	}
@@ -114,6 +139,9 @@ func (db Database) defaults() (settings Settings, revision string, err error) {
 		}
 		found, revision = true, record.Revision
 		settings, err = defaultSettings.with(record.Attributes)
+		if record.sets(AttrServers) || record.sets(AttrHTTP) {
+			err = fmt.Errorf("it cannot set %s or %s, which each entry must have itself", AttrServers, AttrHTTP)
+		}
 		if err = cmp.Or(record.Err, err); err != nil {
 			return Settings{}, "", fmt.Errorf("the defaults entry %q is broken: %w", DefaultsTitle, err)
 		}

@@ -13,7 +13,7 @@ const NoJump = "none"
 // link resolves the settings that name other entries.
 func (c *Catalog) link() {
 	for _, e := range c.entries {
-		if !e.server || e.Err != nil {
+		if e.Kind != Server && e.Kind != API || e.Err != nil {
 			continue
 		}
 		var jumpErr, sudoErr error
@@ -22,6 +22,9 @@ func (c *Catalog) link() {
 		}
 		if e.Jump == e && !slices.ContainsFunc(e.Attributes, func(a Attribute) bool { return Fold(a.Name) == AttrJump }) {
 			e.Jump = nil // the defaults' jump host, which cannot go through itself
+		}
+		if e.Jump != nil && e.Jump.visible() && !e.Jump.IsServer() {
+			jumpErr = fmt.Errorf("its %s names an entry that is not an SSH server", AttrJump)
 		}
 		e.SudoFrom, sudoErr = c.linked(e, AttrSudoFrom, e.Settings.SudoFrom)
 		e.Err = cmp.Or(jumpErr, sudoErr)
@@ -49,7 +52,7 @@ func (c *Catalog) linked(e *Entry, setting, name string) (*Entry, error) {
 		return nil, nil
 	}
 	matches := filter(c.byName[Fold(name)], func(other *Entry) bool { return other.Access == e.Access && !IsDefaults(other.Title) })
-	matches = prefer(prefer(matches, (*Entry).visible), func(other *Entry) bool { return slices.Contains(other.names(), name) })
+	matches = prefer(prefer(prefer(matches, (*Entry).visible), (*Entry).IsServer), func(other *Entry) bool { return slices.Contains(other.names(), name) })
 	switch len(matches) {
 	case 0:
 		return nil, fmt.Errorf("its %s names no entry of its database", setting)

@@ -19,6 +19,8 @@ const (
 	AttrHostKey  = settingPrefix + "hostkey"
 	AttrLegacy   = settingPrefix + "legacy"
 	AttrJump     = settingPrefix + "jump"
+	AttrServers  = settingPrefix + "servers"
+	AttrHTTP     = settingPrefix + "http"
 	AttrSudoFrom = settingPrefix + "sudo-from"
 )
 
@@ -36,6 +38,11 @@ type Settings struct {
 	Rules    policy.Rules
 	// SudoFrom and Jump are the names of other entries.
 	SudoFrom, Jump string
+	// Servers has the names and patterns of the servers whose commands may get a ServerSecret.
+	Servers []string
+	// HTTP is how an API takes its token, and Env the variables that cofre run sets to a dummy.
+	HTTP HTTPAuth
+	Env  []string
 }
 
 // defaultSettings are those of an entry with no attributes, in a vault with no defaults entry.
@@ -111,6 +118,18 @@ func KnownSettings() []Setting {
 		{Name: "jump", Help: "the entry to go through, or none", apply: func(s *Settings, value string) error {
 			s.Jump = value
 			return nil
+		}},
+		{Name: "servers", Help: "the servers whose commands may get this password, by name or * pattern", list: true, apply: func(s *Settings, value string) error {
+			s.Servers = Items(value)
+			return nil
+		}},
+		{Name: "http", Help: "bearer, basic, header NAME [PREFIX] or query NAME: how an API takes this token", apply: func(s *Settings, value string) (err error) {
+			s.HTTP, err = parseHTTPAuth(value)
+			return err
+		}},
+		{Name: "env", Help: "variables that cofre run sets to a dummy token", apply: func(s *Settings, value string) (err error) {
+			s.Env, err = variableNames(value)
+			return err
 		}},
 		{Name: "download", Help: "ask, or yes to let exact copies hold the server's own secrets", apply: func(s *Settings, value string) error {
 			answer, err := keyword(value, "ask", "yes")

@@ -57,7 +57,7 @@ func (p *Pools) Prune(catalog *vault.Catalog) {
 		return
 	}
 	live := make(map[vault.Version]bool)
-	for _, entry := range catalog.Servers() {
+	for _, entry := range catalog.Visible() {
 		live[entry.Version()] = true
 	}
 	p.retire(func(key vault.Version) bool { return !live[key] })

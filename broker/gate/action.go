@@ -52,6 +52,7 @@ type Preflight struct {
 // A Need is something that an action wants to do with one entry.
 type Need struct {
 	Entry  string
+	Kind   vault.Kind // that the entry must be of; by default an SSH server
 	Intent policy.Intent
 }
 

@@ -29,7 +29,7 @@ func (r request) judge(needs []resolvedNeed) []judgedNeed {
 	for i, n := range needs {
 		judged[i] = judgedNeed{n, policy.Decision{Verdict: policy.Deny}}
 		if n.entry.Access.Err() == nil { // a lock does not wait for many long lines to be judged
-			judged[i].Decision = n.entry.Settings.Rules.Judge(policy.WithStdin(n.Intent, r.script.Stdin))
+			judged[i].Decision = n.entry.Judge(policy.WithStdin(n.Intent, r.script.Stdin))
 		}
 	}
 	return judged
@@ -78,7 +78,7 @@ func (r request) askOwner(ctx context.Context, question approval.Request, await 
 // target joins the verdicts on one entry, so that the owner approves exactly those intents.
 func (r request) target(entry *vault.Entry, judged []judgedNeed) approval.Target {
 	t := approval.Target{
-		Scope: approval.Scope{Access: entry.Access, EntryID: entry.ID, Address: entry.Address.String()},
+		Scope: approval.Scope{Access: entry.Access, EntryID: entry.ID, Address: entry.Location()},
 		Entry: entry.Name, Reason: reasons(judged), Exact: r.toldExact(judged),
 	}
 	intents := sha256.New()

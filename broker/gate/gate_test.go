@@ -37,7 +37,7 @@ func TestPromise5AnAllowedActionRunsBetweenItsRecords(t *testing.T) {
 func TestADeniedActionDoesNotRun(t *testing.T) {
 	withRig(t, func(r *rig) {
 		action := shell("open", "touch 'a; b'")
-		action.plan.Needs = append(action.plan.Needs, Need{"read-only", policy.WriteFile{Path: "a; b"}})
+		action.plan.Needs = append(action.plan.Needs, Need{Entry: "read-only", Intent: policy.WriteFile{Path: "a; b"}})
 		got := r.want(action, 252, fault.RanNo)
 		r.wantRuns(action, 0)
 		r.wantLog("request:deny")
@@ -199,7 +199,7 @@ func TestLaterNeedsAreDecidedToo(t *testing.T) {
 			action.run = func(ctx context.Context, grant *Grant, _ Streams) error {
 				var needs []Need
 				for _, path := range paths {
-					needs = append(needs, Need{"guarded", policy.WriteFile{Path: path}})
+					needs = append(needs, Need{Entry: "guarded", Intent: policy.WriteFile{Path: path}})
 				}
 				return fault.RanNo.Wrap(grant.Require(ctx, needs...))
 			}
@@ -220,7 +220,7 @@ func TestARepeatKeepsTheApprovalsThatItAlreadyHas(t *testing.T) {
 		paths, action := []string{"a.key", "b.key", "c.key"}, shell("guarded", "true")
 		action.run = func(ctx context.Context, grant *Grant, _ Streams) (err error) {
 			for i := 0; i < len(paths) && err == nil; i++ {
-				err = grant.Require(ctx, Need{"guarded", policy.ReadFile{Path: paths[i]}})
+				err = grant.Require(ctx, Need{Entry: "guarded", Intent: policy.ReadFile{Path: paths[i]}})
 			}
 			return err
 		}

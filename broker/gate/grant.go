@@ -44,9 +44,9 @@ func newGrant(running context.Context, g *Gate, r request, judged []judgedNeed, 
 	return grant
 }
 
-// Entry returns the entry that one of the plan's Needs names. Any other name is a bug.
-func (g *Grant) Entry(name string) *vault.Entry {
-	return g.request.needs[slices.IndexFunc(g.request.needs, func(n resolvedNeed) bool { return n.Entry == name })].entry
+// Entry returns the entry that one of the plan's Needs names. Any other entry is a bug.
+func (g *Grant) Entry(wanted Need) *vault.Entry {
+	return g.request.needs[slices.IndexFunc(g.request.needs, func(n resolvedNeed) bool { return n.Entry == wanted.Entry && n.Kind == wanted.Kind })].entry
 }
 
 // Decision returns what the policy made of one of the plan's Needs.
@@ -62,7 +62,7 @@ func (g *Grant) Notify(line string) { g.request.caller.Notify(g.request.masker.S
 func (g *Grant) Require(ctx context.Context, wanted ...Need) error {
 	needs := make([]resolvedNeed, len(wanted))
 	for i, n := range wanted {
-		needs[i] = resolvedNeed{n, g.Entry(n.Entry)}
+		needs[i] = resolvedNeed{n, g.Entry(n)}
 	}
 	if len(needs) == 0 {
 		return nil

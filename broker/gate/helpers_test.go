@@ -65,7 +65,7 @@ type fakeAction struct {
 }
 
 func shell(entry, line string) *fakeAction {
-	return &fakeAction{plan: Plan{Op: "fake", Summary: line, Needs: []Need{{entry, policy.RunShell{Line: line}}}}}
+	return &fakeAction{plan: Plan{Op: "fake", Summary: line, Needs: []Need{{Entry: entry, Intent: policy.RunShell{Line: line}}}}}
 }
 
 // printing makes the action write text to stdout.

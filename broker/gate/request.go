@@ -34,7 +34,7 @@ type resolvedNeed struct {
 func find(catalog *vault.Catalog, wanted []Need) ([]resolvedNeed, error) {
 	needs := make([]resolvedNeed, len(wanted))
 	for i, n := range wanted {
-		entry, err := catalog.Find(n.Entry)
+		entry, err := catalog.FindKind(n.Entry, n.Kind)
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +92,7 @@ func (r request) record(answer approval.Answer) audit.Record {
 		names = append(names, entry.Name)
 	}
 	if entry := r.firstEntry(); entry != nil {
-		record.Address = entry.Address.String()
+		record.Address = entry.Location()
 	} else {
 		for _, n := range r.plan.Needs {
 			names = append(names, r.masker.String(n.Entry)) // a password may have been typed as a name

@@ -28,7 +28,7 @@ type Server struct {
 
 // Open returns the server that a need names. It does not connect yet.
 func Open(ctx context.Context, pools *dial.Pools, grant *gate.Grant, need gate.Need, withSudo bool) (_ *Server, err error) {
-	s := &Server{Entry: grant.Entry(need.Entry), grant: grant, need: need}
+	s := &Server{Entry: grant.Entry(need), grant: grant, need: need}
 	if withSudo && s.Entry.Address.User != "root" {
 		if s.Sudo, err = sudoOf(ctx, s.Entry); err != nil {
 			return nil, s.NotStarted(err)

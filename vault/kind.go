@@ -1,0 +1,79 @@
+package vault
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"cofre/policy"
+)
+
+// A Kind is what an entry is for.
+type Kind int
+
+// The kinds of entry.
+const (
+	Server       Kind = iota // an SSH login
+	ServerSecret             // a password for the commands of some servers
+	API
+	Other // such as a web login, which the agent never learns of
+)
+
+func (k Kind) String() string { return [...]string{"server", "secret", "api", "other"}[k] }
+
+// kindOf tells a record's kind from its own attributes and its URL.
+func kindOf(r Record) Kind {
+	_, addressErr := ParseAddress(r.URL, r.UserName)
+	switch {
+	case IsDefaults(r.Title), Fold(r.Title) == "":
+		return Other
+	case r.sets(AttrHTTP):
+		return API
+	case r.sets(AttrServers):
+		return ServerSecret
+	case errors.Is(addressErr, ErrNotServer):
+		return Other
+	}
+	return Server
+}
+
+// sets reports whether the record itself gives a setting a value.
+func (r *Record) sets(name string) bool {
+	return slices.ContainsFunc(r.Attributes, func(a Attribute) bool { return Fold(a.Name) == name && len(Items(a.Value)) > 0 })
+}
+
+// wrongKind says why an entry is not of the kind that a request needs.
+func (e *Entry) wrongKind(wanted Kind) error {
+	switch {
+	case wanted == ServerSecret:
+		return fmt.Errorf("only an entry with %s can be given to a command", AttrServers)
+	case wanted == API:
+		return fmt.Errorf("only an entry with %s is an API", AttrHTTP)
+	case e.Kind == API:
+		return errors.New("it is an API, not a server: use cofre http")
+	case e.Kind == ServerSecret:
+		return errors.New("it is a secret for a server's commands, not a server: use cofre-ssh --env")
+	}
+	return cmp.Or(e.Problem(), ErrNotServer)
+}
+
+// Judge decides on an intent by the entry's settings.
+func (e *Entry) Judge(intent policy.Intent) policy.Decision {
+	if use, ok := intent.(policy.UseSecret); ok {
+		server, err := e.catalog.Find(use.Server)
+		use.Listed = err == nil && slices.ContainsFunc(e.Settings.Servers, server.fits)
+		intent = use
+	}
+	return e.Settings.Rules.Judge(intent)
+}
+
+// fits reports whether one of the entry's names, with groups or without, is a pattern or fits it.
+func (e *Entry) fits(pattern string) bool {
+	pattern = Fold(pattern)
+	return slices.ContainsFunc(e.names(), func(name string) bool {
+		fits, _ := path.Match(pattern, Fold(name))
+		return fits || pattern == "*" || pattern == Fold(name)
+	})
+}
