@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cofre/broker/action/files"
+	"cofre/broker/action/http"
 	"cofre/broker/action/job"
 	"cofre/broker/action/run"
 	"cofre/broker/audit"
@@ -156,6 +157,8 @@ func (b *Broker) actionFor(request wire.Request) gate.Action {
 		return files.Upload{Request: request, Pools: b.pools}
 	case wire.Copy:
 		return files.Copy{Request: request, Pools: b.pools}
+	case wire.CallAPI:
+		return http.Direct(b.pools, request)
 	case wire.ListJobs:
 		return job.List(b.pools, request)
 	case wire.JobLogs:

@@ -2,11 +2,11 @@ package policy
 
 import (
 	"fmt"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
 
+	"cofre/internal/urlpath"
 	"cofre/policy/internal/wildcard"
 	"cofre/policy/shell"
 )
@@ -73,30 +73,6 @@ func (c CallAPI) isCaughtBy(p Pattern) bool {
 	if !wildcard.Match(method, c.Method) && (method != "GET" || c.Method != "HEAD") {
 		return false
 	}
-	want, got := normalPath(want), normalPath(c.Path)
+	want, got := urlpath.Normal(want), urlpath.Normal(c.Path)
 	return wildcard.Match(want, got) || wildcard.Match(want, got+"/") || wildcard.Match(want, strings.TrimSuffix(got, path.Ext(got)))
-}
-
-func normalPath(text string) string {
-	segments := strings.Split(strings.ToLower(DecodePath(text)), "/")
-	for i, segment := range segments {
-		segments[i], _, _ = strings.Cut(segment, ";") // Java's servers drop what follows
-	}
-	return path.Clean(strings.Join(segments, "/"))
-}
-
-// DecodePath undoes a path's percent-encoding to any depth, and takes a backslash for a slash, as some servers do.
-func DecodePath(text string) string {
-	decoded := make([]byte, 0, len(text))
-	for _, b := range []byte(text) {
-		decoded = append(decoded, b)
-		for n := len(decoded); n >= 3 && decoded[n-3] == '%'; n = len(decoded) {
-			char, err := url.PathUnescape(string(decoded[n-3:]))
-			if err != nil {
-				break
-			}
-			decoded = append(decoded[:n-3], char...)
-		}
-	}
-	return strings.ReplaceAll(string(decoded), `\`, "/")
 }

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"cofre/httpexec"
 	"cofre/internal/fault"
 	"cofre/internal/paths"
 	"cofre/internal/printable"
@@ -34,7 +35,10 @@ func Advice(entry *vault.Entry, err error) fault.Hint {
 	name := fault.Hint(printable.ShellWord(entry.Name))
 	_, changed := errors.AsType[*sshexec.HostKeyError](err)
 	_, revoked := errors.AsType[*sshexec.RevokedError](err)
+	_, untrusted := errors.AsType[*httpexec.CertificateError](err)
 	switch {
+	case untrusted:
+		return "if that certificate is the right one, the owner can pin it with `cofre trust " + name + "` in another terminal"
 	case changed:
 		return "if the server was reinstalled, the owner can accept the new key with `cofre trust " + name + "` in another terminal"
 	case revoked:

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"sync"
 
+	"cofre/httpexec"
 	"cofre/sshexec"
 	"cofre/vault"
 )
@@ -19,8 +20,11 @@ type Pools struct {
 	current *vault.Catalog
 }
 
+// A pool is an *sshexec.Pool or an *httpexec.Client.
+type pool interface{ Retire() }
+
 type pooled struct {
-	*sshexec.Pool
+	pool
 	unwatch func() bool
 }
 
@@ -29,22 +33,42 @@ func NewPools(logins *Logins) *Pools {
 	return &Pools{Logins: logins, byEntry: make(map[vault.Version]pooled)}
 }
 
-// Of returns the pool of an entry.
+// Of returns the pool of a server.
 func (p *Pools) Of(entry *vault.Entry) *sshexec.Pool {
-	var via *sshexec.Pool
-	if entry.Jump != nil {
-		via = p.Of(entry.Jump)
+	via := p.jumpOf(entry)
+	return p.get(entry, func() pool { return p.NewPool(entry.Access, p.Target(entry, via)) }).(*sshexec.Pool)
+}
+
+// API returns the client of an API.
+func (p *Pools) API(entry *vault.Entry) *httpexec.Client {
+	via := p.jumpOf(entry)
+	return p.get(entry, func() pool { return httpexec.NewClient(entry.Access, APITarget(entry, via)) }).(*httpexec.Client)
+}
+
+// APITarget reaches an API through via, the connections of its jump host if it has one.
+func APITarget(entry *vault.Entry, via *sshexec.Pool) httpexec.Target {
+	target := httpexec.Target{Base: entry.Base, Pins: entry.Settings.HostKeys}
+	if via != nil {
+		target.Dial = via.Dial
 	}
+	return target
+}
+
+func (p *Pools) jumpOf(entry *vault.Entry) *sshexec.Pool {
+	if entry.Jump == nil {
+		return nil
+	}
+	return p.Of(entry.Jump)
+}
+
+func (p *Pools) get(entry *vault.Entry, create func() pool) pool {
 	key := entry.Version()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if _, ok := p.byEntry[key]; !ok {
-		p.byEntry[key] = pooled{
-			Pool:    p.NewPool(entry.Access, p.Target(entry, via)),
-			unwatch: context.AfterFunc(entry.Access, func() { p.retire(func(k vault.Version) bool { return k == key }) }),
-		}
+		p.byEntry[key] = pooled{create(), context.AfterFunc(entry.Access, func() { p.retire(func(k vault.Version) bool { return k == key }) })}
 	}
-	return p.byEntry[key].Pool
+	return p.byEntry[key].pool
 }
 
 // Prune retires the pools of entries that were edited or removed.

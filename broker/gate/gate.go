@@ -137,7 +137,7 @@ func (g *Gate) admit(ctx context.Context, r request, await awaitFunc) (_ request
 	}
 	if withScript := r.withScript(a.input.script()); withScript.script != (script{}) {
 		// Input that a command only may run is a script if the policy finds something in it.
-		if judged := withScript.judge(r.needs); r.plan.Input == ScriptInput || !slices.Equal(judged, a.judged) {
+		if judged := withScript.judge(r.needs); r.plan.Input != OptionalInput || !slices.Equal(judged, a.judged) {
 			r, a.judged = withScript, judged
 		}
 	}

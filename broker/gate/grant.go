@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	"cofre/broker/approval"
 	"cofre/broker/audit"
+	"cofre/internal/secret"
 	"cofre/policy"
 	"cofre/vault"
 )
@@ -47,6 +49,16 @@ func newGrant(running context.Context, g *Gate, r request, judged []judgedNeed, 
 // Entry returns the entry that one of the plan's Needs names. Any other entry is a bug.
 func (g *Grant) Entry(wanted Need) *vault.Entry {
 	return g.request.needs[slices.IndexFunc(g.request.needs, func(n resolvedNeed) bool { return n.Entry == wanted.Entry && n.Kind == wanted.Kind })].entry
+}
+
+// Secret returns the password of the entry that one of the plan's Needs names. The gate masks it in all output.
+func (g *Grant) Secret(ctx context.Context, n Need) (secret.Value, error) {
+	entry := g.Entry(n)
+	stored, err := entry.Credential(ctx)
+	if err == nil && stored.Password.Empty() {
+		err = vault.Unusable(entry, errors.New("its password is empty"))
+	}
+	return stored.Password, err
 }
 
 // Decision returns what the policy made of one of the plan's Needs.

@@ -31,11 +31,13 @@ const (
 	StoredInput
 	// ScriptInput is StoredInput that the action runs, so it is judged, shown to the owner and logged.
 	ScriptInput
+	// BodyInput is StoredInput that is shown to the owner and logged. An approval is for that content alone.
+	BodyInput
 	// ProtocolInput is one side of a conversation, so nothing is read ahead or held back.
 	ProtocolInput
 )
 
-func (i Input) isAwaited() bool { return i == StoredInput || i == ScriptInput }
+func (i Input) isAwaited() bool { return i == StoredInput || i == ScriptInput || i == BodyInput }
 
 // A Source is the kind of a caller's stdin.
 type Source int
@@ -75,7 +77,7 @@ type input struct {
 	last []byte
 	// whole is set if start and last are all of the input.
 	whole bool
-	// sum is the digest of a File that is a script.
+	// sum is the digest of a body, or of a File that is a script, as far as it was read.
 	sum hash.Hash
 }
 
@@ -87,7 +89,7 @@ func (in *input) check(ctx context.Context, r request) error {
 	}
 	ctx, _, release := r.untilLock(ctx)
 	defer release()
-	if in.use == ScriptInput && source == File {
+	if in.use == ScriptInput && source == File || in.use == BodyInput {
 		in.sum = sha256.New()
 	}
 	reader := &aheadReader{input: in, ctx: ctx, limits: optionalLimits}

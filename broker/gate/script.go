@@ -27,7 +27,7 @@ type script struct {
 
 // script returns the checked input as the policy is to judge it.
 func (in *input) script() (s script) {
-	if in.caller.Source == NoSource || in.use != ScriptInput && in.use != OptionalInput {
+	if in.caller.Source == NoSource || in.use != ScriptInput && in.use != BodyInput && in.use != OptionalInput {
 		return s
 	}
 	if in.whole && in.start.Size() <= policy.MaxStdin {
@@ -37,7 +37,7 @@ func (in *input) script() (s script) {
 			return s
 		}
 	}
-	s.TooLong = in.use == ScriptInput
+	s.TooLong = in.use != OptionalInput
 	if in.sum != nil {
 		s.digest = fmt.Sprintf("%x", in.sum.Sum(nil))
 	}

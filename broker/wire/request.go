@@ -17,7 +17,7 @@ type Request interface {
 // Requests returns an empty request of each operation.
 func Requests() []Request {
 	return []Request{
-		Run{}, SFTP{}, Reserve{}, Check{}, ListFiles{}, Download{}, Upload{}, Copy{}, ListJobs{}, JobLogs{}, WaitJob{}, KillJob{},
+		Run{}, SFTP{}, Reserve{}, Check{}, ListFiles{}, Download{}, Upload{}, Copy{}, CallAPI{}, ListJobs{}, JobLogs{}, WaitJob{}, KillJob{},
 		List{}, Status{}, Lock{}, ListPending{}, ListTimed{}, Unlock{}, Answer{}, Watch{},
 	}
 }
@@ -68,6 +68,15 @@ type (
 		FromPath, ToPath Text
 		Sudo, Recursive  bool
 		Exclude          []Text
+	}
+	// CallAPI sends an HTTP request, whose body of Length bytes comes on stdin. Path is below the entry's URL.
+	// Include asks for the reply's head too. Exact and Masked are as for Run.
+	CallAPI struct {
+		Entry, Method          string
+		Path                   Text
+		Headers                []Text
+		Length                 int64
+		Include, Exact, Masked bool
 	}
 	// ListJobs lists a server's jobs.
 	ListJobs struct{ Entry string }
@@ -129,6 +138,7 @@ func (ListFiles) Op() string   { return "ls" }
 func (Download) Op() string    { return "download" }
 func (Upload) Op() string      { return "upload" }
 func (Copy) Op() string        { return "copy" }
+func (CallAPI) Op() string     { return "http" }
 func (ListJobs) Op() string    { return "job list" }
 func (JobLogs) Op() string     { return "job logs" }
 func (WaitJob) Op() string     { return "job wait" }

@@ -19,6 +19,7 @@ func TestPromise3EveryFieldOfEveryRequest(t *testing.T) {
 		"download": "Entry Path Sudo Recursive Masked Exclude",
 		"copy":     "From To FromPath ToPath Sudo Recursive Exclude",
 		"upload":   "Entry Path Name Sudo Recursive",
+		"http":     "Entry Method Path Headers Length Include Exact Masked",
 		"job list": "Entry",
 		"job logs": "Entry ID Lines",
 		"job wait": "Entry ID For",

@@ -62,12 +62,11 @@ func run() int {
 		result = command.daemon.Do(ctx, wire.SFTP{Entry: command.Entry}, command.Options)
 	case o.Each != nil:
 		return runEach(ctx, command, o.Each, o.JSON)
-	case o.Output != "":
-		result = runToFile(ctx, command, o.Output)
 	case o.JSON:
 		result = runJSON(ctx, command, new(sync.Mutex))
 	default:
-		result = runPlain(ctx, command)
+		command.Exact = o.Output != ""
+		result = command.daemon.Print(ctx, command.Run, command.Options, o.Output)
 	}
 	cli.Tell(result.Masked, result.Err(), command.Notify)
 	return result.Status()

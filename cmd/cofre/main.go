@@ -88,7 +88,7 @@ The agent runs cofre-lista and cofre-ssh, and gets only the output.`,
 		a.addCommand(), a.setCommand(), a.removeCommand(), a.trustCommand(), a.useCommand(),
 		a.unlockCommand(), a.lockCommand(), a.statusCommand(), a.daemonCommand(), a.doctorCommand(),
 		a.checkCommand(), a.approveCommand(), a.logCommand(), a.jobCommand(), a.setupCommand(),
-		a.cpCommand(), a.lsCommand(), a.importCommand(), a.shellCommand(),
+		a.httpCommand(), a.cpCommand(), a.lsCommand(), a.importCommand(), a.shellCommand(),
 		a.hookCommand(), a.mcpCommand(), a.sandboxCommand(),
 		a.scanCommand(), a.rotateCommand(),
 		a.completionCommand(),
@@ -98,7 +98,7 @@ The agent runs cofre-lista and cofre-ssh, and gets only the output.`,
 
 func worksInSandbox(command *cobra.Command) bool {
 	words := strings.Fields(command.CommandPath())
-	agents := strings.Fields("check cp ls job status lock mcp hook sandbox help completion __complete")
+	agents := strings.Fields("check cp http ls job status lock mcp hook sandbox help completion __complete")
 	return len(words) == 1 || slices.Contains(agents, words[1])
 }
 

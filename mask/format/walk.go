@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -24,7 +25,7 @@ const (
 	maxZstdWindow = 128 << 20
 )
 
-var errExpands = errors.New("it expands beyond the limit")
+var errExpands = fmt.Errorf("it expands to more than %d MiB plus %d times its size, which is the limit", freeExpansion>>20, maxRatio)
 
 // Decompress returns the content of a stream of this format. One that is not compressed is returned as it is.
 func (f Format) Decompress(stream io.Reader) (io.ReadCloser, error) {
@@ -43,6 +44,18 @@ func (f Format) Decompress(stream io.Reader) (io.ReadCloser, error) {
 		return decoder.IOReadCloser(), nil
 	}
 	return io.NopCloser(stream), nil
+}
+
+// Expand copies the content of a stream of this format. It fails if the content is damaged, or expands beyond the limit.
+func (f Format) Expand(to io.Writer, stream io.Reader) error {
+	source := &walker{stream: stream}
+	content, err := f.Decompress(source)
+	if err != nil {
+		return cmp.Or(source.err, err)
+	}
+	defer content.Close()
+	_, err = io.Copy(to, expansion{source, content})
+	return err
 }
 
 // A Visitor returns the writer for one piece of content, which is closed at the piece's end.

@@ -1,0 +1,67 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"cofre/broker/wire"
+	"cofre/internal/archive"
+	"cofre/internal/cli"
+	"cofre/internal/fault"
+)
+
+// Print is Do with this process's stdout and stderr. If path is not empty, stdout goes to that file.
+func (c Client) Print(ctx context.Context, request wire.Request, options Options, path string) wire.Result {
+	var midLine bool
+	options.Stderr = screen{os.Stderr, &midLine}
+	var result wire.Result
+	if path != "" {
+		result = c.save(ctx, request, options, path)
+	} else {
+		options.Stdout, options.ToFile = os.Stdout, cli.StoresStdout()
+		out, _ := os.Stdout.Stat()
+		if errs, _ := os.Stderr.Stat(); os.SameFile(out, errs) {
+			options.Stdout = screen{os.Stdout, &midLine}
+		}
+		result = c.Do(ctx, request, options)
+	}
+	if midLine && (result.Masked > 0 || result.Err() != nil) {
+		_, _ = os.Stderr.WriteString("\n")
+	}
+	return result
+}
+
+// save keeps stdout only if the request succeeds, so that half a dump never passes for a whole one.
+func (c Client) save(ctx context.Context, request wire.Request, options Options, path string) wire.Result {
+	file, err := archive.Create(path)
+	if err != nil {
+		return wire.Failed(fmt.Errorf("nothing ran: %w", err))
+	}
+	defer file.Close()
+
+	options.Stdout = file
+	result := c.Do(ctx, request, options)
+	switch {
+	case result.Status() == 0:
+		if err := file.Commit(); err != nil {
+			result.Failure = fault.Of(fault.RanYes.Wrap(fmt.Errorf("the command ran, and its output is lost: %w", err)))
+		}
+	case result.Ran() != fault.RanNo:
+		options.Notify(path + " was not written, since the command failed")
+	}
+	return result
+}
+
+// A screen notes whether a message of cofre's own would start in the middle of a line.
+type screen struct {
+	file    *os.File
+	midLine *bool
+}
+
+func (s screen) Write(p []byte) (int, error) {
+	if len(p) > 0 {
+		*s.midLine = p[len(p)-1] != '\n'
+	}
+	return s.file.Write(p)
+}
