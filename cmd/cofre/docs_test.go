@@ -95,7 +95,9 @@ func TestTheDocsNameOnlyWhatExists(t *testing.T) {
 			if named.CommandPath() == "cofre" {
 				t.Errorf("%s: there is no command %s", path, span[0])
 			}
-			for _, used := range regexp.MustCompile(`[ \[]--([a-z-]+)`).FindAllStringSubmatch(span[1], -1) {
+			// What stands in quotes is the server's command, with flags of its own.
+			own := regexp.MustCompile(`"[^"]*"`).ReplaceAllString(span[1], "")
+			for _, used := range regexp.MustCompile(`[ \[]--([a-z-]+)`).FindAllStringSubmatch(own, -1) {
 				if named.Flag(used[1]) == nil {
 					t.Errorf("%s: %s has no flag --%s", path, named.CommandPath(), used[1])
 				}
