@@ -25,7 +25,7 @@ type Finder struct {
 // NewFinder looks for values wherever they stand, so none should be weak.
 func NewFinder(values []secret.Value) *Finder {
 	f := new(Finder)
-	s := speller{escapes: escapes(), escaped: make(map[string][]string), seen: make(map[form]bool)}
+	s := newSpeller()
 	stores := []escape{json(false), json(true), json(false, "<", `\u003c`, ">", `\u003e`, "&", `\u0026`), json(false, "/", `\/`)}
 	stores = append(stores, twice(stores[0]), twice(stores[2]), replace(`\`, `\\`), metafy)
 	stored := speller{escapes: stores, escaped: make(map[string][]string)}
@@ -36,7 +36,7 @@ func NewFinder(values []secret.Value) *Finder {
 		s.spell(strings.TrimSpace(value.Reveal()))
 		for _, plain := range s.forms[first:] {
 			for _, text := range stored.escape(plain.text) {
-				s.add(form{text, plain.before, plain.after})
+				s.add(form{text: text, before: plain.before, after: plain.after})
 			}
 		}
 		for range s.forms[first:] {
@@ -79,9 +79,16 @@ func (f *Finder) Find(text []byte, found func(start, end, value int)) {
 		}
 		found(s.start, s.end, f.values[id])
 	})
-	new(unwrapper).scan(&f.set, text, 0, true, true, func(s span, id int) {
+	var value int // of the form that was found last
+	forms := func(joined []byte, found func(int, *form)) {
+		f.set.patterns.Find(joined, func(start, id int) {
+			value = f.values[id]
+			found(start, &f.set.forms[id])
+		})
+	}
+	new(unwrapper).scan(forms, text, 0, true, true, func(s span, _ *form) {
 		if bytes.IndexByte(text[s.start:s.end], '\n') >= 0 {
-			found(s.start, s.end, f.values[id])
+			found(s.start, s.end, value)
 		}
 	})
 }

@@ -21,6 +21,8 @@ type form struct {
 	// before and after are set if the base64 character on that side holds some
 	// bits of the value and some of its neighbour.
 	before, after bool
+	// of is the value, if that is a remembered one.
+	of string
 }
 
 // A speller lists forms, each once.
@@ -31,8 +33,12 @@ type speller struct {
 	forms   []form
 }
 
+func newSpeller() *speller {
+	return &speller{escapes: escapes(), escaped: make(map[string][]string), seen: make(map[form]bool)}
+}
+
 func formsOf(values []secret.Value) []form {
-	s := speller{escapes: escapes(), escaped: make(map[string][]string), seen: make(map[form]bool)}
+	s := newSpeller()
 	for _, value := range values {
 		text := value.Reveal()
 		s.spell(text)

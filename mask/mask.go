@@ -85,6 +85,8 @@ type Masker struct {
 	Key Key
 	// Hint helps to find the server's own secrets.
 	Hint Hint
+	// Memory, if set, learns the server's own secrets, and finds them again.
+	Memory *Memory
 	// VaultOnly leaves the server's own secrets as they are.
 	VaultOnly bool
 	// Binary is set for content in which the shape of a secret counts only amid text.
@@ -93,6 +95,16 @@ type Masker struct {
 	Exact func(secret []byte) error
 	// OnUnmasked, if set, is called before the first secret that VaultOnly lets out, and may forbid that.
 	OnUnmasked func() error
+
+	noLearning bool
+}
+
+// findForms is the formFinder for the vault's values and the remembered ones.
+func (m *Masker) findForms(text []byte, found func(start int, f *form)) {
+	m.Set.patterns.Find(text, func(start, id int) { found(start, &m.Set.forms[id]) })
+	if !m.VaultOnly || m.OnUnmasked != nil {
+		m.Memory.find(text, found)
+	}
 }
 
 // forFile returns the masker for a whole file.
@@ -113,9 +125,9 @@ func (m Masker) Copy(text []byte) ([]byte, int, error) {
 	return masked.Bytes(), w.masks, err
 }
 
-// Bytes is Copy without the hooks.
+// Bytes is Copy without the hooks. It teaches the Memory nothing, since the text may be the caller's own.
 func (m Masker) Bytes(text []byte) ([]byte, int) {
-	m.Exact, m.OnUnmasked = nil, nil
+	m.Exact, m.OnUnmasked, m.noLearning = nil, nil, true
 	masked, count, _ := m.Copy(text)
 	return masked, count
 }

@@ -214,7 +214,7 @@ func TestMemoryStaysBounded(t *testing.T) {
 		for range 200 {
 			_, _ = w.Write(chunk)
 		}
-		if held := cap(w.buffer) + cap(w.out) + cap(w.wrapped.joined) + 16*cap(w.spans); held > 512<<10 {
+		if held := cap(w.raw.buffer) + cap(w.out) + cap(w.raw.wrapped.joined) + 16*cap(w.spans); held > 512<<10 {
 			t.Errorf("%q: %d bytes", unit, held)
 		}
 	}

@@ -21,7 +21,7 @@ var (
 // Restore turns each mask in edited back into the bytes that it stands for in
 // current. What current has as plain text stays so, even if it looks like a mask.
 func (m Masker) Restore(edited, current []byte) ([]byte, error) {
-	meanings := m.meanings(current)
+	meanings, unnamed := m.meanings(current)
 	var restored []byte
 	undone := make(map[string]int)
 	for before, mask, after := mark.Cut(edited); ; before, mask, after = mark.Cut(after) {
@@ -45,12 +45,14 @@ func (m Masker) Restore(edited, current []byte) ([]byte, error) {
 		return nil, ErrUnexplained
 	}
 
+	// The Memory ends with the next lock, so it is no proof that a secret stays masked in its new place.
+	m.Memory = nil
 	again, _ := m.Bytes(restored)
 	for _, mask, after := mark.Cut(again); mask != nil; _, mask, after = mark.Cut(after) {
 		undone[string(mask)]--
 	}
-	for _, inClear := range undone {
-		if inClear > 0 {
+	for mask, inClear := range undone {
+		if inClear > unnamed[mask] {
 			return nil, ErrExposed
 		}
 	}
@@ -58,19 +60,35 @@ func (m Masker) Restore(edited, current []byte) ([]byte, error) {
 }
 
 // meanings returns what each mask of text stands for, or nil for one that stands for two things.
-func (m Masker) meanings(text []byte) map[string][]byte {
-	meanings, tagger := make(map[string][]byte), m.Key.tagger()
-	m.Exact = func(hidden []byte) error {
-		mask := string(tagger.appendMask(nil, hidden))
-		if earlier, seen := meanings[mask]; seen && !bytes.Equal(earlier, hidden) {
-			hidden = nil
-		}
-		meanings[mask] = hidden
-		return nil
-	}
+// It also counts the places of each mask that only the Memory finds. The Memory may have
+// grown since the copy was made, so a span counts both alone and joined with those that overlap it.
+func (m Masker) meanings(text []byte) (meanings map[string][]byte, unnamed map[string]int) {
 	// In one piece, so that no secret is long enough to go out before its end is known.
 	w := m.forFile(text).NewWriter(io.Discard)
-	w.buffer = text
-	_ = w.Close() // neither Discard nor Exact fails
-	return meanings
+	limit := w.find(text, true)
+	w.merge()
+	recalled, _ := w.admitRecalled(limit)
+
+	meanings, unnamed = make(map[string][]byte), make(map[string]int)
+	seen := make(map[span]bool)
+	note := func(spans []span, count int) {
+		for _, s := range spans {
+			if seen[s] {
+				continue
+			}
+			hidden := text[s.start:s.end]
+			mask := string(w.tagger.appendMask(nil, hidden))
+			if earlier, known := meanings[mask]; known && !bytes.Equal(earlier, hidden) {
+				hidden = nil
+			}
+			seen[s], meanings[mask] = true, hidden
+			unnamed[mask] += count
+		}
+	}
+	note(w.spans, 0)
+	note(recalled, 1)
+	w.spans = append(w.spans, recalled...)
+	w.merge()
+	note(w.spans, 1)
+	return meanings, unnamed
 }

@@ -25,6 +25,9 @@ var base64Chars = func() (set [256]bool) {
 
 func isBase64(c byte) bool { return base64Chars[c] }
 
+// A formFinder reports each form that stands in a text.
+type formFinder func(text []byte, found func(start int, f *form))
+
 // An unwrapper finds forms that run from a full-width line into the next.
 type unwrapper struct {
 	joined []byte
@@ -36,7 +39,7 @@ type piece struct{ line, inText, inJoined int }
 
 // scan looks at the lines that start at or after from. It returns where to go
 // on from, and whether the text from there must be held because it may go on.
-func (u *unwrapper) scan(s *Set, text []byte, from int, atLine, final bool, found func(s span, form int)) (next int, hold bool) {
+func (u *unwrapper) scan(forms formFinder, text []byte, from int, atLine, final bool, found func(span, *form)) (next int, hold bool) {
 	for at := from; ; atLine = true {
 		length := bytes.IndexByte(text[at:], '\n')
 		if length < 0 {
@@ -53,7 +56,7 @@ func (u *unwrapper) scan(s *Set, text []byte, from int, atLine, final bool, foun
 		}
 		var open bool
 		at, open = u.join(text, at)
-		u.find(s, found)
+		u.find(forms, found)
 		if open && !final {
 			first, _ := u.pieceAt(max(0, len(u.joined)-maxForm-2))
 			return first.line, true
@@ -134,12 +137,12 @@ func (u *unwrapper) add(at int, line []byte, start, end int) {
 	u.joined = append(u.joined, line[start:end]...)
 }
 
-func (u *unwrapper) find(s *Set, found func(s span, form int)) {
-	s.patterns.Find(u.joined, func(start, id int) {
-		joined := s.forms[id].span(u.joined, start)
+func (u *unwrapper) find(forms formFinder, found func(span, *form)) {
+	forms(u.joined, func(start int, f *form) {
+		joined := f.span(u.joined, start)
 		_, first := u.pieceAt(joined.start)
 		_, last := u.pieceAt(joined.end - 1)
-		found(span{first, last + 1}, id)
+		found(span{first, last + 1}, f)
 	})
 }
 

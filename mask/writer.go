@@ -1,10 +1,10 @@
 package mask
 
 import (
+	"bytes"
 	"io"
 	"slices"
 
-	"cofre/mask/format"
 	"cofre/mask/recognize"
 )
 
@@ -27,20 +27,20 @@ type span struct{ start, end int }
 // unfinished line, full-width lines of base64 or hex, a value of several lines.
 type Writer struct {
 	Masker
-	to      io.Writer
-	tagger  tagger
-	scanner *recognize.Scanner
-	wrapped unwrapper
-	masks   int
+	to     io.Writer
+	tagger tagger
+	masks  int
 
-	// buffer starts at offset base of the stream. These are places in it:
-	buffer   []byte
-	base     int64
+	// raw searches the stream as it is. From the first escape sequence on, plain
+	// searches it too, and is the one that reads shapes.
+	raw   search
+	plain *plainView
+
+	// These are places in the buffer of raw:
 	released int    // all before it has gone out
-	line     int    // the start of the unfinished line; below 0 if that is no longer here
-	matched  int    // forms that start before it have been found
-	unwrapAt int    // where the unwrapper goes on
 	spans    []span // found, and not yet released
+	recalled []span // found by the Memory, and not yet among spans
+	unmasked bool   // a secret was found that VaultOnly lets out
 
 	out []byte
 }
@@ -49,7 +49,7 @@ type Writer struct {
 func (m Masker) NewWriter(to io.Writer) *Writer {
 	w := &Writer{Masker: m, to: to, tagger: m.Key.tagger()}
 	if w.needsScanner() {
-		w.scanner = m.Set.table.NewScanner().Hinted(m.Hint)
+		w.raw.scanner = m.Set.table.NewScanner().Hinted(m.Hint)
 	}
 	return w
 }
@@ -67,17 +67,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 		chunk := rest[:min(len(rest), step)]
 		rest = rest[len(chunk):]
 		w.compact()
-		w.buffer = append(w.buffer, chunk...)
-		if last := lastLineEnd(chunk); last >= 0 {
-			w.line = len(w.buffer) - len(chunk) + last + 1
-		}
-		var err error
-		if len(w.buffer)-w.line > endless {
-			err = w.advance(w.buffer, len(w.buffer)-recognize.Ahead, len(w.buffer)-tail, false)
-		} else if w.line > w.matched {
-			err = w.advance(w.buffer[:w.line], w.line, w.line, false)
-		}
-		if err != nil {
+		if err := w.advance(chunk, false); err != nil {
 			return 0, err
 		}
 	}
@@ -85,61 +75,82 @@ func (w *Writer) Write(p []byte) (int, error) {
 }
 
 // Close releases what was held. It does not close the underlying writer.
-func (w *Writer) Close() error { return w.advance(w.buffer, len(w.buffer), len(w.buffer), true) }
+func (w *Writer) Close() error { return w.advance(nil, true) }
 
-func lastLineEnd(text []byte) int {
-	for i, c := range slices.Backward(text) {
-		if c <= '\r' && (c == '\n' || c == '\r' || c == 0) {
-			return i
-		}
-	}
-	return -1
-}
-
-// advance finds the secrets that start in text before to, and releases the
-// text up to limit, or as far as its shape allows.
-func (w *Writer) advance(text []byte, to, limit int, final bool) error {
-	found := func(s span) { w.add(s) }
-	if len(w.Set.forms) > 0 {
-		from := w.matched
-		w.Set.patterns.Find(text[from:min(len(text), to+maxForm)], func(start, id int) {
-			if from+start < to {
-				found(w.Set.forms[id].span(text, from+start))
-			}
-		})
-	}
-	w.matched = to
-
-	// Even with nothing to find, or holding back would tell that the vault is empty.
-	var hold bool
-	atLine := w.base+int64(w.unwrapAt) == 0 || text[w.unwrapAt-1] == '\n'
-	if w.unwrapAt, hold = w.wrapped.scan(w.Set, text, w.unwrapAt, atLine, final, func(s span, _ int) { w.add(s) }); hold {
-		limit = min(limit, w.unwrapAt)
-	}
-
-	unmasked := false
-	if w.scanner != nil {
-		limit = min(limit, w.scanner.Scan(text, w.base, to, final, func(s recognize.Span) {
-			// Compressed data looks like a setting several times in each gigabyte.
-			if w.Binary && slices.ContainsFunc(text[max(0, s.Start-textAround):s.End], format.IsControl) {
-				return
-			}
-			if s.Sure && !w.VaultOnly || w.Set.weak[string(text[s.Start:s.End])] {
-				found(span{s.Start, s.End})
-			} else if s.Sure {
-				unmasked = true
-			}
-		}))
-	}
-	if unmasked && w.OnUnmasked != nil {
+// advance takes a chunk, and releases the text as far as its shape allows.
+func (w *Writer) advance(chunk []byte, final bool) error {
+	limit := w.find(chunk, final)
+	if w.unmasked && w.OnUnmasked != nil {
 		if err := w.OnUnmasked(); err != nil {
 			return err
 		}
 		if w.OnUnmasked = nil; !w.needsScanner() {
-			w.scanner = nil
+			if w.raw.scanner = nil; w.plain != nil {
+				w.plain.scanner = nil
+			}
 		}
 	}
+	w.merge()
+	admitted, limit := w.admitRecalled(limit)
+	if len(admitted) > 0 {
+		w.spans = append(w.spans, admitted...)
+		w.merge()
+	}
 	return w.release(limit)
+}
+
+// find takes a chunk, and returns the place before which all spans have been found.
+func (w *Writer) find(chunk []byte, final bool) (limit int) {
+	if w.plain == nil && !w.Binary && bytes.IndexByte(chunk, escapeByte) >= 0 {
+		w.plain = &plainView{search: w.raw}
+		w.plain.buffer, w.plain.wrapped, w.raw.scanner = bytes.Clone(w.raw.buffer), unwrapper{}, nil
+	}
+	w.raw.append(chunk)
+	if w.plain == nil {
+		w.raw.advance(&w.Masker, final, w.found)
+		return w.raw.limit
+	}
+	w.plain.take(chunk, final)
+	w.plain.advance(&w.Masker, final, func(s span, from origin) { w.found(w.plain.inStream(s, w.raw.base), from) })
+	// What looks like a sequence may be, or hold, a part of one of the vault's values.
+	w.raw.advance(&Masker{Set: w.Set}, final, w.found)
+	if final {
+		return w.raw.limit
+	}
+	return min(w.raw.limit, w.plain.inStream(span{end: w.plain.limit}, w.raw.base).end)
+}
+
+func (w *Writer) found(s span, from origin) {
+	switch {
+	case from != fromVault && w.VaultOnly:
+		w.unmasked = true
+	case from == byMemory:
+		w.recalled = append(w.recalled, s)
+	default:
+		w.add(s)
+	}
+}
+
+// admitRecalled returns the remembered values that are to be masked, and the limit before the undecided ones.
+// One that covers only a part of another secret is dropped. A caller can put any
+// value into the Memory, and would else see whether that secret starts with a guess.
+func (w *Writer) admitRecalled(limit int) (admitted []span, newLimit int) {
+	cuts := func(at int) bool {
+		next, _ := slices.BinarySearchFunc(w.spans, at, func(s span, at int) int { return s.start - at })
+		return next > 0 && at < w.spans[next-1].end
+	}
+	newLimit = limit
+	w.recalled = slices.DeleteFunc(w.recalled, func(s span) bool {
+		if s.end > limit {
+			newLimit = min(newLimit, s.start)
+			return false
+		}
+		if !cuts(s.start) && !cuts(s.end) {
+			admitted = append(admitted, s)
+		}
+		return true
+	})
+	return admitted, newLimit
 }
 
 // add merges as it goes where it can, so that a match at every byte needs no list.
@@ -151,17 +162,21 @@ func (w *Writer) add(s span) {
 	w.spans = append(w.spans, s)
 }
 
-func (w *Writer) release(limit int) error {
+// merge sorts the spans, and joins those that overlap.
+func (w *Writer) merge() {
 	unmerged := w.spans
 	slices.SortFunc(unmerged, func(a, b span) int { return a.start - b.start })
 	w.spans = w.spans[:0]
 	for _, s := range unmerged {
 		w.add(s)
 	}
+}
 
+func (w *Writer) release(limit int) error {
+	buffer := w.raw.buffer
 	if w.Exact != nil {
 		for _, s := range w.spans {
-			if err := w.Exact(w.buffer[s.start:s.end]); err != nil {
+			if err := w.Exact(buffer[s.start:s.end]); err != nil {
 				return err
 			}
 		}
@@ -177,7 +192,7 @@ func (w *Writer) release(limit int) error {
 				limit = min(limit, s.start)
 				break
 			}
-			w.out = w.tagger.appendMask(append(w.out, w.buffer[w.released:s.start]...), w.buffer[s.start:s.end])
+			w.out = w.tagger.appendMask(append(w.out, buffer[w.released:s.start]...), buffer[s.start:s.end])
 			w.masks++
 		}
 		w.released = max(w.released, s.end)
@@ -185,7 +200,7 @@ func (w *Writer) release(limit int) error {
 	}
 	w.spans = slices.Delete(w.spans, 0, done)
 
-	plain := w.buffer[w.released:max(w.released, limit)]
+	plain := buffer[w.released:max(w.released, limit)]
 	w.released += len(plain)
 	if len(w.out) > 0 {
 		w.out = append(w.out, plain...)
@@ -200,16 +215,21 @@ func (w *Writer) release(limit int) error {
 
 // compact drops what is neither held nor needed as context.
 func (w *Writer) compact() {
-	// A long mask may have gone out ahead of what has been looked at.
-	drop := min(w.released, w.matched, w.unwrapAt) - tail - recognize.Behind
-	if drop < len(w.buffer)/2 {
+	if w.plain != nil {
+		w.plain.compact()
+	}
+	held := w.released
+	if w.plain != nil {
+		held = min(held, w.plain.inStream(span{end: w.plain.limit}, w.raw.base).end)
+	}
+	drop := w.raw.compact(held)
+	if drop == 0 {
 		return
 	}
-	w.buffer = w.buffer[:copy(w.buffer, w.buffer[drop:])]
-	w.base += int64(drop)
-	w.released, w.matched, w.unwrapAt = w.released-drop, w.matched-drop, w.unwrapAt-drop
-	w.line = max(w.line-drop, -endless)
-	for i, s := range w.spans {
-		w.spans[i] = span{s.start - drop, s.end - drop}
+	w.released -= drop
+	for _, spans := range [][]span{w.spans, w.recalled} {
+		for i, s := range spans {
+			spans[i] = span{s.start - drop, s.end - drop}
+		}
 	}
 }

@@ -2,10 +2,12 @@ package gate
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"cofre/mask"
+	"cofre/policy"
 	"cofre/vault"
 )
 
@@ -18,14 +20,63 @@ type maskCache struct {
 	mu      sync.Mutex
 	secrets *vault.Secrets
 	set     *mask.Set
+	jobs    []jobExposure // the newest last
+
+	memory atomic.Pointer[mask.Memory] // replaced at each lock
 }
 
-func newMaskCache() *maskCache { return &maskCache{key: mask.NewKey(), empty: mask.NewSet(nil, nil)} }
+// maxJobs is how many jobs' exposures are kept.
+const maxJobs = 1024
+
+type jobExposure struct {
+	id string
+	policy.Exposure
+}
+
+func newMaskCache() *maskCache {
+	c := &maskCache{key: mask.NewKey(), empty: mask.NewSet(nil, nil)}
+	c.memory.Store(new(mask.Memory))
+	return c
+}
+
+// HintOf turns an exposure into the masker's hint for stdout or a file.
+func HintOf(e policy.Exposure) mask.Hint {
+	return mask.Hint{Files: e.Files, Bare: e.Level >= policy.ShowsSecret, Only: e.Level == policy.OnlySecret}
+}
+
+// StderrHintOf is HintOf for stderr, where a secret shows in a message or a trace.
+func StderrHintOf(e policy.Exposure) mask.Hint {
+	return mask.Hint{Files: e.Files, Bare: e.Level >= policy.UsesSecret}
+}
+
+// exposureOf returns the exposure of a request that is about to run.
+func (c *maskCache) exposureOf(r request) policy.Exposure {
+	e := r.plan.Exposure
+	if r.script.Text != "" {
+		e = e.And(policy.ExposureOf(r.script.Text))
+	}
+	if r.plan.Job == "" {
+		return e
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if i := slices.IndexFunc(c.jobs, func(j jobExposure) bool { return j.id == r.plan.Job }); i >= 0 {
+		return c.jobs[i].Exposure
+	}
+	if e.Level > policy.NoSecret || len(e.Files) > 0 {
+		// A job's log has its stderr too.
+		if e.Level > policy.NoSecret {
+			e.Level = max(e.Level, policy.ShowsSecret)
+		}
+		c.jobs = append(c.jobs[max(0, len(c.jobs)+1-maxJobs):], jobExposure{r.plan.Job, e})
+	}
+	return policy.Exposure{} // a start prints only the job's ID
+}
 
 // Masker returns the masker for an entry's output. The entry may be nil. With
 // an error, the masker knows no vault values, but still knows the shapes of secrets.
 func (g *Gate) Masker(ctx context.Context, entry *vault.Entry) (mask.Masker, error) {
-	m := mask.Masker{Set: g.masks.empty, Key: g.masks.key}
+	m := mask.Masker{Set: g.masks.empty, Key: g.masks.key, Memory: g.masks.memory.Load()}
 	if entry != nil {
 		m.Key, m.VaultOnly = m.Key.For(entry.ID), entry.Settings.Rules.MaskVaultOnly
 	}
@@ -51,9 +102,10 @@ func (c *maskCache) setOf(secrets *vault.Secrets, locks int64) *mask.Set {
 	return set
 }
 
-// ForgetSecrets drops the gate's copy of the vault's values. It is called after each lock.
+// ForgetSecrets drops the gate's copy of the vault's values, and the secrets that it has seen. It is called after each lock.
 func (g *Gate) ForgetSecrets() {
 	g.masks.locks.Add(1)
+	g.masks.memory.Store(new(mask.Memory))
 	g.masks.mu.Lock()
 	defer g.masks.mu.Unlock()
 	g.masks.secrets, g.masks.set = nil, nil

@@ -44,6 +44,7 @@ var errVaultValueInBinary = fault.Inexact.New("the binary output holds one of th
 // An outputStream is an action's stdout or stderr. An action that was cut off may still write to it after finish.
 type outputStream struct {
 	grant *Grant
+	hint  mask.Hint
 	to    struct{ io.Writer } // finish redirects it
 
 	mu      sync.Mutex
@@ -56,16 +57,16 @@ type outputStream struct {
 	stopped   bool
 }
 
-func newOutputStream(grant *Grant, output Output, to io.Writer) *outputStream {
-	s := &outputStream{grant: grant}
-	s.to.Writer, s.text = to, grant.textMasker().NewWriter(&s.to)
+func newOutputStream(grant *Grant, output Output, hint mask.Hint, to io.Writer) *outputStream {
+	s := &outputStream{grant: grant, hint: hint}
+	s.to.Writer, s.text = to, grant.textMasker(hint).NewWriter(&s.to)
 	switch output {
 	case TextOrData:
 		s.sniffer = new(format.Sniffer)
 	case Data:
-		s.data = grant.inspect(to).Hold()
+		s.data = grant.inspect(hint, to).Hold()
 	case Exact:
-		s.data = grant.inspect(to)
+		s.data = grant.inspect(hint, to)
 	case Protocol:
 		s.data = grant.watch(to)
 	case ExactFiles, MaskedFiles:
@@ -109,7 +110,7 @@ func (s *outputStream) write(p []byte, final bool) (err error) {
 		return err
 	}
 	if f.IsData() {
-		s.data = s.grant.inspect(s.to.Writer).Hold()
+		s.data = s.grant.inspect(s.hint, s.to.Writer).Hold()
 	} else {
 		s.data = s.grant.guardBinary(s.to.Writer)
 	}

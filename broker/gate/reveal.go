@@ -21,7 +21,15 @@ var revealReasons = map[mask.Finding]string{
 
 // Inspect returns a writer that passes an exact copy on to w. It fails before
 // the first secret, unless that may leave. It must be closed at the end of a whole copy.
-func (g *Grant) Inspect(w io.Writer) io.WriteCloser { return g.inspect(w) }
+func (g *Grant) Inspect(path string, w io.Writer) io.WriteCloser { return g.inspect(fileHint(path), w) }
+
+func fileHint(path string) mask.Hint { return HintOf(policy.ExposureOfFile(path)) }
+
+func (g *Grant) hinted(hint mask.Hint) mask.Masker {
+	m := g.request.masker
+	m.Hint = hint
+	return m
+}
 
 // InspectForServer is Inspect for a copy that goes to another server and not to
 // the caller, so that only the vault's values need approval.
@@ -35,19 +43,19 @@ func (g *Grant) InspectForServer(w io.Writer) io.WriteCloser {
 }
 
 // Mask returns a whole file with masks in place of its secrets.
-func (g *Grant) Mask(content []byte) ([]byte, error) {
-	masked, count, err := g.textMasker().Copy(content)
+func (g *Grant) Mask(path string, content []byte) ([]byte, error) {
+	masked, count, err := g.textMasker(fileHint(path)).Copy(content)
 	g.masks.Add(int64(count))
 	return masked, err
 }
 
 // Restore turns each mask in edited back into the secret that it stands for in current.
-func (g *Grant) Restore(edited, current []byte) ([]byte, error) {
-	return g.request.masker.Restore(edited, current)
+func (g *Grant) Restore(path string, edited, current []byte) ([]byte, error) {
+	return g.hinted(fileHint(path)).Restore(edited, current)
 }
 
-func (g *Grant) inspect(w io.Writer) *mask.Inspector {
-	return g.request.masker.NewInspector(g.running, w, g.allow)
+func (g *Grant) inspect(hint mask.Hint, w io.Writer) *mask.Inspector {
+	return g.hinted(hint).NewInspector(g.running, w, g.allow)
 }
 
 func (g *Grant) watch(w io.Writer) io.WriteCloser {
@@ -65,8 +73,8 @@ func (g *Grant) guardBinary(w io.Writer) io.WriteCloser {
 }
 
 // textMasker records it when cofre.mask lets one of the server's secrets out.
-func (g *Grant) textMasker() mask.Masker {
-	m := g.request.masker
+func (g *Grant) textMasker(hint mask.Hint) mask.Masker {
+	m := g.hinted(hint)
 	m.OnUnmasked = func() error {
 		_, err := g.allow(mask.OwnSecret)
 		return err

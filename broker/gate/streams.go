@@ -28,8 +28,9 @@ func attach(ctx context.Context, grant *Grant, in *input) *guardedStreams {
 	if stdin := in.reader(ctx); stdin != nil {
 		s.Stdin = io.TeeReader(stdin, countingWriter{io.Discard, &s.in})
 	}
-	s.stdout = newOutputStream(grant, grant.request.plan.Output, countingWriter{stdout, &s.out})
-	s.stderr = newOutputStream(grant, Text, countingWriter{stderr, &s.err})
+	exposure := grant.gate.masks.exposureOf(grant.request)
+	s.stdout = newOutputStream(grant, grant.request.plan.Output, HintOf(exposure), countingWriter{stdout, &s.out})
+	s.stderr = newOutputStream(grant, Text, StderrHintOf(exposure), countingWriter{stderr, &s.err})
 	s.Stdout, s.Stderr = s.stdout, s.stderr
 	return s
 }

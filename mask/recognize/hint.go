@@ -6,6 +6,8 @@ type Hint struct {
 	Files []string
 	// Bare is set if a secret was asked for, so that a value with no name may be that secret.
 	Bare bool
+	// Only is set beside Bare if the output is that secret and nothing else.
+	Only bool
 }
 
 // Hinted gives the Scanner a hint. It must be called before the first Scan.

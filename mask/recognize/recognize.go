@@ -36,6 +36,7 @@ type Span struct {
 type Scanner struct {
 	table *Table
 	hint  Hint
+	bare  bareLines
 
 	// These are offsets in the stream.
 	stopped  int64           // what the last call returned

@@ -86,6 +86,7 @@ func (w *walker) fed(s *syntax.Stmt, in feeding, piped bool) feeding {
 func (w *walker) input(r *syntax.Redirect, target Word) {
 	switch r.Op {
 	case syntax.RdrIn:
+		w.Inputs = append(w.Inputs, target.Text)
 		if target.MayBeUnder("/dev/tcp/") || target.MayBeUnder("/dev/udp/") {
 			w.hazard(r, "may open a network connection")
 		}

@@ -20,6 +20,8 @@ import (
 type Script struct {
 	Calls   []Call
 	Hazards []Hazard
+	// Inputs are the files that redirections read.
+	Inputs []string
 	// MayRead is set if the shell itself may read the line's stdin, or hand it on in a way that no call shows.
 	MayRead bool
 	// Redirects is set if the line has a redirection other than 2>/dev/null.

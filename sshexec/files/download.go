@@ -19,7 +19,7 @@ type Filter struct {
 	Inspect func(path string, to io.Writer) io.WriteCloser
 	// Rewrite, if set, takes the place of Inspect and replaces each file's
 	// content. A file past MaxEditable is then a PathError.
-	Rewrite func(content []byte) ([]byte, error)
+	Rewrite func(path string, content []byte) ([]byte, error)
 }
 
 // Send reads the files and writes an archive, which is complete only if it succeeds.
@@ -68,7 +68,7 @@ func (f *downloader) file(workers *workerGroup, path string, header archive.Entr
 	}
 	return f.withArchiveLock(workers, func() error {
 		if f.Rewrite != nil {
-			if content, err = f.Rewrite(content); err != nil {
+			if content, err = f.Rewrite(path, content); err != nil {
 				return err
 			}
 		}

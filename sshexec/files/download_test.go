@@ -93,7 +93,7 @@ func TestDownloadHooks(t *testing.T) {
 		r.write("small", "text", 0o600)
 		r.write("large", "", 0o600)
 		r.check(os.Truncate(r.path("large"), MaxEditable+1))
-		twice := func(content []byte) ([]byte, error) { return bytes.Repeat(content, 2), nil }
+		twice := func(_ string, content []byte) ([]byte, error) { return bytes.Repeat(content, 2), nil }
 		if got, err := r.get(Download{Path: "small", Rewrite: twice}); got != "texttext" {
 			r.Errorf("got %q and error %v", got, err)
 		}

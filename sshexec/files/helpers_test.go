@@ -211,7 +211,7 @@ type Download struct {
 	Recursive bool
 	Admit     func([]File) error
 	Inspect   func(string, io.Writer) io.WriteCloser
-	Rewrite   func([]byte) ([]byte, error)
+	Rewrite   func(string, []byte) ([]byte, error)
 }
 
 func (r *rig) Download(ctx context.Context, d Download, to io.Writer) error {

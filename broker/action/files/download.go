@@ -2,7 +2,6 @@ package files
 
 import (
 	"context"
-	"io"
 
 	"cofre/broker/action/run"
 	"cofre/broker/dial"
@@ -36,7 +35,7 @@ func (d Download) Plan() (gate.Plan, error) {
 // Run implements gate.Action. The caller keeps nothing of an archive that is not complete.
 func (d Download) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) (gate.Exit, error) {
 	r := d.Request
-	filter := sshfiles.Filter{Inspect: func(_ string, to io.Writer) io.WriteCloser { return grant.Inspect(to) }}
+	filter := sshfiles.Filter{Inspect: grant.Inspect}
 	if r.Masked {
 		filter = sshfiles.Filter{Rewrite: grant.Mask}
 	}

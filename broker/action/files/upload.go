@@ -116,7 +116,7 @@ func restorer(grant *gate.Grant) func(path string, content []byte, current func(
 				fault.Refused.Errorf("%s is refused: it holds masks, which turn back only in a file that has their secrets", printable.ShellWord(path)),
 				"upload it to where it came from, or first copy that file here with cp on the server")
 		}
-		if content, err = grant.Restore(content, now); err != nil {
+		if content, err = grant.Restore(path, content, now); err != nil {
 			return nil, notRestored(printable.ShellWord(path), err)
 		}
 		return content, nil

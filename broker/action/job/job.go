@@ -44,6 +44,8 @@ type action struct {
 	sudo      bool
 	arguments []string
 	output    gate.Output
+	exposure  policy.Exposure
+	job       string // whose output the action starts or prints
 	invalid   error
 }
 
@@ -52,10 +54,11 @@ func Start(pools *dial.Pools, request wire.Run) gate.Action {
 	line := string(request.Command)
 	// A job outlives the ticket that sudo would give its shell, so all of it is root's.
 	asRoot := request.Sudo || cmdline.StartsWithSudo(line)
+	id := strings.ToLower(rand.Text()[:8])
 	return action{
 		pools: pools, op: "job start", summary: "(detached) " + line, sudo: asRoot, invalid: run.CheckLine(line),
 		need:      gate.Need{Entry: request.Entry, Intent: policy.StartJob{Line: line, Sudo: asRoot}},
-		arguments: []string{"start", strings.ToLower(rand.Text()[:8]), line},
+		arguments: []string{"start", id, line}, job: id, exposure: policy.ExposureOf(line),
 	}
 }
 
@@ -74,7 +77,7 @@ func Logs(pools *dial.Pools, request wire.JobLogs) gate.Action {
 		lines, output = strconv.Itoa(request.Lines), gate.Text
 	}
 	logs := onJob(pools, "logs", gate.Need{Entry: request.Entry, Intent: policy.ReadJobs{}}, request.ID, lines)
-	logs.output = output
+	logs.output, logs.job = output, logs.arguments[1]
 	return logs
 }
 
@@ -106,6 +109,7 @@ func onJob(pools *dial.Pools, verb string, need gate.Need, typedID string, more 
 func (a action) Plan() (gate.Plan, error) {
 	plan := gate.Plan{Op: a.op, Summary: run.AsRoot(a.sudo, a.summary), Needs: []gate.Need{a.need}, Input: gate.UnusedInput, Output: a.output}
 	plan.Preflight = run.CheckSudo(a.pools, a.sudo)
+	plan.Exposure, plan.Job = a.exposure, a.job
 	return plan, a.invalid
 }
 

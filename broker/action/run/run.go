@@ -36,7 +36,7 @@ func (c Command) Plan() (gate.Plan, error) {
 	line := string(c.Request.Command)
 	plan := gate.Plan{Op: c.Request.Op(), Summary: line, Needs: []gate.Need{{Entry: c.Request.Entry, Intent: c.intent()}}}
 	traffic := policy.TrafficOf(line)
-	plan.Input = inputs[traffic.Input]
+	plan.Input, plan.Exposure = inputs[traffic.Input], policy.ExposureOf(line)
 	switch {
 	case traffic.Protocol != policy.NoProtocol:
 		plan.Input, plan.Output = gate.ProtocolInput, gate.Protocol

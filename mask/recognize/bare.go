@@ -1,0 +1,206 @@
+package recognize
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+)
+
+// shortestBare is the length of the shortest value that its shape alone can mark as a password.
+const shortestBare = 8
+
+// bareLines is where ScanBare stands in the stream.
+type bareLines struct {
+	next     int64
+	skipping bool // the line at next is too long, and started earlier
+	armoured bool // in a PEM block, which has a rule of its own
+}
+
+// ScanBare finds the values that only the hint marks as secrets. It is called as
+// Scan is, but holds nothing back. Each span is to be masked, and is Sure if the
+// hint leaves no doubt about it. Lines longer than Ahead are skipped.
+func (s *Scanner) ScanBare(text []byte, base int64, to int, final bool, found func(Span)) {
+	b := &s.bare
+	at := int(b.next - base)
+	for at < to {
+		end := inLine.skip(text, at)
+		if end == len(text) && !final {
+			at, b.skipping = to, true
+			break
+		}
+		switch line := text[at:end]; {
+		case b.skipping || len(line) > Ahead:
+		case bytes.Contains(line, []byte("-----BEGIN ")) || b.armoured && !has(line, 0, "-----") && len(bytes.Fields(line)) <= 1:
+			b.armoured = !bytes.Contains(line, []byte("-----END "))
+		default:
+			b.armoured = false
+			s.bareLine(text[:end], at, found)
+		}
+		at, b.skipping = end+1, false
+	}
+	b.next = base + int64(at)
+}
+
+// bareLine reads the line that starts at at, and ends text.
+func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
+	at = blank.skip(text, at)
+	text = text[:max(at, blank.back(text, len(text), len(text)))]
+	if start, end := unquoted(text, at, len(text)); start < end && s.isWholeValue(text[start:end]) {
+		found(Span{start, end, s.hint.Only})
+		return
+	}
+	var name []byte
+	for at < len(text) {
+		start, end := nextField(text, at)
+		if at = max(end, at+1); start == end {
+			continue
+		}
+		// The name may be part of the word, or a word of its own.
+		if split := s.nameEnd(text[start:end]); split > 0 {
+			name, start = text[start:start+split], min(end, start+split+1)
+		}
+		value := bytes.TrimRight(text[start:end], ".,;:")
+		switch rest := bytes.TrimLeft(upTo(text, at+8)[min(at, len(text)):], blanks+quotes); {
+		case !slices.ContainsFunc(value, func(c byte) bool { return alphanumeric[c] }):
+			continue
+		case s.isBareValue(value, name):
+			found(Span{start, start + len(value), false})
+			name = nil
+		case has(value, 0, "ssh-"), has(value, 0, "ecdsa-"):
+			name = []byte("public")
+		case has(rest, 0, "="), has(rest, 0, ":"), has(rest, 0, ",") && oneOf(peek(text, end), quotes), peek(text, start+len(value)) == ':':
+			name = value
+		default:
+			name = nil
+		}
+	}
+}
+
+func unquoted(text []byte, start, end int) (int, int) {
+	if end-start > 2 && oneOf(text[end-1], ",;") && oneOf(text[end-2], quotes) {
+		end--
+	}
+	if end-start >= 2 && oneOf(text[start], quotes) && text[end-1] == text[start] {
+		return start + 1, end - 1
+	}
+	return start, end
+}
+
+var (
+	inBareField = allBut(blanks + quotes + "|")
+	opensField  = chars(blanks + quotes + "|,([{")
+	inHost      = chars(lowers + digits + ".-_:@/")
+	inFileName  = chars(alphanumerics + "._-/~")
+)
+
+// nextField returns the next word, cell or quoted text.
+func nextField(text []byte, at int) (start, end int) {
+	start = opensField.skip(text, at)
+	end = inBareField.skip(text, start)
+	if !oneOf(peek(text, start-1), quotes) {
+		end = start + len(bytes.TrimRight(text[start:end], ")]},"))
+	}
+	return start, end
+}
+
+// nameEnd returns where the = or : stands in a word like NAME=value or user:password, or else 0.
+func (s *Scanner) nameEnd(word []byte) int {
+	end := inName.skip(word, 0)
+	if !oneOf(peek(word, end), "=:,") || has(word, end, "://") || end >= shortestBare && oneOf(peek(word, end+1), "=\x00") && shapeOf(word[:end]).breaks > 3 {
+		return 0
+	}
+	if sh := shapeOf(word[:end]); sh.breaks*4 > sh.size && !digit.all(word[:end]) {
+		return 0
+	}
+	return end
+}
+
+// isWholeValue judges a line that may be nothing but the secret.
+func (s *Scanner) isWholeValue(text []byte) bool {
+	sh := shapeOf(text)
+	if len(text) < 6 || isPlainlyNoSecret(text, sh) || bytes.Contains(text, []byte(`":`)) || bytes.Contains(text, []byte("</")) {
+		return false
+	}
+	roles, mentionsStem := s.wordsOf(text)
+	if sh.has(blankClass) {
+		// A passphrase has words alone, and a message has punctuation or small words.
+		return s.hint.Only && !sh.has(symbolClass) && roles&(prose|setting) == 0 && !mentionsStem && sh.count(blankClass) >= 2 && sh.count(upperClass) == 0
+	}
+	if end := s.nameEnd(text); end > 0 {
+		// With Only, this may be a password that has such a sign.
+		_, named := s.wordsOf(text[:end])
+		if !s.hint.Only || named || end+1 == len(text) || end >= 4 && shapeOf(text[:end]).breaks == 0 && !lower[text[0]] && upper[text[1]] {
+			return false
+		}
+	}
+	if sh.plain() && (mentionsStem && sh.count(joinerClass) < 3 || s.table.words.is(text, setting)) {
+		return false
+	}
+	if s.hint.Only {
+		return true
+	}
+	if bytes.Count(text, []byte("|")) > 0 && shapeOf(text[:bytes.IndexByte(text, '|')]).plain() || isHostOrFile(text, sh) {
+		return false
+	}
+	return len(text) >= shortestBare && (sh.has(digitClass) && sh.has(letterClasses) && (!mentionsStem || !sh.has(joinerClass)) || looksLikePassword(sh) || isPassphrase(text, sh))
+}
+
+// isBareValue judges a word among others. Its name is nil if it has none.
+func (s *Scanner) isBareValue(text, name []byte) bool {
+	sh := shapeOf(text)
+	if len(text) < shortestBare || isPlainlyNoSecret(text, sh) || isHostOrFile(text, sh) || isCode(text, sh, value{}) && !sh.random() {
+		return false
+	}
+	const shortID = 12
+	if roles, mentionsStem := s.wordsOf(name); roles&describes != 0 && !mentionsStem || publicName.Match(name) {
+		return false
+	}
+	if sh.random() {
+		return !isUUID(text) || name != nil
+	}
+	return looksLikePassword(sh) && (len(text) != shortID || !hexadecimal.all(text))
+}
+
+var (
+	publicName = regexp.MustCompile(`(?i)(^|[_.-])(public|pub|ids?|uu?id|name|sha\d*|md5|digest|checksum|commit|revision|certificate|crt|image|tag)($|[_.-])|[a-z](Id|ID|Name)$`)
+	timestamp  = regexp.MustCompile(`^\[?(\d{4}-\d\d-\d\d|\d\d/\w{3}/\d{4}|\d\d:\d\d:\d\d)`)
+)
+
+func isPlainlyNoSecret(text []byte, sh shape) bool {
+	return isPlaceholder(text, sh) && !looksLikePassword(sh) || isLocation(text, sh) && (!looksLikePassword(sh) || inPath.all(text) || bytes.Contains(text, []byte("://"))) ||
+		!sh.has(letterClasses) && !digit.all(text) || has(text, 0, "${") || has(text, 0, "--") || hasFold(text, 0, "sha256:") ||
+		digit[peek(text, 1)] && timestamp.Match(text) || bytes.Contains(text, []byte(maskPrefix))
+}
+
+// isHostOrFile knows host names, mail addresses, images, versions and relative paths.
+func isHostOrFile(text []byte, sh shape) bool {
+	if inHost.all(text) {
+		return bytes.ContainsAny(text, "./") && (!sh.random() || sh.count(joinerClass) > 2)
+	}
+	return inFileName.all(text) && bytes.ContainsAny(text, "./") && sh.breaks*5 < sh.size && !digit[text[len(text)-1]]
+}
+
+func isUUID(text []byte) bool { return len(text) == 36 && text[8] == '-' && inUUID.all(text) }
+
+// looksLikePassword knows the mixtures that people and generators make, and that names do not have.
+func looksLikePassword(sh shape) bool {
+	switch {
+	case sh.size < shortestBare || sh.has(blankClass) || !sh.has(letterClasses):
+		return false
+	case sh.random():
+		return true
+	case sh.has(digitClass) && sh.has(lowerClass) && sh.has(upperClass):
+		return sh.has(symbolClass) || sh.count(digitClass) >= 3 || sh.breaks*4 >= sh.size
+	}
+	return sh.breaks*3 >= sh.size && (sh.size >= 10 || sh.has(symbolClass))
+}
+
+func isPassphrase(text []byte, sh shape) bool {
+	return sh.size >= 20 && bytes.Count(text, []byte("-")) >= 3 && sh.count(joinerClass) == bytes.Count(text, []byte("-")) && !sh.has(symbolClass|blankClass)
+}
+
+// IsDistinctive reports whether a secret is unlikely to occur as anything else, such as a word, a name or a version.
+func IsDistinctive(value []byte) bool {
+	sh := shapeOf(value)
+	return looksLikePassword(sh) && !isHostOrFile(value, sh) || isPassphrase(value, sh) || sh.noise()
+}

@@ -1,0 +1,245 @@
+package policy
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"cofre/internal/cmdline"
+	"cofre/internal/secretfile"
+	"cofre/policy/program"
+	"cofre/policy/shell"
+)
+
+// An Exposure is what a request tells of the secrets in its output.
+type Exposure struct {
+	// Files are the words that may name a file that is read.
+	Files []string
+	Level Level
+}
+
+// A Level is how directly a request handles a secret.
+type Level int
+
+// The levels, from the lowest.
+const (
+	NoSecret    Level = iota
+	UsesSecret        // an error message or a trace could show it
+	ShowsSecret       // the output may have it, with no name
+	OnlySecret        // the output is that secret and nothing else
+)
+
+const (
+	maxExposedFiles = 64
+	// maxExposedWord bounds the part of a word that is searched for names.
+	maxExposedWord = 4 << 10
+)
+
+// ExposureOfFile is the exposure of a file's whole content.
+func ExposureOfFile(path string) Exposure { return Exposure{[]string{path}, levelOfFile(path)} }
+
+func levelOfFile(path string) Level {
+	switch {
+	case !secretfile.Suggests(path):
+		return NoSecret
+	case secretfile.HoldsOne(path):
+		return OnlySecret
+	}
+	return ShowsSecret
+}
+
+// And returns the exposure of a command together with its script.
+func (e Exposure) And(script Exposure) Exposure {
+	return Exposure{slices.Concat(e.Files, script.Files), max(min(e.Level, ShowsSecret), script.Level)}
+}
+
+// ExposureOf reads a shell line or a script. In SQL and other code, it finds the names alone.
+func ExposureOf(line string) Exposure {
+	var x exposer
+	x.script(line[:min(len(line), cmdline.MaxBytes)], 0)
+	if x.Level == UsesSecret && x.echoes {
+		x.Level = ShowsSecret
+	}
+	if x.Level == OnlySecret && x.others {
+		x.Level = ShowsSecret
+	}
+	return x.Exposure
+}
+
+// An exposer follows a line through its calls.
+type exposer struct {
+	Exposure
+	echoes bool // a variable or a substitution is printed
+	others bool // something else may be printed beside the secret
+	work   int
+}
+
+func set(names string) func(string) bool {
+	list := strings.Fields(names)
+	return func(name string) bool { return slices.Contains(list, name) }
+}
+
+var (
+	// summarizes prints facts about its input, and none of its content.
+	summarizes = set("wc md5sum sha1sum sha256sum sha512sum cksum b2sum cmp ls stat file du df find namei getfacl lsattr realpath readlink which")
+	isSilent   = set("cd test [ true false exit chmod chown chgrp rm cp mv ln touch mkdir install shred umask sleep")
+	copies     = set("cat head tail tac less more tee base64 tr xargs strings bat")
+	cuts       = set("cut awk gawk sed jq yq xmllint")
+	searches   = set("grep egrep fgrep zgrep rg")
+	prints     = set("echo printf")
+	gets       = regexp.MustCompile(`(?i)printenv|(^|[^a-z])h?get|read|show|lookup|print|echo|select|output|view|eval`)
+	// A flag that takes a credential uses that credential, and does not print it.
+	takesSecret = regexp.MustCompile(`^(-[iHu]|--(header|env-file|user|data.*|defaults.*file|kubeconfig))$`)
+	asksByFlag  = regexp.MustCompile(`^--?(show|print|get|reveal|generate|with-decryption|decrypt)`)
+	assignment  = regexp.MustCompile(`^([\w.-]+)=(.+)`)
+	listsOnly   = regexp.MustCompile(`^(-[a-zA-Z]*[clLq][a-zA-Z]*|--(count|quiet|files-with.*))$`)
+	onlyMatches = regexp.MustCompile(`^(-[a-zA-Z]*[oA][a-zA-Z0-9]*|--only-matching)$`)
+	traces      = regexp.MustCompile(`^-[a-z]*x[a-z]*$`)
+	pathLike    = regexp.MustCompile(`[\w./~*@-]+`)
+)
+
+func (x *exposer) script(text string, depth int) {
+	script, err := shell.Parse(text, shell.Place{}, MaxDepth-depth)
+	if x.work += len(text); err != nil || x.work > maxWork {
+		return
+	}
+	// A call's output is hidden if it goes to a file, or down a pipe that ends in a summary or a file.
+	hidden, cut := map[shell.Stream]bool{shell.File: true}, map[shell.Stream]bool{}
+	shows := len(script.Calls) == 0
+	for _, c := range slices.Backward(script.Calls) {
+		name, _ := program.Name(c.Words[0])
+		hides := hidden[c.Stdout] || summarizes(name) || isSilent(name) || searches(name) && hasFlag(c, listsOnly)
+		if c.Stdin > 0 {
+			hidden[c.Stdin], cut[c.Stdin] = hides, cut[c.Stdout] || !searches(name) && name != "head" && name != "tail" && name != "sort"
+		}
+		if !hides {
+			x.call(c, cut[c.Stdout] || c.Stdout == shell.Elsewhere, depth)
+		}
+		shows = shows || !hides
+		x.others = x.others || hides && !isSilent(name) && c.Stdout == shell.Own
+	}
+	for _, file := range script.Inputs {
+		if x.file(file); shows {
+			x.Level = max(x.Level, min(levelOfFile(file), ShowsSecret))
+		}
+	}
+}
+
+func hasFlag(c shell.Call, flag *regexp.Regexp) bool {
+	return slices.ContainsFunc(c.Words[1:], func(w shell.Word) bool { return flag.MatchString(w.Text) })
+}
+
+func (x *exposer) file(path string) {
+	if len(x.Files) < maxExposedFiles && !strings.ContainsAny(path, " \n") && !slices.Contains(x.Files, path) {
+		x.Files = append(x.Files, path)
+	}
+}
+
+// call notes what a call prints. If cut is set, a later call may take the names off.
+func (x *exposer) call(c shell.Call, cut bool, depth int) {
+	for _, w := range c.Words {
+		x.work += len(w.Text) + 1
+	}
+	if depth >= MaxDepth || x.work > maxWork {
+		return
+	}
+	name, _ := program.Name(c.Words[0])
+	if (name == "set" || startsSh(c.Words[0])) && hasFlag(c, traces) {
+		x.Level = max(x.Level, UsesSecret)
+	}
+	if effect := program.Trace(c); len(effect.Calls)+len(effect.Scripts) > 0 {
+		for _, inner := range effect.Calls {
+			inner.Wiring = c.Wiring
+			if name, _ := program.Name(inner.Words[0]); !summarizes(name) && !isSilent(name) {
+				x.call(inner, cut, depth+1)
+			}
+		}
+		for _, inner := range effect.Scripts {
+			x.script(inner, depth+1)
+		}
+		if name == "find" || name == "xargs" {
+			x.Level = max(x.Level, min(x.words(c, "cat", cut), ShowsSecret))
+		}
+		return
+	}
+	level := x.words(c, name, cut)
+	if c.Input != "" && c.Stdin <= 0 && mentions(c.Input) {
+		level = max(level, ShowsSecret)
+	}
+	filters := c.Stdin > 0 && (copies(name) || cuts(name))
+	x.others = x.others || level < OnlySecret && !filters && level != UsesSecret && (len(c.Words) > 1 || !prints(name))
+	if c.Stdout == shell.Elsewhere || name == "." || name == "source" {
+		level = min(level, UsesSecret)
+	}
+	x.Level = max(x.Level, level)
+}
+
+func mentions(text string) bool { return secretfile.Mentions(text[:min(len(text), maxExposedWord)]) }
+
+// words returns the highest level that a word of a call has.
+func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
+	args := c.Words[1:]
+	if c.Guessed || strings.Contains(name, ".") && name != "." {
+		args = c.Words // it may be code
+	}
+	text, _ := shell.Join(c.Words)
+	getter := copies(name) || cuts(name) || searches(name) || gets.MatchString(text[:min(len(text), maxExposedWord)])
+	reader := copies(name) || cuts(name) || searches(name)
+	if mentions(name) && name != "passwd" {
+		level = ShowsSecret
+	}
+	previous, files := "", 0
+	for _, w := range args {
+		word := w.Text[:min(len(w.Text), maxExposedWord)]
+		flag, value := previous, word
+		if previous = ""; strings.HasPrefix(word, "-") {
+			previous = word
+		}
+		if parts := assignment.FindStringSubmatch(word); parts != nil && !reader {
+			flag, value, previous = parts[1], parts[2], ""
+		}
+		if previous == "" && !prints(name) {
+			x.file(value)
+		}
+		own := NoSecret
+		switch {
+		case prints(name):
+			if w.Kind > shell.Home && strings.Contains(word, "$") {
+				x.echoes = true
+				own = levelOfName(word[strings.IndexByte(word, '$'):], len(args) <= 2 && word[0] == '$')
+			}
+		case previous != "" && asksByFlag.MatchString(word) && (mentions(word) || strings.Contains(word, "decrypt")):
+			own = ShowsSecret
+		case !reader && (previous != "" || w.Kind > shell.Home && !w.Files || takesSecret.MatchString(flag) || isCredentialFlag(flag)):
+			own = min(max(levelOfName(word, false), levelOfFile(value)), UsesSecret)
+		case reader && secretfile.Suggests(value):
+			own, files = levelOfFile(value), files+1
+			if files > 1 || w.Kind > shell.Home {
+				return ShowsSecret // there may be headings
+			}
+		case copies(name), searches(name) && !cut && !hasFlag(c, onlyMatches):
+		case previous == "":
+			own = levelOfName(value, getter && !strings.Contains(value, ","))
+			if own == NoSecret && slices.ContainsFunc(pathLike.FindAllString(value, maxExposedFiles), secretfile.Is) {
+				own = ShowsSecret
+			}
+		}
+		level = max(level, own)
+	}
+	return level
+}
+
+func isCredentialFlag(flag string) bool {
+	return flag != "--key" && !asksByFlag.MatchString(flag) && secretfile.Names(flag) || strings.HasSuffix(flag, "-file") && mentions(flag)
+}
+
+// levelOfName grades a word that may ask for a value. If alone is set, that value is all that the call prints.
+func levelOfName(word string, alone bool) Level {
+	switch {
+	case !mentions(word):
+		return NoSecret
+	case alone && secretfile.Names(word):
+		return OnlySecret
+	}
+	return ShowsSecret
+}
