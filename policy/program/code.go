@@ -18,9 +18,9 @@ const (
 // The ways to lose stored data that no verb announces.
 var dataHarms = []harm{
 	{names: databaseClients, finds: restoring},
-	{names: "curl wget", words: "DELETE|delete|-XDELETE|--request=DELETE|--method=DELETE|*/_delete_by_query*|*/delete_series*", except: "*cache*", does: "asks a service to delete data"},
+	{names: "curl wget", words: "DELETE|delete|-XDELETE|--request=DELETE|--method=DELETE|*/_delete_by_query*|*/delete_series*|*/_restore*|*/purge|*/reset", except: "*cache*", does: "asks a service to delete data"},
 	{names: "curl", finds: func(c shell.Call) string { return codeDamage("", c) }},
-	{names: "docker podman docker-compose podman-compose", words: "down|prune|rm -v|-fv|-vf|--volumes", does: "deletes volumes and their data"},
+	{names: "docker podman docker-compose podman-compose", words: "down|prune|rm -v|-?v|-v?|-??v|--volumes", does: "deletes volumes and their data"},
 	{names: "kubectl oc", words: "scale --replicas=0|0", does: stopsService},
 	{names: "kubectl oc", words: "replace --force", does: "deletes resources before it creates them again"},
 	{names: "terraform tofu terragrunt", words: "apply -auto-approve|--auto-approve|-replace*", does: "may replace or delete infrastructure with no review"},
@@ -32,6 +32,8 @@ var dataHarms = []harm{
 	{names: "drush", words: "si|site:install|site-install|sql-sync|sql:sync|sql-create|sql:create", does: "replaces the site's database"},
 	{names: "rails rake bundle", words: "db:setup|VERSION=0", does: "replaces the tables of the database"},
 	{names: "mariabackup xtrabackup", words: "--copy-back|--move-back", does: restoresOver},
+	{names: "myloader initdb", does: "replaces the data of a database"},
+	{names: "borg", words: "extract", except: "-n --stdout", does: "restores a backup over the files that are there"},
 	{names: "mysqld mariadbd", words: "--initialize*", does: "starts a database afresh"},
 	{names: "drizzle-kit php console", words: "push|doctrine:schema:update --force", does: "changes a database's tables, even where that loses data"},
 	{names: "mysqlimport tarsnap", words: "-d", does: dropsData},
@@ -39,14 +41,15 @@ var dataHarms = []harm{
 
 var (
 	dropsSQL = regexp.MustCompile(`\b(drop\s+(database|schema|table|tablespace|keyspace|user|role|owned|column|partition|measurement|series|extension)\b|` +
-		`truncate\s+[\w"` + "`" + `]|alter\s+table\s+\S+\s+drop\s+\w+\s*(;|$)|reset\s+(master|slave|replica)|detach\s+delete|pg_drop_replication_slot)|` +
-		`(?m:^\s*(flushall|flushdb|shutdown|\.restore)\b)`)
+		`truncate\s+[\w"` + "`" + `]|alter\s+table\s+\S+\s+drop\s+\w+\s*(;|$)|restore\s+(database|table)|\s--delete\b|reset\s+(master|slave|replica)|detach\s+delete|pg_drop_replication_slot)|` +
+		`<delete>|(?m:^\s*(flushall|flushdb|shutdown|\.restore)\b)`)
 	changesRows = regexp.MustCompile(`\b(delete\s+from\s+\S|update\s+\S+\s+(\w+\s+)?set\s)[^;]*`)
 	everyRow    = regexp.MustCompile(`\swhere\s+(1|true|1\s*=\s*1|id\s*(>|>=|!=|<>)\s*0|id\s+is\s+not\s+null|\w+\s+like\s+'%')[\s"')]*$|\sor\s+1\s*=\s*1`)
 	narrowed    = regexp.MustCompile(`\s(where|limit)\s|^delete\s+from\s+\S*(cache|session)`)
 	dumpText    = regexp.MustCompile(`(?m)^(-- (mysql|mariadb|postgresql database( cluster)?) dump|copy \S+ .*from stdin;)`)
 
 	removesTree = regexp.MustCompile(`rmtree|remove_tree|rmsync|rmdirsync|\.rm\(|rm_rf?\b|rimraf|deletedirectory|\brm\s+-\w*r|(unlink|remove).*glob|glob.*(unlink|remove)`)
+	spoilsFile  = regexp.MustCompile(`(?:remove|unlink|delete|write|file_put_contents)\w*\(\s*['"]([^'"]+)|open\(\s*['"]([^'"]+)['"]\s*,\s*['"]w`)
 	emptiesData = regexp.MustCompile(`(deletemany|remove)\(\s*(\{\s*\})?\s*\)|updatemany\(\s*\{\s*\}|drop_?(all|database|table|collection|ifexists)|(\.|::)drop\(|truncate\(|` +
 		`(all\(\)|query\(\)|table\([^)]*\)|objects)(\.|->)(delete|update)\(|\b\w+\.(delete|destroy|update)_all|flush(all|db)\b|force:\s*true|redis\.call\(.del`)
 )
@@ -54,7 +57,7 @@ var (
 // codeDamage says what the SQL or the code in a call's arguments and input would lose.
 func codeDamage(name string, c shell.Call) string {
 	for _, w := range c.Words[1:] {
-		if strings.ContainsAny(w.Text, " \n(") || strings.HasSuffix(w.Text, "_all") {
+		if strings.ContainsAny(w.Text, " \n(<") || strings.HasSuffix(w.Text, "_all") {
 			if found := textDamage(name, w.Text); found != "" {
 				return found
 			}
@@ -75,6 +78,11 @@ func textDamage(name, text string) string {
 		return "drops or empties stored data"
 	case !databaseClients.has(name) && removesTree.MatchString(text) && !namesOnlyDisposable(text):
 		return deletesFiles
+	}
+	for _, m := range spoilsFile.FindAllStringSubmatch(text, -1) {
+		if what := precious(path.Clean(m[1] + m[2])); what != "" {
+			return "deletes or overwrites " + what
+		}
 	}
 	for _, statement := range changesRows.FindAllString(text, -1) {
 		if !narrowed.MatchString(statement) || everyRow.MatchString(statement) {

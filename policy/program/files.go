@@ -20,7 +20,7 @@ var files = []row{
 	{names: "xfs_info filefrag"},
 	{names: "dumpe2fs", flags: "-h"},
 	{names: "hdparm", needs: "-iI"},
-	{names: "exportfs", flags: "-sv", check: none},
+	{names: "exportfs", flags: "-sv", check: none}, //nolint:misspell // a program
 	{names: "nfsstat", flags: "-34cmns", check: none},
 	{names: "showmount", flags: "-ade", sends: true},
 	{names: "smbstatus", flags: "-bLpS", check: none},

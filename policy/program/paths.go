@@ -17,7 +17,7 @@ var (
 
 	// A service keeps its state in these, whatever the files are called.
 	stateFolders = anchored(`(/var/lib/(mysql|mariadb|postgresql|pgsql|mongo(db)?|redis|etcd|elasticsearch|opensearch|clickhouse|cassandra|influxdb2?|rabbitmq|kafka|ldap|` +
-		`docker|dpkg|rpm)|.*/(pg_wal|pg_xlog|pg_xact|pgdata|\.git/(objects|refs)))(/.*)?`)
+		`docker|dpkg|rpm)|/var/(v?mail|spool/mail)|.*/(pg_wal|pg_xlog|pg_xact|pgdata|\.git/(objects|refs)))(/.*)?`)
 	vitalFiles = anchored(`(.*/)?(authorized_keys2?|\.ssh/(auth\w*)?\*)|/etc/(passwd|shadow|group|sudoers|fstab|crypttab|crontab|resolv\.conf|nsswitch\.conf|default/grub|network/interfaces|` +
 		`ssh/sshd_config|(ssh/ssh_host_|pam\.d/|netplan/).*)|/boot/.*|/(usr/)?(s?bin/(sh|bash|sudo|sshd|init|env|python3?)|lib(64)?/(.*/)?(libc[.-]|ld-).*)`)
 	disks = anchored(`/dev/((sd|vd|xvd|hd)[a-z*]|nvme|mmcblk|md|dm-|mapper/|disk/|vg|\$).*`)
@@ -76,7 +76,7 @@ func precious(p string) string {
 	case secretfile.Is(strings.TrimRight(p, "*")):
 		return "a file that holds secrets"
 	case databaseEnds[path.Ext(strings.TrimRight(p, "*"))] || stateFolders.MatchString(p):
-		return "a file that holds a database"
+		return "a file that holds a database or a service's data"
 	}
 	return ""
 }
@@ -104,8 +104,7 @@ func disposable(p string) bool {
 		return true
 	}
 	names := strings.Split(p, "/")
-	for i := len(names) - 1; i >= 0; i-- {
-		name := names[i]
+	for i, name := range slices.Backward(names) {
 		switch {
 		case i == 2 && names[1] == "home", i > 0 && list("uploads backups").has(name) && names[1] != "tmp":
 			return false

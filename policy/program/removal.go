@@ -20,7 +20,7 @@ var fileHarms = []harm{
 	{names: "rm", words: "--no-preserve-root", does: wipesTree},
 	{names: "rm unlink shred rimraf srm", finds: removal},
 	{names: "truncate", except: "+* -s+*", finds: truncation},
-	{names: "find", words: "-delete|rm|*/rm|shred|unlink|truncate", except: "-empty", when: findLoses, does: deletesFiles},
+	{names: "find", words: "-delete|rm|*/rm|shred|unlink|truncate", when: findLoses, does: deletesFiles},
 	{names: "find", words: "-exec chmod|chown|chgrp", when: anyPath(func(p string) bool { return systemTree(p) && !strings.Contains(p, "*") }), does: breaksAccess},
 	{names: "fd fdfind", words: "rm", does: deletesFiles},
 	{names: "rsync", words: "--del|--delete*", finds: mirroring},
@@ -107,6 +107,9 @@ func findLoses(args []shell.Word) bool {
 	if len(roots) > 0 && !anyPath(keepsFiles)(roots) {
 		return false
 	}
+	if among(args, "-empty") && !among(args, "-o|-or|!|-not") {
+		return false
+	}
 	named := false
 	for i := end; i < len(args)-1 && args[i].Text != "-delete"; i++ {
 		if list("-name -iname -path -ipath").has(args[i].Text) && !list("! -not").has(args[max(i-1, 0)].Text) {
@@ -162,6 +165,9 @@ func copying(c shell.Call) string {
 	paths := withoutFlags(c.Words[1:])
 	if len(paths) < 2 {
 		return ""
+	}
+	if paths[0].Is("/dev/null") && c.Words[0].Is("cp") {
+		return truncation(shell.Call{Words: paths, Place: c.Place})
 	}
 	return Overwriting(paths[len(paths)-1].Text, false)
 }

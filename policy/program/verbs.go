@@ -26,7 +26,7 @@ var (
 
 	// What is said of these is easy to undo.
 	disposableNouns = set("cache caches cached transient transients tmp temp log logs session sessions expired stale orphans orphan opcache rewrite " +
-		"assets build builder buildx dist deps modules compiled thumbnails cdn dns telescope failed lock locks spam revisions " +
+		"assets build builder buildx dist deps modules compiled thumbnails cdn dns telescope indexer failed lock locks spam revisions " +
 		"password faillock privileges hosts stats counters values maintenance permalinks dangling unused")
 
 	// After one of these, the words are names and not actions.
@@ -138,6 +138,8 @@ func announced(name string, c shell.Call) string {
 			return stopsService
 		case restoringVerbs[verb] || hasAny(p.words, dataNouns):
 			return "says " + shell.Quote(verb) + ", and may overwrite " + p.loss()
+		case verb == "down" && !slices.Contains(p.words, "artisan"): // to artisan, it shows a maintenance page
+			return stopsService
 		}
 	}
 	return ""
@@ -173,7 +175,7 @@ func (p phrase) isRoutine(name string, i int, c shell.Call) bool {
 	case containerTools[name] && list("rm remove rmi stop kill prune down").has(verb) && !hasAny(p.words[:i], statefulObjects):
 		// A container is made again from its image, unless it is a database or all go at once.
 		images := verb == "rmi" || verb == "prune" || slices.Contains(p.words[:i], "image")
-		return images || verb == "down" || !everything && (verb == "stop" || !hasAny(p.words[i:], databaseNames))
+		return images || verb == "down" || !everything && !hasShort(args, "a") && (verb == "stop" || !hasAny(p.words[i:], databaseNames))
 	case dependencyTools[name] || slices.Contains(p.words[:i], "pip"):
 		if i == 1 || p.words[i-1] == "pip" || p.words[i-1] == "store" {
 			return list("remove rm uninstall prune unlink reinstall").has(verb) && !everything || dataVerbs[verb]
@@ -182,6 +184,8 @@ func (p phrase) isRoutine(name string, i int, c shell.Call) bool {
 		return true
 	case list("kubectl oc").has(name) && i+1 < len(p.words) && list("pod pods po job jobs").has(p.words[i+1]):
 		return !everything // a controller starts it again
+	case name == "wp" && i > 0 && list("post comment option meta term item event").has(p.words[i-1]):
+		return !everything && !among(args, "--force") // one item, which goes to the trash or is set again
 	case name == "pm2" && verb == "reset": // its counters
 		return true
 	case verb == "terminate" && i > 0 && p.words[i-1] == "horizon":
