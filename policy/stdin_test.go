@@ -68,6 +68,7 @@ func TestAnUploadDestroysOnlyWhatItReplaces(t *testing.T) {
 	for upload, want := range map[policy.WriteFile]class{
 		{Path: "app/.env", Replaces: true}:               destroys,
 		{Path: "/etc/fstab", Replaces: true, Sudo: true}: destroys,
+		{Path: "data/shop.sqlite3", Replaces: true}:      destroys,
 		{Path: "/dev/sda"}:                               destroys,
 		{Path: "app/.env"}:                               writes,
 		{Path: "/etc/fstab"}:                             writes,

@@ -108,7 +108,7 @@ func TestTheSkillsCommands(t *testing.T) {
 func follow(t *testing.T, pages ...string) *witness {
 	a, _, _ := newSite(t)
 	a.run(0, `mkdir dist; echo hello >dist/index.html; printf 'APP_DEBUG=true\nDB_PASSWORD=`+ownSecret+`\n' >dist/.env`)
-	a.run(0, `cofre cp -r dist web:www`)
+	a.run(0, `cofre cp -r dist web:www; rm dist/.env`) // an upload over the .env would wait for approval
 	for _, page := range pages {
 		for _, block := range blocks(t, page, "sh") {
 			a.run(0, block)
