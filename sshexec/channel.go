@@ -2,6 +2,7 @@ package sshexec
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"sync/atomic"
 
@@ -22,6 +23,7 @@ type Exit struct {
 // accepted, and misnumbers some signals.
 type channel struct {
 	ssh.Channel
+	marker string               // identifies the command's processes, if the server takes it
 	closed chan struct{}        // closed when the server closes the channel, or the connection ends
 	exit   atomic.Pointer[Exit] // nil until the server reports that the shell has exited
 }
@@ -31,7 +33,7 @@ func openChannel(client *ssh.Client) (*channel, error) {
 	if err != nil {
 		return nil, err
 	}
-	ch := &channel{Channel: session, closed: make(chan struct{})}
+	ch := &channel{Channel: session, marker: rand.Text(), closed: make(chan struct{})}
 	go ch.serve(requests)
 	return ch, nil
 }
@@ -75,15 +77,46 @@ func (ch *channel) exec(command string) *future[bool] {
 	return ch.request("exec", ssh.Marshal(struct{ Command string }{command}))
 }
 
-func (ch *channel) start(command Command) *future[bool] {
-	if command.Subsystem {
-		return ch.request("subsystem", ssh.Marshal(struct{ Name string }{command.Line}))
-	}
-	return ch.exec(command.Prelude + command.Line)
+// mark asks the server to put the channel's marker in the command's environment.
+func (ch *channel) mark(wantReply bool) (accepted bool, err error) {
+	return ch.SendRequest("env", wantReply, ssh.Marshal(struct{ Name, Value string }{"LC_COFRE", ch.marker}))
 }
+
+// start sends a command, and calls ready once its input may follow. The result tells whether the server accepted it.
+func (ch *channel) start(command Command, takesMarker bool, ready func()) *future[bool] {
+	kind, payload := "exec", ssh.Marshal(struct{ Line string }{command.Prelude + command.Line})
+	if command.Subsystem {
+		kind, payload = "subsystem", ssh.Marshal(struct{ Name string }{command.Line})
+	}
+	return async(func() (bool, error) {
+		if command.Subsystem || !takesMarker {
+			accepted, err := ch.SendRequest(kind, true, payload)
+			if accepted {
+				ready()
+			}
+			return accepted, err
+		}
+		// The ssh package cannot send input behind a request that awaits its reply. So the reply
+		// comes from a second request: sshd takes a marker only while no command has started.
+		if _, err := ch.SendRequest(kind, false, payload); err != nil {
+			return false, err
+		}
+		ready()
+		notStarted, err := ch.mark(true)
+		if ch.exit.Load() != nil { // the channel may have closed before the reply
+			return true, nil
+		}
+		return err == nil && !notStarted, err
+	})
+}
+
+// refuseOutput asks OpenSSH to close the command's stdout, and to leave its stdin open.
+func (ch *channel) refuseOutput() { _, _ = ch.SendRequest("eow@openssh.com", false, nil) }
 
 // signal reports whether the server says that it delivered the signal.
 func (ch *channel) signal(ctx context.Context, name ssh.Signal) bool {
+	ctx, cancel := context.WithTimeout(ctx, minReplyTimeout)
+	defer cancel()
 	delivered, _ := ch.request("signal", ssh.Marshal(struct{ Name ssh.Signal }{name})).await(ctx)
 	return delivered
 }

@@ -3,6 +3,7 @@ package sshexec
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,7 +25,13 @@ type conn struct {
 	// roundTrip is the shortest round trip seen, in nanoseconds; 0 before the first.
 	roundTrip atomic.Int64
 
-	// nextChannel is opened in advance for the next command. Only the connection's holder uses it.
+	// served is set once a command has had a channel.
+	served atomic.Bool
+	// sweeps counts the sweeps that hold a channel.
+	sweeps atomic.Int32
+
+	mu sync.Mutex
+	// nextChannel is opened in advance for the next command.
 	nextChannel *future[*channel]
 }
 
@@ -114,30 +121,82 @@ func (c *conn) open() *future[*channel] {
 	})
 }
 
+// openMarked opens a channel and sends its marker, which costs no round trip.
+func (c *conn) openMarked() *future[*channel] {
+	return async(func() (*channel, error) {
+		ch, err := c.open().await(context.Background())
+		if err == nil && c.features.mayTakeMarker {
+			_, err = ch.mark(false)
+		}
+		return ch, err
+	})
+}
+
+// probeMarker reports whether the server takes a marker. It runs nothing, and keeps its channel for the next command.
+func (c *conn) probeMarker(ctx context.Context) bool {
+	ch, err := c.open().await(ctx)
+	if err != nil {
+		return false
+	}
+	probe := async(func() (bool, error) { return ch.mark(true) })
+	c.keepChannel(async(func() (*channel, error) { return ch, nil }))
+	taken, _ := probe.await(ctx)
+	return taken
+}
+
 // preopenChannel opens the next command's channel now, which saves that command a round trip.
 func (c *conn) preopenChannel() {
-	if c.features.keepsIdleChannel && (c.nextChannel == nil || isClosed(c.nextChannel.done) && c.nextChannel.err != nil) {
-		c.nextChannel = c.open()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.features.keepsIdleChannel && !mayBeUsable(c.nextChannel) {
+		c.nextChannel = c.openMarked()
 	}
 }
 
+// keepChannel saves an unused channel for the next command, or closes it if one is saved already.
+func (c *conn) keepChannel(opening *future[*channel]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.features.keepsIdleChannel && !mayBeUsable(c.nextChannel) {
+		c.nextChannel = opening
+		return
+	}
+	go func() {
+		if ch, err := opening.await(context.Background()); err == nil {
+			ch.close()
+		}
+	}()
+}
+
 // takeChannel returns the preopened channel if it is still usable, or else a new one.
-func (c *conn) takeChannel(ctx context.Context) (*channel, error) {
+func (c *conn) takeChannel() *future[*channel] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	opening := c.nextChannel
 	c.nextChannel = nil
-	if opening == nil || isClosed(opening.done) && (opening.err != nil || isClosed(opening.result.closed)) {
-		opening = c.open()
+	if !mayBeUsable(opening) {
+		return c.openMarked()
 	}
-	return opening.await(ctx)
+	return opening
+}
+
+func mayBeUsable(opening *future[*channel]) bool {
+	return opening != nil && (!isClosed(opening.done) || opening.err == nil && !isClosed(opening.result.closed))
 }
 
 // liveChannel returns an unused channel. A sent command cannot be retried, so liveChannel
 // first pings a link that may be dead.
-func (c *conn) liveChannel(ctx context.Context) (*channel, error) {
+func (c *conn) liveChannel(ctx context.Context) (_ *channel, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.replyTimeout(), errNoReply)
 	defer cancel()
 	asked := time.Now()
-	ch, err := c.takeChannel(ctx)
+	opening := c.takeChannel()
+	defer func() {
+		if err != nil {
+			c.keepChannel(opening)
+		}
+	}()
+	ch, err := opening.await(ctx)
 	if err != nil {
 		return nil, err
 	}

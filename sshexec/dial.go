@@ -30,6 +30,8 @@ type Dialer struct {
 	// AgentSockets returns the places where ssh-agent may listen, likeliest first.
 	AgentSockets func(context.Context) []string
 
+	budget loginBudget
+
 	mu         sync.Mutex
 	handshakes map[string]*semaphore.Weighted // by route
 }
@@ -85,6 +87,7 @@ func (d *Dialer) connect(ctx context.Context, target Target, config *ssh.ClientC
 	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, errConnectTimeout)
 	defer cancel()
 
+	d.budget.record(ctx, target.route())
 	link, err := dialLink(ctx, target)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)

@@ -49,9 +49,11 @@ func fakeServer(t *testing.T, config *ssh.ServerConfig, session func(ssh.Channel
 		go ssh.DiscardRequests(requests)
 		for opening := range channels {
 			if ch, requests, err := opening.Accept(); err == nil {
-				for request := range requests {
-					session(ch, request)
-				}
+				go func() {
+					for request := range requests {
+						session(ch, request)
+					}
+				}()
 			}
 		}
 	})

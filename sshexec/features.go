@@ -16,9 +16,15 @@ type serverFeatures struct {
 	// keepsIdleChannel is set if the server allows an idle channel, and keepsIdleChannelAtExit if
 	// that channel survives another command's exit. On dropbear it does not.
 	keepsIdleChannel, keepsIdleChannelAtExit bool
-	// signals is set if an accepted signal request also reaches the shell's children.
-	signals bool
-	sweep   sweepGuard
+	// maxShared is how many commands one connection may carry. Dropbear gets one, because it may
+	// close a channel that is about to start a command when another command exits.
+	maxShared int
+	// mayTakeMarker is set if the server can be configured to accept environment variables.
+	mayTakeMarker bool
+	// signalProvesShell is set if the server signals any command but a forced one.
+	signalProvesShell bool
+	// sweeps is set if the server may run on Linux, and padsSweep if a padded request starts no forced command there.
+	sweeps, padsSweep bool
 }
 
 // featuresOf uses only the version line. A probe command would start the account's forced command, if it has one.
@@ -26,21 +32,19 @@ func featuresOf(version, user string) serverFeatures {
 	software := strings.TrimPrefix(strings.TrimPrefix(version, "SSH-2.0-"), "SSH-1.99-")
 	var major, minor int
 	if _, err := fmt.Sscanf(software, "OpenSSH_%d.%d", &major, &minor); err == nil {
-		f := serverFeatures{maxCommand: cmdline.MaxBytes, keepsIdleChannel: true, keepsIdleChannelAtExit: true, signals: true, sweep: sweepIfSignalled}
-		// Signals came in 7.9, and reach root's commands since 9.8.
-		if release := major*100 + minor; release < 709 || user == "root" && release < 908 {
-			f.sweep = sweepPadded
+		release, mayBeLinux := major*100+minor, !strings.Contains(software, "BSD")
+		return serverFeatures{
+			maxCommand: cmdline.MaxBytes, keepsIdleChannel: true, keepsIdleChannelAtExit: true,
+			maxShared: maxSharedCommands, mayTakeMarker: true, sweeps: mayBeLinux, padsSweep: mayBeLinux,
+			// Signals came in 7.9, and reach root's commands since 9.8.
+			signalProvesShell: release >= 908 || release >= 709 && user != "root",
 		}
-		if strings.Contains(software, "BSD") {
-			f.sweep = sweepNever
-		}
-		return f
 	}
 	if strings.HasPrefix(software, "dropbear") {
-		return serverFeatures{maxCommand: 8000, keepsIdleChannel: true, sweep: sweepIfTerminal}
+		return serverFeatures{maxCommand: 8000, keepsIdleChannel: true, maxShared: 1, sweeps: true}
 	}
 	// A router, Windows or the like: no more than RFC 4253 and RFC 4254 require.
-	return serverFeatures{maxCommand: 32000, signals: true, sweep: sweepNever}
+	return serverFeatures{maxCommand: 32000, maxShared: 1}
 }
 
 var (

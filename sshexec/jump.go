@@ -19,7 +19,7 @@ func (e *JumpError) Unwrap() error { return e.Err }
 
 // A jumpConn is the connection to a jump host that all tunnels through it share.
 type jumpConn struct {
-	*pooledConn
+	*lease
 	tunnels int
 }
 
@@ -30,7 +30,7 @@ func (p *Pool) tunnel(ctx context.Context, hostPort string) (net.Conn, []newHost
 	if err != nil {
 		return nil, nil, &JumpError{err}
 	}
-	far, err := h.client.DialContext(ctx, "tcp", hostPort)
+	far, err := h.conn.client.DialContext(ctx, "tcp", hostPort)
 	if err != nil {
 		p.releaseJump(h)
 		switch refusal, _ := errors.AsType[*ssh.OpenChannelError](err); {
@@ -71,20 +71,20 @@ func (p *Pool) acquireJump(ctx context.Context) (*jumpConn, []newHost, error) {
 		}
 		p.mu.Unlock()
 		if h == nil {
-			c, err := p.acquire(ctx)
+			l, err := p.acquire(ctx, Command{})
 			if err != nil {
 				return nil, nil, err
 			}
-			h = &jumpConn{c, 1}
+			h = &jumpConn{l, 1}
 		}
-		err := h.checkAlive(ctx)
+		err := h.conn.checkAlive(ctx)
 		p.mu.Lock()
 		if p.jump = h; err != nil && ctx.Err() == nil {
 			p.jump = nil
 		}
 		p.mu.Unlock()
 		if err == nil {
-			return h, h.takeNewHosts(), nil
+			return h, p.takeNewHosts(h.lease), nil
 		}
 		if p.releaseJump(h); retried || ctx.Err() != nil {
 			return nil, nil, err
@@ -112,6 +112,6 @@ func (p *Pool) releaseJump(h *jumpConn) {
 	}
 	p.mu.Unlock()
 	if last {
-		p.release(h.pooledConn, healthy)
+		p.release(h.lease, healthy)
 	}
 }

@@ -16,6 +16,14 @@ const (
 	// maxPromptRounds bounds a keyboard-interactive login.
 	maxPromptRounds = 8
 
+	// After a pool's first login, a further one is made only while the server has seen fewer
+	// than maxRecentLogins connections within loginWindow.
+	maxRecentLogins = 4
+	loginWindow     = 30 * time.Second
+	// maxSharedCommands leaves one of OpenSSH's default 10 sessions for a sweep.
+	maxSharedCommands = 9
+	// waitNoticeDelay is how long a command waits for a connection before its caller is told.
+	waitNoticeDelay = time.Second
 	// maxConnections limits each pool. Further commands wait.
 	maxConnections = 64
 	// dialBackoff is the pause after a failed dial, while other connections work.
@@ -35,13 +43,13 @@ const (
 	// not been sent moves to another connection.
 	minReplyTimeout = 2 * time.Second
 
-	// A cancelled command gets termGrace between TERM and KILL, and stopTimeout in all.
+	// A cancelled command gets termGrace between TERM and KILL. stopTimeout bounds the whole
+	// attempt, and leaves time for a sweep whose shell starts slowly.
 	termGrace   = 700 * time.Millisecond
 	killGrace   = 200 * time.Millisecond
-	stopTimeout = 2 * time.Second
-
-	// startGrace is how long a server may take to set a command up.
-	startGrace = 500 * time.Millisecond
+	stopTimeout = 10 * time.Second
+	// A refused signal is sent up to signalTries times, openPause apart.
+	signalTries = 10
 
 	// Output is read in pieces that grow from minChunk to maxChunk as it keeps coming.
 	minChunk = 4 << 10

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"cofre/internal/cmdline"
@@ -29,11 +30,15 @@ type Command struct {
 	Subsystem bool
 	// Sudo, if set, gives the password to the sudo that Line starts with.
 	Sudo *Sudo
-	// Stdin may be nil. It is first read once the command has started.
+	// Stdin may be nil. It is first read once the command has been sent.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	// Elevates is set if part of the command may run as root. Ending it then needs sudo.
 	Elevates bool
+	// Optional makes the command fail at once unless an open connection has room for it.
+	Optional bool
+	// OnWait is called if the command has to wait for a place on a connection.
+	OnWait func()
 	// OnNewHost is called before the command starts, for each newly recorded host key.
 	OnNewHost func(name, fingerprint string)
 	// IfNotUnix is called after the login, before anything is sent, unless the
@@ -47,13 +52,14 @@ type Command struct {
 // Run runs a command and waits for it. An *InterruptedError means that the command was sent
 // and its outcome is unknown. After any other error, it did not run.
 func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
-	c, ch, err := p.channelFor(ctx, command)
+	l, ch, err := p.channelFor(ctx, command)
 	if err != nil {
 		return Exit{}, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
+	c := l.conn
 	if !c.isUnix() {
 		command.Prelude = ""
 	}
@@ -61,7 +67,7 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 		c.preopenChannel()
 	}
 	draining := make(chan struct{})
-	e := &execution{pool: p, conn: c, channel: ch, elevates: command.Elevates, drain: sync.OnceFunc(func() { close(draining) })}
+	e := &execution{pool: p, lease: l, conn: c, channel: ch, elevates: command.Elevates, drain: sync.OnceFunc(func() { close(draining) })}
 	if command.Sudo != nil {
 		e.elevates = true
 		if password := p.account.sudoPassword(command.Sudo); !password.Empty() {
@@ -69,7 +75,7 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 			command.Prelude, command.Stderr = cmdline.StopCsh, e.sudo // csh would take parts of the script for redirections
 		}
 	}
-	e.sent, e.exec = time.Now(), ch.start(command)
+	e.exec = ch.start(command, p.takesMarker.Load(), func() { go e.copyInput(ctx, cancel, command.Stdin) })
 	var output sync.WaitGroup
 	output.Go(func() { copyOutput(ctx, cancel, draining, command.Stdout, ch) })
 	output.Go(func() { copyOutput(ctx, cancel, draining, command.Stderr, ch.Stderr()) })
@@ -78,11 +84,8 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 		if err == nil && !accepted {
 			return Exit{}, ErrRefused
 		}
-		if accepted {
-			if command.OnStart != nil {
-				command.OnStart()
-			}
-			go e.copyInput(ctx, cancel, command.Stdin)
+		if accepted && command.OnStart != nil {
+			command.OnStart()
 		}
 		output.Wait()
 		return e.outcome()
@@ -96,7 +99,7 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	case ctx.Err() != nil: // even if there is an exit status, output may have been dropped
 		return Exit{}, e.stop(context.Cause(ctx))
 	case err != nil:
-		p.release(c, false)
+		p.release(l, false)
 		return Exit{}, &InterruptedError{Cause: err}
 	case e.sudo != nil:
 		if err = e.sudo.verdict(); errors.Is(err, ErrSudoRejected) {
@@ -104,24 +107,28 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 		}
 	}
 	c.preopenChannel() // does nothing if a channel is already open
-	p.release(c, true)
+	p.release(l, true)
 	return exit, err
 }
 
-// channelFor returns a connection and a channel for the command. Nothing has been sent yet, so it can safely retry.
-func (p *Pool) channelFor(ctx context.Context, command Command) (*pooledConn, *channel, error) {
-	for newConnFailures := 0; ; {
-		c, err := p.acquire(ctx)
+// channelFor returns a lease and a channel for the command. Nothing has been sent yet, so it can safely retry.
+func (p *Pool) channelFor(ctx context.Context, command Command) (*lease, *channel, error) {
+	if command.OnWait != nil {
+		command.OnWait = sync.OnceFunc(command.OnWait)
+	}
+	for failures := 0; ; {
+		l, err := p.acquire(ctx, command)
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, host := range c.takeNewHosts() {
+		c := l.conn
+		for _, host := range p.takeNewHosts(l) {
 			if command.OnNewHost != nil {
 				command.OnNewHost(host.name, host.fingerprint)
 			}
 		}
 		if confirm := command.IfNotUnix; confirm != nil && !c.isUnix() {
-			p.release(c, true) // IfNotUnix may wait for the owner
+			p.release(l, true) // IfNotUnix may wait for the owner
 			if err := confirm(); err != nil {
 				return nil, nil, err
 			}
@@ -129,37 +136,44 @@ func (p *Pool) channelFor(ctx context.Context, command Command) (*pooledConn, *c
 			continue
 		}
 		if err := cmp.Or(c.features.check(command), p.account.sudoRejection(command.Sudo)); err != nil {
-			p.release(c, true)
+			p.release(l, true)
 			return nil, nil, err
-		}
-		if c.roundTrip.Load() == 0 {
-			newConnFailures++ // counted in advance; a success returns below
 		}
 		ch, err := c.channelWithRetry(ctx)
-		if err == nil && ctx.Err() == nil {
-			return c, ch, nil
-		}
-		p.release(c, false)
 		switch {
 		case ctx.Err() != nil:
+			if err == nil {
+				go ch.close()
+			}
+			p.release(l, true)
 			return nil, nil, context.Cause(ctx)
-		case newConnFailures > 1:
-			return nil, nil, err
+		case err == nil:
+			c.served.Store(true)
+			return l, ch, nil
+		case errors.Is(err, errNoSession) && p.shrink(l):
+			p.release(l, true)
+			continue
 		case errors.Is(err, errNoReply):
-			// The idle connections share this route. Drop the silent ones, so as not to time out on each.
-			p.closeIdle(func(idle *pooledConn) bool { return idle.link.sinceLastRead() > minReplyTimeout })
+			p.dropSilent()
+		}
+		p.release(l, false)
+		// An old connection may simply have died. A new one that fails shows a fault of the server's.
+		if !c.served.Load() {
+			if failures++; failures > 1 {
+				return nil, nil, err
+			}
 		}
 	}
 }
 
 // IsUnix logs in, and reports whether the server is known to be Unix. It runs nothing.
 func (p *Pool) IsUnix(ctx context.Context) (bool, error) {
-	c, err := p.acquire(ctx)
+	l, err := p.acquire(ctx, Command{})
 	if err != nil {
 		return false, err
 	}
-	defer p.release(c, true)
-	return c.isUnix(), nil
+	defer p.release(l, true)
+	return l.conn.isUnix(), nil
 }
 
 func (c *conn) isUnix() bool { return isUnix(string(c.client.ServerVersion())) }
@@ -182,12 +196,14 @@ func (c *conn) channelWithRetry(ctx context.Context) (*channel, error) {
 // An execution is a command that has been sent.
 type execution struct {
 	pool     *Pool
+	lease    *lease
 	conn     *pooledConn
 	channel  *channel
-	sent     time.Time
 	exec     *future[bool]
 	elevates bool
 	sudo     *sudoDialog // nil unless sudo is being given a password
+	// inputEnded is set once the command has been sent all of its input.
+	inputEnded atomic.Bool
 	// drain starts discarding a cancelled command's output, so that its channel can close. Until
 	// then the window stays full, so output cannot delay the requests that end the command.
 	drain func()
@@ -243,6 +259,9 @@ func (e *execution) copyInput(ctx context.Context, cancel context.CancelCauseFun
 		chunk := make([]byte, 8*minChunk)
 		for {
 			n, err := stdin.Read(chunk)
+			if ctx.Err() != nil { // a cut may look like the end of stdin
+				return
+			}
 			if _, err := ch.Write(chunk[:n]); err != nil {
 				return // the command need not read all its input
 			}
@@ -255,5 +274,6 @@ func (e *execution) copyInput(ctx context.Context, cancel context.CancelCauseFun
 			}
 		}
 	}
+	e.inputEnded.Store(true)
 	_ = ch.CloseWrite()
 }

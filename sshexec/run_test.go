@@ -92,8 +92,11 @@ func TestManyAtOnce(t *testing.T) {
 	t.Parallel()
 	servers(t, func(t *testing.T, server *testrig.Server, account testrig.Account) {
 		pool := newPool(t, byPassword(server.Addr, account))
-		atOnce(t, pool, 15, "sleep 1; echo %d")
+		atOnce(t, pool, 15, "sleep 0.3; echo %d")
 		atOnce(t, pool, 100, "echo %d")
+		if server.Logins() > maxRecentLogins {
+			t.Errorf("%d logins", server.Logins())
+		}
 	})
 }
 
@@ -169,7 +172,7 @@ func TestPromise5SilentLinkRedialsAndRunsOnce(t *testing.T) {
 			pool := newPool(t, byPassword(relay.Addr, server.User))
 			mustRun(t, pool, "true")
 			if link.roundTrip == 0 {
-				pool.idle[0].roundTrip.Store(1) // whatever this machine's load made of it
+				pool.conns[0].roundTrip.Store(1) // whatever this machine's load made of it
 			}
 			relay.Silence()
 			time.Sleep(link.pause)
@@ -213,7 +216,7 @@ func TestDeadLinkEndsARunningCommand(t *testing.T) {
 
 func TestFailedDialBesideARunningCommand(t *testing.T) {
 	t.Parallel()
-	server := testrig.StartSSHD(t)
+	server := testrig.StartSSHD(t, noMarker)
 	dialer := newDialer(t)
 	pool := dialer.NewPool(t.Context(), byPassword(server.Addr, server.User))
 	cut := background(t, pool, "touch "+server.Dir+"/started; sleep 60")

@@ -19,7 +19,7 @@ func (e *InterruptedError) Error() string { return e.Cause.Error() }
 func (e *InterruptedError) Unwrap() error { return e.Cause }
 
 // Ended reports whether the command is known to have ended on the server. It waits for the
-// attempt to end it, for at most 2 s or until ctx ends.
+// attempt to end it, or until ctx ends.
 func (e *InterruptedError) Ended(ctx context.Context) bool {
 	if e.stopping == nil {
 		return false
@@ -34,50 +34,104 @@ func (e *execution) stop(cause error) *InterruptedError {
 	return &InterruptedError{Cause: cause, stopping: async(func() (bool, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 		defer cancel()
+		if err := e.awaitServer(ctx); err != nil {
+			go e.abandon(false)
+			return false, nil
+		}
 		ended := e.end(ctx)
-		e.drain()
-		go e.channel.close()
-		e.pool.release(e.conn, ended)
+		// A device may not free the session of a command that still runs.
+		go e.abandon(ended || e.conn.features.maxShared > 1)
 		return ended, nil
 	})}
 }
 
+// awaitServer waits until the server has seen the command, because a signal that came first
+// would find nothing to end. It fails if the link is dead.
+func (e *execution) awaitServer(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, e.conn.replyTimeout(), errNoReply)
+	defer cancel()
+	if _, err := e.exec.await(ctx); ctx.Err() != nil {
+		return err
+	}
+	if e.conn.checkAlive(ctx) != nil {
+		go e.channel.signal(ctx, ssh.SIGKILL) // in case the link is only slow
+		return errNoReply
+	}
+	return nil
+}
+
+// abandon gives up a cut command's channel. Closing it would give the command an EOF, so a
+// channel with unfinished input stays open until the command or the pool's context ends.
+func (e *execution) abandon(healthy bool) {
+	e.drain()
+	if !e.lease.subsystem && !e.inputEnded.Load() {
+		e.pool.update(func() { e.conn.draining = e.conn.draining || !healthy })
+		go e.channel.refuseOutput()
+		select {
+		case <-e.channel.closed:
+		case <-e.pool.ctx.Done():
+		}
+	}
+	go e.channel.close()
+	e.pool.release(e.lease, healthy)
+}
+
+// end ends the command's processes, and reports whether that is confirmed.
 func (e *execution) end(ctx context.Context) bool {
-	// A signal sent ahead of the exec request would find nothing to end.
-	if accepted, err := e.exec.await(ctx); !accepted || e.channel.hasEnded() {
-		return err == nil
-	}
-	swept := e.sweepFirst(ctx)
-	if swept == notSwept {
-		swept = e.sweepAfter(ctx, e.conn.features.signals && e.signal(ctx))
-	}
-	switch swept {
-	case sweptClean:
-		return e.endsWithin(ctx, stopTimeout)
-	case sweptSomeLeft:
-		return false
-	}
-	if e.channel.hasEnded() {
+	if accepted, err := e.exec.await(ctx); err == nil && !accepted || e.channel.hasEnded() {
 		return true
 	}
-	// Send KILL anyway: some servers deliver signals without confirming it. If signals reach only
-	// the shell, its exit does not prove that the command has ended.
-	e.channel.signal(ctx, ssh.SIGKILL)
-	return e.conn.features.signals && e.endsWithin(ctx, killGrace)
+	if e.lease.subsystem {
+		go e.channel.close()
+		return e.endsWithin(ctx, termGrace)
+	}
+	if e.sudo != nil && isClosed(e.sudo.ready) {
+		e.pool.hasShell.Store(true)
+	}
+
+	// The sweep goes first if it may. A signal takes the shell away, and with it the only
+	// trace of an unmarked command. The server also closes the survivors' stdin then.
+	sweep := e.startSweep(ctx)
+	sweptFirst := sweep != nil
+	if sweptFirst {
+		headStart := termGrace
+		if e.elevates { // no signal reaches root's processes
+			headStart = stopTimeout - 2*termGrace
+		}
+		waitCtx, cancel := context.WithTimeout(ctx, headStart)
+		_, _ = sweep.await(waitCtx)
+		cancel()
+	}
+	signalled := e.signal(ctx)
+	if sweep == nil {
+		sweep = e.startSweep(ctx)
+	}
+	if sweep == nil {
+		// A Unix shell may have left processes that only a sweep would find.
+		return !e.conn.isUnix() && e.endsWithin(ctx, killGrace)
+	}
+	clean, _ := sweep.await(ctx)
+	// sudo hides an unmarked command's processes, once its shell is gone.
+	hidden := e.elevates && signalled && !sweptFirst && !e.pool.takesMarker.Load()
+	return clean && !hidden && e.endsWithin(ctx, minReplyTimeout)
 }
 
 // signal sends TERM, then KILL if needed. It reports whether the server confirmed the TERM.
 func (e *execution) signal(ctx context.Context) bool {
-	for !e.channel.signal(ctx, ssh.SIGTERM) {
-		// sshd signals a process group, which a command that has only just started does not have yet.
-		if e.conn.features.sweep != sweepIfSignalled || time.Since(e.sent) > startGrace || e.endsWithin(ctx, openPause) || ctx.Err() != nil {
-			return false
-		}
+	features := e.conn.features
+	confirmed := e.channel.signal(ctx, ssh.SIGTERM)
+	// sshd signals a process group, which a command that has only just started does not have yet.
+	for try := 1; !confirmed && features.signalProvesShell && try < signalTries && !e.endsWithin(ctx, openPause); try++ {
+		confirmed = e.channel.signal(ctx, ssh.SIGTERM)
 	}
-	if !e.endsWithin(ctx, termGrace) && e.channel.signal(ctx, ssh.SIGKILL) {
-		e.endsWithin(ctx, killGrace)
+	if confirmed && features.signalProvesShell {
+		e.pool.hasShell.Store(true)
 	}
-	return true
+	// Some servers deliver signals without confirming it.
+	if (confirmed || !e.conn.isUnix()) && !e.endsWithin(ctx, termGrace) {
+		e.channel.signal(ctx, ssh.SIGKILL)
+	}
+	return confirmed
 }
 
 func (e *execution) endsWithin(ctx context.Context, grace time.Duration) bool {

@@ -4,42 +4,63 @@ import (
 	"context"
 	"strings"
 	"testing"
-	"time"
 
 	"cofre/dev/testrig"
 	"cofre/internal/secret"
 )
 
+// noMarker is the sshd_config line of a server that takes no marker.
+const noMarker = "AcceptEnv LANG"
+
+// sweepable runs a test on each kind of server where a sweep can run, with each account.
+func sweepable(t *testing.T, test func(*testing.T, *testrig.Server, *Pool)) {
+	for name, start := range map[string]func(*testing.T) *testrig.Server{
+		"marker":    func(t *testing.T) *testrig.Server { return testrig.StartSSHD(t) },
+		"no marker": func(t *testing.T) *testrig.Server { return testrig.StartSSHD(t, noMarker) },
+		"dropbear":  func(t *testing.T) *testrig.Server { return testrig.StartDropbear(t) },
+	} {
+		for _, user := range []string{"user", "root"} {
+			t.Run(name+"/"+user, func(t *testing.T) {
+				t.Parallel()
+				server := start(t)
+				pool := newPool(t, byPassword(server.Addr, map[string]testrig.Account{"user": server.User, "root": server.Root}[user]))
+				pool.hasShell.Store(name != "marker") // as after a sudo, or an earlier cut
+				test(t, server, pool)
+			})
+		}
+	}
+}
+
 func TestCutEndsTheWholeCommand(t *testing.T) {
 	t.Parallel()
-	servers(t, func(t *testing.T, server *testrig.Server, account testrig.Account) {
-		pool := newPool(t, byPassword(server.Addr, account))
+	sweepable(t, func(t *testing.T, server *testrig.Server, pool *Pool) {
 		for name, line := range map[string]string{
-			"list":              "sleep 4141; touch marker",
-			"pipeline":          "sleep 4141 | cat; touch marker",
-			"exec":              "exec env -i sleep 4141",
-			"background":        "sleep 4141 & wait; touch marker",
-			"orphan":            "(sleep 4141 &); sleep 4141",
-			"ignores TERM":      "trap '' TERM; sleep 4141; touch marker",
-			"own process group": "timeout 100 sleep 4141; touch marker",
-			"no output":         "sleep 4141 >/dev/null 2>&1 </dev/null; touch marker",
-			"quiet, own group":  "timeout 100 sleep 4141 >/dev/null 2>&1; touch marker",
-			"quiet, no TERM":    `sh -c "trap '' TERM; sleep 4141" >/dev/null 2>&1; touch marker`,
-			"floods":            "sleep 4141 & yes >&2",
+			"list":                "sleep 4141; touch marker",
+			"pipeline":            "sleep 4141 | cat; touch marker",
+			"exec":                "exec env -i sleep 4141",
+			"background":          "sleep 4141 & wait; touch marker",
+			"orphan":              "(sleep 4141 &); sleep 4141",
+			"orphan, own session": "setsid -f sleep 4141; sleep 4141",
+			"ignores TERM":        "trap '' TERM; sleep 4141; touch marker",
+			"own process group":   "timeout 100 sleep 4141; touch marker",
+			"no output":           "sleep 4141 >/dev/null 2>&1 </dev/null; touch marker",
+			"quiet, own group":    "timeout 100 sleep 4141 >/dev/null 2>&1; touch marker",
+			"quiet, no TERM":      `sh -c "trap '' TERM; sleep 4141" >/dev/null 2>&1; touch marker`,
+			"floods":              "sleep 4141 & yes >&2",
 		} {
-			for _, pause := range []time.Duration{0, 3 * clockSlack} {
-				mustRun(t, pool, "true")
-				time.Sleep(pause)
-				// The shell's own command line must not pass for the process.
-				cut := background(t, pool, "cd "+server.Dir+"; "+strings.ReplaceAll(line, "4141", "41''41"))
-				testrig.Eventually(t, name+" starts", func() bool { return server.Running("4141") })
-				if !cut().Ended(t.Context()) {
-					t.Errorf("%s, %v after another: the end was not confirmed", name, pause)
-				}
-				testrig.Eventually(t, name+" ends", func() bool { return !server.Running("4141") })
-				if exists(server.Dir + "/marker") {
-					t.Fatalf("%s: the shell went on", name)
-				}
+			// Dropbear gives a command no session of its own.
+			if name == "orphan, own session" && !strings.Contains(t.Name(), "/marker") || name == "orphan" && strings.Contains(t.Name(), "dropbear") {
+				continue // only a marker tells it from an earlier job
+			}
+			// The shell's own command line must not pass for the process.
+			cut := background(t, pool, "cd "+server.Dir+"; "+strings.ReplaceAll(line, "4141", "41''41"))
+			testrig.Eventually(t, name+" starts", func() bool { return server.Running("4141") })
+			if !cut().Ended(t.Context()) {
+				t.Errorf("%s: the end was not confirmed", name)
+			}
+			testrig.Eventually(t, name+" ends", func() bool { return !server.Running("4141") })
+			if exists(server.Dir + "/marker") {
+				t.Fatalf("%s: the shell went on", name)
 			}
 		}
 	})
@@ -59,8 +80,7 @@ func TestCutEndsWhatOutlivedItsShell(t *testing.T) {
 
 func TestCutSparesOtherCommands(t *testing.T) {
 	t.Parallel()
-	servers(t, func(t *testing.T, server *testrig.Server, account testrig.Account) {
-		pool := newPool(t, byPassword(server.Addr, account))
+	sweepable(t, func(t *testing.T, server *testrig.Server, pool *Pool) {
 		mustRun(t, pool, "cd "+server.Dir+`; nohup sh -c 'until [ -e go ]; do sleep 0.05; done; setsid -f sleep 43""43; sleep 60 # left''over' >/dev/null 2>&1 &`)
 		victim := background(t, pool, "sleep 41''41; true")
 		testrig.Eventually(t, "the victim starts", func() bool { return server.Running("4141") })
@@ -85,9 +105,6 @@ func TestPromise5CutNeverRerunsAForcedCommand(t *testing.T) {
 	servers(t, func(t *testing.T, server *testrig.Server, account testrig.Account) {
 		key, runs := testrig.NewKey(t, ""), server.Dir+"/runs"
 		options := []string{`command="[ $SSH_ORIGINAL_COMMAND = quick ] && exit; echo >>` + runs + `; sleep 60"`}
-		if strings.Contains(t.Name(), "dropbear") {
-			options = append(options, "no-pty")
-		}
 		server.Authorize(account, key.Public, options...)
 		pool := newPool(t, target(server.Addr, account.Name, Credential{Key: secret.New(string(key.File))}))
 		mustRun(t, pool, "quick")

@@ -4,40 +4,13 @@ import (
 	"bufio"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"cofre/internal/cmdline"
 	"cofre/internal/secret"
-)
-
-// A sweep ends what signals do not reach, by running sweepScript beside the
-// command. On an account with a forced command, that would run the forced
-// command a second time, and SSH has no way to ask. A sweepGuard is how that
-// is avoided.
-type sweepGuard int
-
-const (
-	sweepNever sweepGuard = iota
-	// sweepIfSignalled relies on sshd, which refuses to signal a forced command.
-	sweepIfSignalled
-	// sweepPadded pads the request to the longest argument that Linux takes.
-	// For a forced command, sshd puts it in SSH_ORIGINAL_COMMAND=… instead,
-	// which is then too long, so nothing starts.
-	sweepPadded
-	// sweepIfTerminal leaves alone an account that may not have a terminal,
-	// as keys with a forced command commonly may not.
-	sweepIfTerminal
-)
-
-type sweepResult int
-
-const (
-	notSwept sweepResult = iota
-	sweptClean
-	sweptSomeLeft
 )
 
 const (
@@ -49,64 +22,63 @@ const (
 	shellFacts       = `$$ $PPID "$SSH_CONNECTION"`
 	// The script's exit statuses.
 	statusClean, statusSomeLeft = 40, 41
-	// clockSlack is how far off the script may be about when the command started.
-	clockSlack = 200 * time.Millisecond
 )
+
+var errNoSweep = errors.New("the sweep could not run")
 
 //go:embed sweep.sh
 var sweepScript string
 
-// apart is false if the command started so soon after another that, once its
-// shell is gone, their processes cannot be told apart.
-func (e *execution) apart() bool { return e.sent.Sub(e.conn.released) > 2*clockSlack }
-
-// sweepAsRoot is for a command whose processes the user may not signal.
-func (e *execution) sweepAsRoot(ctx context.Context) sweepResult {
-	switch guard := e.conn.features.sweep; {
-	case !e.elevates, guard == sweepNever, e.conn.client.User() == "root":
-	case e.sudo != nil && isClosed(e.sudo.ready): // so there is a real shell
-		return e.sweep(ctx, rootSweepCommand, e.sudo.password)
-	case e.sudo != nil, !e.conn.allowsTerminal(ctx):
-	case guard == sweepIfTerminal:
-		return e.sweep(ctx, rootSweepCommand+"; exit $?", secret.Value{})
+// startSweep runs sweepScript beside the command, to end what signals do not reach. Its result
+// is true if no process is left. It returns nil if the account may have a forced command, which
+// any further request would start again.
+func (e *execution) startSweep(ctx context.Context) *future[bool] {
+	features := e.conn.features
+	guard := func(command string) string { return command }
+	switch {
+	case !features.sweeps:
+		return nil
+	case e.pool.hasShell.Load():
+	// A signal cannot prove the shell if sshd sends none, or has no process that it may signal.
+	case features.padsSweep && (!features.signalProvesShell || e.elevates || e.channel.exit.Load() != nil):
+		guard = padded
 	default:
-		return e.sweep(ctx, padded(rootSweepCommand+"; exit $?"), secret.Value{})
+		return nil
 	}
-	return notSwept
+	return async(func() (bool, error) {
+		sudoRan := e.sudo == nil || isClosed(e.sudo.ready)
+		if !e.elevates || !sudoRan || e.conn.client.User() == "root" {
+			return e.sweep(ctx, guard(sweepCommand), secret.Value{})
+		}
+		command, password := guard(rootSweepCommand+"; exit $?"), secret.Value{}
+		if e.sudo != nil {
+			command, password = rootSweepCommand, e.sudo.password
+		}
+		clean, err := e.sweep(ctx, command, password)
+		if err != nil { // End the user's own processes at least. Root's may be left unseen.
+			_, _ = e.sweep(ctx, guard(sweepCommand), secret.Value{})
+		}
+		return clean, err
+	})
 }
 
-// sweepFirst sweeps before a signal takes the shell away, if it has to and both guards allow.
-func (e *execution) sweepFirst(ctx context.Context) sweepResult {
-	if swept := e.sweepAsRoot(ctx); swept != notSwept {
-		return swept
-	}
-	if e.conn.features.sweep != sweepIfSignalled || e.apart() || !e.conn.allowsTerminal(ctx) {
-		return notSwept
-	}
-	return e.sweep(ctx, padded(sweepCommand), secret.Value{})
-}
-
-func (e *execution) sweepAfter(ctx context.Context, signalled bool) sweepResult {
-	switch guard := e.conn.features.sweep; {
-	case guard == sweepNever:
-	case signalled, guard == sweepIfTerminal && e.conn.allowsTerminal(ctx):
-		return e.sweep(ctx, sweepCommand, secret.Value{})
-	// With its shell gone there is nothing to signal, so a refusal tells nothing.
-	case guard == sweepPadded, guard == sweepIfSignalled && e.channel.exit.Load() != nil:
-		return e.sweep(ctx, padded(sweepCommand), secret.Value{})
-	}
-	return notSwept
-}
-
+// padded fills a request up to the longest argument that Linux takes. For a forced command,
+// sshd puts the request in SSH_ORIGINAL_COMMAND=…, which is then too long, so nothing starts.
 func padded(command string) string {
 	return command + strings.Repeat(" ", cmdline.MaxBytes-len(command))
 }
 
-func (e *execution) sweep(ctx context.Context, command string, sudoPassword secret.Value) sweepResult {
-	ch, err := e.conn.takeChannel(ctx)
-	if err != nil {
-		return notSwept
+func (e *execution) sweep(ctx context.Context, command string, sudoPassword secret.Value) (clean bool, err error) {
+	ch, err := e.conn.channelWithRetry(ctx)
+	// One channel is kept free for sweeps, so several sweeps take turns.
+	for errors.Is(err, errNoSession) && e.conn.sweeps.Load() > 0 {
+		ch, err = e.conn.channelWithRetry(ctx)
 	}
+	if err != nil {
+		return false, err
+	}
+	e.conn.sweeps.Add(1)
+	defer e.conn.sweeps.Add(-1)
 	defer func() { go ch.close() }()
 	stderr := io.Discard
 	if !sudoPassword.Empty() {
@@ -114,35 +86,24 @@ func (e *execution) sweep(ctx context.Context, command string, sudoPassword secr
 	}
 	go func() { _, _ = io.Copy(stderr, ch.Stderr()) }()
 	if accepted, _ := ch.exec(command).await(ctx); !accepted {
-		return notSwept
+		return false, errNoSweep
 	}
-	apart := e.apart()
+	alone := e.pool.isolate(e.lease)
 	go func() {
 		// The script goes only to something that has shown itself to be a shell.
 		if awaitLine(ch, sweepGreeting) {
-			_, _ = fmt.Fprintf(ch, "age=%d apart=%t\n%s", (time.Since(e.sent)+clockSlack)/(10*time.Millisecond), apart, sweepScript)
+			e.pool.hasShell.Store(true)
+			_, _ = fmt.Fprintf(ch, "marker=%s alone=%t\n%s", e.channel.marker, alone, sweepScript)
 			_ = ch.CloseWrite()
 		}
 		_, _ = io.Copy(io.Discard, ch)
 	}()
-	switch {
-	case !ch.waitEnded(ctx), ch.exit.Load().Status == statusSomeLeft:
-		return sweptSomeLeft
-	case ch.exit.Load().Status == statusClean:
-		return sweptClean
+	if ch.waitEnded(ctx) {
+		if status := ch.exit.Load().Status; status == statusClean || status == statusSomeLeft {
+			return status == statusClean, nil
+		}
 	}
-	return notSwept
-}
-
-func (c *conn) allowsTerminal(ctx context.Context) bool {
-	ch, err := c.takeChannel(ctx)
-	if err != nil {
-		return false
-	}
-	defer func() { go ch.close() }()
-	c.preopenChannel()
-	allowed, _ := ch.requestPTY("dumb", Size{}).await(ctx)
-	return allowed
+	return false, errNoSweep
 }
 
 // awaitLine reads past whatever the account's rc files print.

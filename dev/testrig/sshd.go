@@ -27,6 +27,10 @@ func StartSSHD(t TB, config ...string) *Server {
 	sshd := find(t, "sshd")
 	s := newServer(t)
 	defaults := fmt.Sprintf(sshdConfig, s.path("test_config"), s.Addr)
+	// Debian's default. AcceptEnv lines add up, so a test's own line must replace it.
+	if !strings.Contains(strings.Join(config, "\n"), "AcceptEnv") {
+		defaults += "AcceptEnv LANG LC_*\n"
+	}
 	// Since 9.8 sshd bans an address that fails a few logins, as tests do on
 	// purpose. Older ones refuse the setting, and may refuse -G as well.
 	if known, _ := exec.Command(sshd, "-G", "-f", os.DevNull).Output(); bytes.Contains(known, []byte("persourcepenalties")) {

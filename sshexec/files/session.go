@@ -23,18 +23,20 @@ var (
 	errRefused   = errors.New("the server refused, and SFTP does not tell why")
 )
 
-// A session is one SFTP conversation, on a connection of its own.
+// A session is one SFTP conversation, on a channel of its own.
 type session struct {
 	*sftp.Client
 	process *process
 }
 
 // dial starts a session that lasts until sessionCtx ends. dialCtx cancels only the start.
-func (s Server) dial(sessionCtx, dialCtx context.Context) (session, error) {
+// An extra session starts only if an open connection has room for it.
+func (s Server) dial(sessionCtx, dialCtx context.Context, extra bool) (session, error) {
 	command := sshexec.Command{Line: "sftp", Subsystem: true}
 	if s.Sudo != nil {
 		command = s.script(findServer)
 	}
+	command.Optional = extra
 	p := s.start(sessionCtx, command, "")
 	defer context.AfterFunc(dialCtx, func() { p.cancel(context.Cause(dialCtx)) })()
 

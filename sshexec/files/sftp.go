@@ -28,8 +28,8 @@ type sftpDisk struct {
 func (s Server) connectSFTP(sessionCtx, dialCtx context.Context) (*sftpDisk, error) {
 	d := new(sftpDisk)
 	inUse, finish := context.WithCancel(sessionCtx)
-	dial := func(dialCtx context.Context) (session, error) {
-		opened, err := s.dial(sessionCtx, dialCtx)
+	dial := func(dialCtx context.Context, extra bool) (session, error) {
+		opened, err := s.dial(sessionCtx, dialCtx, extra)
 		if err == nil {
 			d.background.Go(func() {
 				<-inUse.Done()
@@ -38,7 +38,7 @@ func (s Server) connectSFTP(sessionCtx, dialCtx context.Context) (*sftpDisk, err
 		}
 		return opened, err
 	}
-	first, err := dial(dialCtx)
+	first, err := dial(dialCtx, false)
 	if err != nil {
 		finish()
 		return nil, err
@@ -49,7 +49,7 @@ func (s Server) connectSFTP(sessionCtx, dialCtx context.Context) (*sftpDisk, err
 		return home, ignoreRefusal(d.translateError(".", err))
 	})
 	for range maxSessions - 1 {
-		d.extraSessions = append(d.extraSessions, sync.OnceValues(func() (session, error) { return dial(inUse) }))
+		d.extraSessions = append(d.extraSessions, sync.OnceValues(func() (session, error) { return dial(inUse, true) }))
 	}
 	return d, nil
 }

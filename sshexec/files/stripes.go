@@ -14,7 +14,7 @@ const (
 	pieceSize        = 512 << 10
 	piecesPerSession = 5
 	maxPieces        = maxSessions * piecesPerSession
-	// bytesPerSession is how much of a file makes one more login worthwhile.
+	// bytesPerSession is how much of a file makes one more channel worthwhile.
 	bytesPerSession = 8 << 20
 )
 

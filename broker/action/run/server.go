@@ -81,6 +81,9 @@ func (s *Server) stream(ctx context.Context, command sshexec.Command, streams ga
 // Exec runs one command. A server that turns out not to be Unix has the need judged again first.
 func (s *Server) Exec(ctx context.Context, command sshexec.Command) (sshexec.Exit, error) {
 	command.OnNewHost = func(name, fingerprint string) { s.grant.Notify(dial.NewHostNotice(name, fingerprint)) }
+	command.OnWait = func() {
+		s.grant.Notify("waiting for a connection to " + s.Entry.Name + ": more logins now could get this address banned")
+	}
 	if !command.Subsystem {
 		command.IfNotUnix = func() error {
 			return s.grant.Require(ctx, gate.Need{Entry: s.need.Entry, Intent: policy.NotOnUnix{Intent: s.need.Intent}})
