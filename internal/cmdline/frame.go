@@ -1,0 +1,130 @@
+package cmdline
+
+import (
+	"bytes"
+	"crypto/rand"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// maxNoise is how much an Answer keeps of what comes before a script's output.
+const maxNoise = 300
+
+// A Frame sets one script's output apart from what the login shell and its rc files print.
+// Its marks are random. They are not in the line, so a server that echoes the line prints none.
+type Frame struct{ tag string }
+
+// NewFrame returns a frame for one run of a script.
+func NewFrame() Frame { return Frame{rand.Text()[:16]} }
+
+// Mark returns the text of a mark.
+func (f Frame) Mark(name string) string { return "[" + f.tag + ":" + name + "]" }
+
+// Print returns the shell command that prints a mark. The shell expands name.
+func (f Frame) Print(name string) string { return `printf "[%s:%s]" ` + f.tag + " " + name }
+
+// Begin returns a script that marks the start of its stdout and stderr, but not their end.
+// It suits a conversation such as SFTP, whose replies must not wait to be told from a mark.
+func (f Frame) Begin(script string) string {
+	return f.Print("begin") + "; " + f.Print("begin") + " >&2\n" + script
+}
+
+// Around returns a script that marks the start and the end of its stdout and stderr.
+// The last mark carries its exit status, which an exit trap of the login shell may change.
+func (f Frame) Around(script string) string {
+	return f.Begin("(\n" + script + "\n)\nset -- $?; " + f.Print("$1") + "; " + f.Print("$1") + " >&2; exit $1")
+}
+
+// Between returns the writer for one stream of a script from Around. It passes on only the script's output.
+func (f Frame) Between(to io.Writer) *Answer {
+	return &Answer{to: to, frame: f, ends: true, begun: make(chan struct{})}
+}
+
+// After is Between for a script from Begin. It holds nothing back.
+func (f Frame) After(to io.Writer) *Answer {
+	return &Answer{to: to, frame: f, begun: make(chan struct{})}
+}
+
+// An Answer takes a script's own output out of a stream.
+type Answer struct {
+	to    io.Writer
+	frame Frame
+	ends  bool
+	begun chan struct{}
+
+	mu             sync.Mutex
+	held           []byte // the noise so far, and later what may be the start of the last mark
+	started, ended bool
+	status         int
+}
+
+// Begun returns a channel that closes once the script has proved that it runs.
+func (a *Answer) Begun() <-chan struct{} { return a.begun }
+
+// Status returns the script's exit status, and whether the script reached its end.
+func (a *Answer) Status() (status int, ended bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.status, a.ended
+}
+
+// Noise returns, on one line, the end of what was printed in the place of a script that has not begun.
+func (a *Answer) Noise() string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.started {
+		return ""
+	}
+	return strings.Join(strings.Fields(string(a.held)), " ")
+}
+
+func (a *Answer) Write(p []byte) (int, error) {
+	if output := a.take(p); len(output) > 0 {
+		if _, err := a.to.Write(output); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
+}
+
+// take returns the part of the stream that is now known to be the script's.
+func (a *Answer) take(text []byte) []byte {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ended {
+		return nil
+	}
+	if len(a.held) > 0 {
+		text, a.held = append(a.held, text...), nil
+	}
+	if !a.started {
+		_, after, found := bytes.Cut(text, []byte(a.frame.Mark("begin")))
+		if !found {
+			a.held = bytes.Clone(text[max(0, len(text)-maxNoise):])
+			return nil
+		}
+		text, a.started = after, true
+		close(a.begun)
+	}
+	if !a.ends {
+		return text
+	}
+	opening := []byte(strings.TrimSuffix(a.frame.Mark(""), "]"))
+	at := bytes.Index(text, opening)
+	if at < 0 {
+		if at = bytes.LastIndexByte(text, '['); at < 0 || !bytes.HasPrefix(opening, text[at:]) {
+			return text
+		}
+	} else if digits, _, whole := bytes.Cut(text[at+len(opening):], []byte("]")); whole || len(digits) > len("255") {
+		status, err := strconv.Atoi(string(digits))
+		if err != nil {
+			return text
+		}
+		a.status, a.ended = status, true
+		return text[:at]
+	}
+	a.held = bytes.Clone(text[at:])
+	return text[:at]
+}
