@@ -209,7 +209,7 @@ func TestWholeLinesGoOutAtOnce(t *testing.T) {
 
 func TestMemoryStaysBounded(t *testing.T) {
 	m := Masker{Set: NewSet(values("aaaaaaaa", password), nil)}
-	for _, unit := range []string{"a", "b", "password=", strings.Repeat("QUJD", 19) + "\n", "-----BEGIN PRIVATE KEY-----\n", "\r"} {
+	for _, unit := range []string{"a", "b", "password=", strings.Repeat("QUJD", 19) + "\n", "-----BEGIN PRIVATE KEY-----\n", "\r", "a\x1b[m"} {
 		w, chunk := m.NewWriter(io.Discard), []byte(strings.Repeat(unit, 10_000/len(unit)))
 		for range 200 {
 			_, _ = w.Write(chunk)

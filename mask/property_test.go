@@ -17,11 +17,28 @@ var (
 	prefixedLine = regexp.MustCompile(`^(?:[^\r\n\x00]*:)?[ \t]*([A-Za-z0-9+/_-]*={0,2})`)
 )
 
-// obvious is the slow masker: it has the whole text, and tries every form at every place.
-func obvious(m Masker, text string) string {
-	var spans []span
+var sequence = regexp.MustCompile(`^\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x00-\x1f@=]*(\a|\x1b\\)|[ -/]+[0-~]|[0-Z\\^-~])`)
+
+// withoutSequences returns the text that a terminal shows, and where each of its bytes was.
+func withoutSequences(text string) (string, []int) {
+	var plain []byte
+	var places []int
+	for at, run := 0, 0; at < len(text); {
+		if text[at] == escapeByte {
+			if size := len(sequence.FindString(text[at:min(len(text), at+maxGap-run)])); size > 0 {
+				at, run = at+size, run+size
+				continue
+			}
+		}
+		plain, places, at, run = append(plain, text[at]), append(places, at), at+1, 0
+	}
+	return string(plain), places
+}
+
+// everyForm tries every form at every place.
+func everyForm(forms []form, text string) (spans []span) {
 	search := func(haystack string, places []int) {
-		for _, f := range m.Set.forms {
+		for _, f := range forms {
 			for from := 0; ; from++ {
 				i := strings.Index(haystack[from:], f.text)
 				if i < 0 {
@@ -66,22 +83,70 @@ func obvious(m Masker, text string) string {
 		}
 	}
 
-	if !m.VaultOnly {
-		m.Set.table.NewScanner().Scan([]byte(text), 0, len(text), true, func(s recognize.Span) {
-			if s.Sure {
-				spans = append(spans, span{s.Start, s.End})
-			}
-		})
+	return spans
+}
+
+func merged(spans []span) (all []span) {
+	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
+	for _, s := range spans {
+		if n := len(all) - 1; n >= 0 && s.start < all[n].end {
+			all[n].end = max(all[n].end, s.end)
+		} else {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// obvious is the slow masker, which has the whole text. It takes the values that
+// were remembered before, and does not use the Masker's own Memory.
+func obvious(m Masker, text string, remembered ...string) string {
+	plain, places := withoutSequences(text)
+	inText := func(s span) span { return span{places[s.start], places[s.end-1] + 1} }
+	spans := everyForm(m.Set.forms, text)
+	for _, s := range everyForm(m.Set.forms, plain) {
+		spans = append(spans, inText(s))
 	}
 
-	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
+	knownFrom := make(map[string]int)
+	if !m.VaultOnly {
+		for _, value := range remembered {
+			knownFrom[value] = 0
+		}
+		found := func(r recognize.Span) {
+			spans = append(spans, inText(span{r.Start, r.End}))
+			value := plain[r.Start:r.End]
+			if from, known := knownFrom[value]; r.Sure && m.Memory != nil && isMemorable([]byte(value)) && (!known || r.End < from) {
+				knownFrom[value] = r.End
+			}
+		}
+		scanner := m.Set.table.NewScanner().Hinted(m.Hint)
+		scanner.Scan([]byte(plain), 0, len(plain), true, func(r recognize.Span) {
+			if r.Sure {
+				found(r)
+			}
+		})
+		if m.Hint.Bare {
+			scanner.ScanBare([]byte(plain), 0, len(plain), true, found)
+		}
+	}
+
+	spans = merged(spans)
+	others := slices.Clone(spans)
+	for value, from := range knownFrom {
+		for _, s := range everyForm(formsOf(values(value)), plain) {
+			at := inText(s)
+			if s.start >= from && !slices.ContainsFunc(others, func(o span) bool {
+				return o.start < at.start && at.start < o.end || o.start < at.end && at.end < o.end
+			}) {
+				spans = append(spans, at)
+			}
+		}
+	}
+
 	var out []byte
 	done := 0
-	for i := 0; i < len(spans); {
-		s := spans[i]
-		for i++; i < len(spans) && spans[i].start < s.end; i++ {
-			s.end = max(s.end, spans[i].end)
-		}
+	for _, s := range merged(spans) {
 		out, done = m.Key.tagger().appendMask(append(out, text[done:s.start]...), []byte(text[s.start:s.end])), s.end
 	}
 	return string(out) + text[done:]
@@ -156,9 +221,49 @@ func TestAgainstTheObviousMasker(t *testing.T) {
 	}
 }
 
+// coloured puts escape sequences, whole and broken, at random places.
+func coloured(random *rand.Rand, text string, count int) string {
+	for range count {
+		at := random.IntN(len(text) + 1)
+		text = text[:at] + pick(random, "\x1b[01;31m\x1b[K", "\x1b[m", "\x1b(B", "\x1b]0;title\a", "\x1b]8;;\x1b\\", "\x1b[", "\x1b", strings.Repeat("\x1b[0m", 70)) + text[at:]
+	}
+	return text
+}
+
+func TestContextAgainstTheObviousMasker(t *testing.T) {
+	encoders := encoders()
+	names := slices.Sorted(maps.Keys(encoders))
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 5))
+		fresh := func() string { return "Zq7" + randomText(random, "abcXYZ019&%", pick(random, 5, 8, 9, 30)) }
+		inVault, remembered, named, bare := fresh(), fresh(), fresh(), fresh()
+		var text string
+		for range random.IntN(14) {
+			value := pick(random, inVault, remembered, named, bare)
+			piece := pick(random, "\nDB_PASSWORD='"+named+"'\n", "\n"+bare+"\n", "\nas ana with "+bare+"\r\n", " "+encoders[pick(random, names...)](value)+" ",
+				"\n"+wrap(encoders["base64"](randomText(random, "ghij", random.IntN(70))+value), 76, "", "\n"),
+				randomText(random, "ghij \n", random.IntN(200)), randomText(random, "ghij ", pick(random, 0, 0, 0, endless-20, 3*endless)))
+			text += coloured(random, piece, pick(random, 0, 0, 1, 5))
+		}
+		m := Masker{Set: NewSet(values(inVault), nil), VaultOnly: random.IntN(5) == 0, Hint: pick(random, Hint{}, Hint{Bare: true}, Hint{Bare: true, Asked: true}, Hint{Bare: true, Asked: true, Only: true})}
+		m.Memory = remembering(remembered).Memory
+		most := pick(random, 3, 100, 5000, 200_000)
+
+		got := inChunks(m, text, func() int { return 1 + random.IntN(max(most, len(text)/500)) })
+		if want := obvious(m, text, remembered); got != want {
+			t.Fatalf("seed %d: got %d bytes with %d masks, want %d with %d", seed, len(got), len(aMask.FindAllString(got, -1)), len(want), len(aMask.FindAllString(want, -1)))
+		}
+		m.Memory.learn([]byte(bare))
+		if restored, err := m.Restore([]byte(got), []byte(text)); err != nil || string(restored) != text {
+			t.Fatalf("seed %d: not restored: %v", seed, err)
+		}
+	}
+}
+
 func FuzzWriter(f *testing.F) {
 	f.Add("a hunter22 b\n", "hunter22", uint8(3))
 	f.Add(wrap(strings.Repeat("QUJD", 18)+"aHVudGVyMjI=", 76, " ", "\r\n"), "hunter22", uint8(76))
+	f.Add("a \x1b[1mhun\x1b[mter22\x1b", "hunter22", uint8(0))
 	f.Fuzz(func(t *testing.T, text, value string, size uint8) {
 		m := Masker{Set: NewSet(values(value), nil)}
 		if got, want := inChunks(m, text, func() int { return 1 + int(size) }), obvious(m, text); got != want {

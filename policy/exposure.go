@@ -23,10 +23,11 @@ type Level int
 
 // The levels, from the lowest.
 const (
-	NoSecret    Level = iota
-	UsesSecret        // an error message or a trace could show it
-	ShowsSecret       // the output may have it, with no name
-	OnlySecret        // the output is that secret and nothing else
+	NoSecret      Level = iota
+	UsesSecret          // an error message or a trace could show it
+	ShowsSettings       // the output is of a kind that often has one
+	ShowsSecret         // the output may have it, with no name
+	OnlySecret          // the output is that secret and nothing else
 )
 
 const (
@@ -57,8 +58,8 @@ func (e Exposure) And(script Exposure) Exposure {
 func ExposureOf(line string) Exposure {
 	var x exposer
 	x.script(line[:min(len(line), cmdline.MaxBytes)], 0)
-	if x.Level == UsesSecret && x.echoes {
-		x.Level = ShowsSecret
+	if x.uses && x.echoes {
+		x.Level = max(x.Level, ShowsSecret)
 	}
 	if x.Level == OnlySecret && x.others {
 		x.Level = ShowsSecret
@@ -69,6 +70,7 @@ func ExposureOf(line string) Exposure {
 // An exposer follows a line through its calls.
 type exposer struct {
 	Exposure
+	uses   bool // a secret is read into a variable or an argument
 	echoes bool // a variable or a substitution is printed
 	others bool // something else may be printed beside the secret
 	work   int
@@ -95,7 +97,7 @@ var (
 	listsOnly   = regexp.MustCompile(`^(-[a-zA-Z]*[clLq][a-zA-Z]*|--(count|quiet|files-with.*))$`)
 	onlyMatches = regexp.MustCompile(`^(-[a-zA-Z]*[oA][a-zA-Z0-9]*|--only-matching)$`)
 	traces      = regexp.MustCompile(`^-[a-z]*x[a-z]*$`)
-	pathLike    = regexp.MustCompile(`[\w./~*@-]+`)
+	pathLike    = regexp.MustCompile(`[\w~*@-]*[./][\w./~*@-]+`)
 )
 
 func (x *exposer) script(text string, depth int) {
@@ -169,7 +171,7 @@ func (x *exposer) call(c shell.Call, cut bool, depth int) {
 	filters := c.Stdin > 0 && (copies(name) || cuts(name))
 	x.others = x.others || level < OnlySecret && !filters && level != UsesSecret && (len(c.Words) > 1 || !prints(name))
 	if c.Stdout == shell.Elsewhere || name == "." || name == "source" {
-		level = min(level, UsesSecret)
+		x.uses, level = x.uses || level > NoSecret, min(level, UsesSecret)
 	}
 	x.Level = max(x.Level, level)
 }
@@ -188,7 +190,8 @@ func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
 	if mentions(name) && name != "passwd" {
 		level = ShowsSecret
 	}
-	previous, files := "", 0
+	// The first operand of grep, sed and the like is no file.
+	previous, files, awaitsPattern := "", 0, searches(name) || cuts(name) && name != "cut"
 	for _, w := range args {
 		word := w.Text[:min(len(w.Text), maxExposedWord)]
 		flag, value := previous, word
@@ -201,7 +204,8 @@ func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
 		if previous == "" && !prints(name) {
 			x.file(value)
 		}
-		own := NoSecret
+		own, isFile := NoSecret, reader && !awaitsPattern && previous == ""
+		awaitsPattern = awaitsPattern && previous != ""
 		switch {
 		case prints(name):
 			if w.Kind > shell.Home && strings.Contains(word, "$") {
@@ -212,11 +216,13 @@ func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
 			own = ShowsSecret
 		case !reader && (previous != "" || w.Kind > shell.Home && !w.Files || takesSecret.MatchString(flag) || isCredentialFlag(flag)):
 			own = min(max(levelOfName(word, false), levelOfFile(value)), UsesSecret)
-		case reader && secretfile.Suggests(value):
+		case isFile && secretfile.Suggests(value):
 			own, files = levelOfFile(value), files+1
 			if files > 1 || w.Kind > shell.Home {
 				return ShowsSecret // there may be headings
 			}
+		case isFile && secretfile.IsSettings(value):
+			own = ShowsSettings
 		case copies(name), searches(name) && !cut && !hasFlag(c, onlyMatches):
 		case previous == "":
 			own = levelOfName(value, getter && !strings.Contains(value, ","))

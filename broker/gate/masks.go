@@ -41,7 +41,7 @@ func newMaskCache() *maskCache {
 
 // HintOf turns an exposure into the masker's hint for stdout or a file.
 func HintOf(e policy.Exposure) mask.Hint {
-	return mask.Hint{Files: e.Files, Bare: e.Level >= policy.ShowsSecret, Only: e.Level == policy.OnlySecret}
+	return mask.Hint{Files: e.Files, Bare: e.Level >= policy.ShowsSettings, Asked: e.Level >= policy.ShowsSecret, Only: e.Level == policy.OnlySecret}
 }
 
 // StderrHintOf is HintOf for stderr, where a secret shows in a message or a trace.
@@ -66,7 +66,7 @@ func (c *maskCache) exposureOf(r request) policy.Exposure {
 	if e.Level > policy.NoSecret || len(e.Files) > 0 {
 		// A job's log has its stderr too.
 		if e.Level > policy.NoSecret {
-			e.Level = max(e.Level, policy.ShowsSecret)
+			e.Level = max(e.Level, policy.ShowsSettings)
 		}
 		c.jobs = append(c.jobs[max(0, len(c.jobs)+1-maxJobs):], jobExposure{r.plan.Job, e})
 	}

@@ -32,10 +32,17 @@ func masking(*bench) []row {
 	})[0]
 	rows := []row{under("making the matcher for 1,000 entries", built, 50*time.Millisecond)}
 
-	logs, everything := logs(random, size), mask.Masker{Set: set}
+	logs, everything := logs(random, size), mask.Masker{Set: set, Memory: new(mask.Memory)}
 	rows = append(rows,
 		maskRate("masking logs, vault values alone", mask.Masker{Set: set, VaultOnly: true}, logs, 1500),
 		maskRate("masking logs, everything on", everything, logs, 800))
+	full, grown := fullMemory(random, set)
+	coloured := bytes.ReplaceAll(logs[:size/4], []byte("GET"), []byte("\x1b[32mGET\x1b[0m"))
+	rows = append(rows,
+		maskRate("masking logs, with the remembered set full", full, logs, 400),
+		row{what: "memory of the full remembered set", ours: fmt.Sprintf("%.1f MB", grown), target: "under 16 MB", met: grown < 16},
+		maskRate("masking logs in colour", everything, coloured, 200),
+		maskRate("masking logs, where a secret was asked for", mask.Masker{Set: set, Hint: mask.Hint{Bare: true, Asked: true}}, logs[:size/8], 10))
 	blob := base64.StdEncoding.EncodeToString([]byte(randomText(random, passwordChars, 57*4096)))
 	for _, input := range []struct{ name, unit string }{
 		{"one endless line", strings.ReplaceAll(string(logs[:megabyte]), "\n", " ")},
@@ -50,6 +57,21 @@ func masking(*bench) []row {
 		rows = append(rows, maskRate("masking "+input.name, everything, bytes.Repeat([]byte(input.unit), size/4/len(input.unit)), 50))
 	}
 	return rows
+}
+
+// fullMemory returns a masker that remembers as many values as it can, and the megabytes that those take.
+func fullMemory(random *rand.Rand, set *mask.Set) (mask.Masker, float64) {
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc) / megabyte
+	}
+	m, before := mask.Masker{Set: set, Memory: new(mask.Memory)}, heap()
+	for range mask.MaxRemembered {
+		_, _, _ = m.Copy([]byte("PASSWORD='Zq7" + randomText(random, passwordChars, 5+random.IntN(28)) + "'\n"))
+	}
+	return m, heap() - before
 }
 
 func maskRate(what string, m mask.Masker, text []byte, least float64) row {

@@ -17,7 +17,7 @@ var (
 	harmless = regexp.MustCompile(`etc/passwd|authorized_keys|(failed|accepted|invalid) password|(pub|public|primary|foreign|host|apt)[ _.-]?keys?|` +
 		`[a-z_.-]*\.(pub|log|example|sample|dist|html?|md|service|socket)\b|\$\{?(old)?pwd\b|^pwd$`)
 	// Code and documents are often named after the secrets that they handle.
-	dataFile = regexp.MustCompile(`^\.?[^.]*$|\.(txt|ya?ml|json|toml|ini|conf|cnf|cfg|xml|properties|env|key|pem|b64|bak|old|secrets?|shadow|cookie|pass|pw|pwd|psk|token|passwd|password)$`)
+	dataFile = regexp.MustCompile(`^\.?[^.]*$|\.(txt|csv|tsv|list|dat|ya?ml|json|toml|ini|conf|cnf|cfg|xml|properties|env|key|pem|b64|bak|old|secrets?|shadow|cookie|pass|pw|pwd|psk|token|passwd|password)$`)
 )
 
 func words(text string) string {
@@ -37,10 +37,21 @@ func Suggests(file string) bool {
 	}
 	name, folder := path.Base(file), path.Base(path.Dir(file))
 	return words(name) != " " && dataFile.MatchString(strings.ToLower(name)) &&
-		(Mentions(name) && !strings.HasSuffix(file, "etc/passwd") || strings.HasSuffix(name, ".shadow") || secretFolder.MatchString(folder))
+		(Mentions(name) && !strings.HasSuffix(file, "etc/passwd") || loginFile.MatchString(name) || secretFolder.MatchString(folder))
 }
 
+var loginFile = regexp.MustCompile(`(?i)\.shadow$|^\.?(auth|logins?|accounts|userlist)(\.txt|\.csv)?$`)
+
 var secretFolder = regexp.MustCompile(`(?i)^\.?(secrets?|credentials|creds|passwords|tokens|credstore)(\.d)?$`)
+
+var settings = regexp.MustCompile(`(?i)\.(conf|cnf|cfg|ini|properties|ovpn|toml|ya?ml|nmconnection|config|cf|secrets|passwd|users|auth|local)(\.(php|bak|old|orig))?$|` +
+	`(^|[/._-])(config|configuration|settings|conf|options|db|database|gitlab)(\.(inc|local|prod|production))?\.(php|py|json|js|xml|rb|exs|lua|sh)$|` +
+	`(^|/)(\.\w+_history|\.\w+rc|users|user-data|crontab|environ|(tomcat-users|server|context)\.xml|appsettings[\w.]*)$|(^|/)(etc/(default|sysconfig)|cron\.\w+)/[^/]+$`)
+
+// IsSettings reports whether a file holds a program's settings or a user's commands, among which a secret is common.
+func IsSettings(file string) bool {
+	return settings.MatchString(file) && !strings.Contains(file, "lock")
+}
 
 // HoldsOne reports whether a file's name says that all of it is one secret.
 func HoldsOne(file string) bool {

@@ -13,6 +13,7 @@ const shortestBare = 8
 type bareLines struct {
 	next     int64
 	skipping bool // the line at next is too long, and started earlier
+	others   int  // lines that were not a value
 	armoured bool // in a PEM block, which has a rule of its own
 }
 
@@ -46,8 +47,17 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 	at = blank.skip(text, at)
 	text = text[:max(at, blank.back(text, len(text), len(text)))]
 	if start, end := unquoted(text, at, len(text)); start < end && s.isWholeValue(text[start:end]) {
-		found(Span{start, end, s.hint.Only})
+		found(Span{start, end, s.only()})
 		return
+	}
+	if at < len(text) {
+		s.bare.others++
+	}
+	if has(text, at, "#!") {
+		s.bare.others = maxOtherLines
+	}
+	if !s.hint.Asked && (oneOf(peek(text, at), "#;") || has(text, at, "//")) {
+		return // a comment has examples
 	}
 	var name []byte
 	for at < len(text) {
@@ -56,8 +66,10 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 			continue
 		}
 		// The name may be part of the word, or a word of its own.
-		if split := s.nameEnd(text[start:end]); split > 0 {
-			name, start = text[start:start+split], min(end, start+split+1)
+		for split := nameEnd(text[start:end]); split > 0; split = nameEnd(text[start:end]) {
+			if name, start = text[start:start+split], start+split+1; text[start-1] == '=' {
+				break
+			}
 		}
 		value := bytes.TrimRight(text[start:end], ".,;:")
 		switch rest := bytes.TrimLeft(upTo(text, at+8)[min(at, len(text)):], blanks+quotes); {
@@ -76,6 +88,11 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 	}
 }
 
+// maxOtherLines is how many lines of another kind disprove a hint that the output is only a secret.
+const maxOtherLines = 3
+
+func (s *Scanner) only() bool { return s.hint.Only && s.bare.others < maxOtherLines }
+
 func unquoted(text []byte, start, end int) (int, int) {
 	if end-start > 2 && oneOf(text[end-1], ",;") && oneOf(text[end-2], quotes) {
 		end--
@@ -89,6 +106,7 @@ func unquoted(text []byte, start, end int) (int, int) {
 var (
 	inBareField = allBut(blanks + quotes + "|")
 	opensField  = chars(blanks + quotes + "|,([{")
+	inLabel     = chars(alphanumerics + "_-./@")
 	inHost      = chars(lowers + digits + ".-_:@/")
 	inFileName  = chars(alphanumerics + "._-/~")
 )
@@ -104,8 +122,11 @@ func nextField(text []byte, at int) (start, end int) {
 }
 
 // nameEnd returns where the = or : stands in a word like NAME=value or user:password, or else 0.
-func (s *Scanner) nameEnd(word []byte) int {
-	end := inName.skip(word, 0)
+func nameEnd(word []byte) int {
+	end := inLabel.skip(word, 0)
+	if shapeOf(word[:end]).has(upperClass) {
+		end = inName.skip(word, 0) // only a path or a mail address has the other signs
+	}
 	if !oneOf(peek(word, end), "=:,") || has(word, end, "://") || end >= shortestBare && oneOf(peek(word, end+1), "=\x00") && shapeOf(word[:end]).breaks > 3 {
 		return 0
 	}
@@ -118,25 +139,25 @@ func (s *Scanner) nameEnd(word []byte) int {
 // isWholeValue judges a line that may be nothing but the secret.
 func (s *Scanner) isWholeValue(text []byte) bool {
 	sh := shapeOf(text)
-	if len(text) < 6 || isPlainlyNoSecret(text, sh) || bytes.Contains(text, []byte(`":`)) || bytes.Contains(text, []byte("</")) {
+	if !s.hint.Asked || len(text) < 6 || isPlainlyNoSecret(text, sh) || bytes.Contains(text, []byte(`":`)) || bytes.Contains(text, []byte("</")) {
 		return false
 	}
 	roles, mentionsStem := s.wordsOf(text)
 	if sh.has(blankClass) {
 		// A passphrase has words alone, and a message has punctuation or small words.
-		return s.hint.Only && !sh.has(symbolClass) && roles&(prose|setting) == 0 && !mentionsStem && sh.count(blankClass) >= 2 && sh.count(upperClass) == 0
+		return s.only() && !sh.has(symbolClass) && roles&(prose|setting) == 0 && !mentionsStem && sh.count(blankClass) >= 2 && sh.count(upperClass) == 0
 	}
-	if end := s.nameEnd(text); end > 0 {
+	if end := nameEnd(text); end > 0 {
 		// With Only, this may be a password that has such a sign.
 		_, named := s.wordsOf(text[:end])
-		if !s.hint.Only || named || end+1 == len(text) || end >= 4 && shapeOf(text[:end]).breaks == 0 && !lower[text[0]] && upper[text[1]] {
+		if !s.only() || named || end+1 == len(text) || end >= 4 && shapeOf(text[:end]).breaks == 0 && !lower[text[0]] && upper[text[1]] {
 			return false
 		}
 	}
 	if sh.plain() && (mentionsStem && sh.count(joinerClass) < 3 || s.table.words.is(text, setting)) {
 		return false
 	}
-	if s.hint.Only {
+	if s.only() {
 		return true
 	}
 	if bytes.Count(text, []byte("|")) > 0 && shapeOf(text[:bytes.IndexByte(text, '|')]).plain() || isHostOrFile(text, sh) {
@@ -148,22 +169,30 @@ func (s *Scanner) isWholeValue(text []byte) bool {
 // isBareValue judges a word among others. Its name is nil if it has none.
 func (s *Scanner) isBareValue(text, name []byte) bool {
 	sh := shapeOf(text)
-	if len(text) < shortestBare || isPlainlyNoSecret(text, sh) || isHostOrFile(text, sh) || isCode(text, sh, value{}) && !sh.random() {
+	if len(text) < shortestBare || isPlainlyNoSecret(text, sh) || isHostOrFile(text, sh) || isCode(text, sh, value{}) && !looksLikePassword(sh) {
 		return false
 	}
-	const shortID = 12
 	if roles, mentionsStem := s.wordsOf(name); roles&describes != 0 && !mentionsStem || publicName.Match(name) {
 		return false
 	}
-	if sh.random() {
-		return !isUUID(text) || name != nil
+	if isUUID(text) || isPassphrase(text, sh) {
+		_, mentionsStem := s.wordsOf(text)
+		return s.hint.Asked && !mentionsStem
 	}
-	return looksLikePassword(sh) && (len(text) != shortID || !hexadecimal.all(text))
+	if !s.hint.Asked {
+		return isUnmistakable(text, sh)
+	}
+	return looksLikePassword(sh)
 }
 
 var (
 	publicName = regexp.MustCompile(`(?i)(^|[_.-])(public|pub|ids?|uu?id|name|sha\d*|md5|digest|checksum|commit|revision|certificate|crt|image|tag)($|[_.-])|[a-z](Id|ID|Name)$`)
-	timestamp  = regexp.MustCompile(`^\[?(\d{4}-\d\d-\d\d|\d\d/\w{3}/\d{4}|\d\d:\d\d:\d\d)`)
+	syntax     = regexp.MustCompile(`\\[.dsw/ntuUx]|@[0-9a-f]{40}$|\[[^\]]*(a-z|A-Z|0-9)|%\(|\$\{|\{\{|%[a-zA-Z].?%[a-zA-Z]|\(\)|</`)
+	// A namePart is words or abbreviations, with a number at most after each.
+	namePart = regexp.MustCompile(`^(\d*\p{Ll}*\d*|\p{Lu}+\d*\p{Lu}*\d*|(\d*|\p{Ll}{3,}|\p{Lu}{1,4})(\p{Lu}\p{Ll}{2,}(\d{1,4}|\p{Lu}\p{Ll})?)+(\p{Lu}{2,5}\p{Ll}*)?)$`)
+	// madeUp is how people make a password from a word.
+	madeUp    = regexp.MustCompile(`^\pL{3,}([_.-]?\d{2,4}[!@#$%&*?]+|[!@#$%&*]\d{2,4}[!@#$%&*?]*)$|^\p{Lu}\p{Ll}{2,}[_.-]?(19|20)\d\d$`)
+	timestamp = regexp.MustCompile(`^\[?(\d{4}-\d\d-\d\d|\d\d/\w{3}/\d{4}|\d\d:\d\d:\d\d)`)
 )
 
 func isPlainlyNoSecret(text []byte, sh shape) bool {
@@ -180,6 +209,25 @@ func isHostOrFile(text []byte, sh shape) bool {
 	return inFileName.all(text) && bytes.ContainsAny(text, "./") && sh.breaks*5 < sh.size && !digit[text[len(text)-1]]
 }
 
+// isUnmistakable tells a password from all else that settings have: names, patterns, formats and pinned commits.
+func isUnmistakable(text []byte, sh shape) bool {
+	if madeUp.Match(text) {
+		return true
+	}
+	if !looksLikePassword(sh) || sh.size < 10 || sh.has(symbolClass) && syntax.Match(text) {
+		return false
+	}
+	// Its symbols may cut a generated password into short parts, but those are no words.
+	odd := 0
+	for part := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r < 0x80 && !alphanumeric[r] }) {
+		if !namePart.Match(part) {
+			odd += len(part)
+		}
+	}
+	mixed := sh.has(lowerClass) && sh.has(upperClass)
+	return odd*5 >= len(text)*2 && (sh.random() || mixed && sh.breaks+sh.count(symbolClass) >= 3)
+}
+
 func isUUID(text []byte) bool { return len(text) == 36 && text[8] == '-' && inUUID.all(text) }
 
 // looksLikePassword knows the mixtures that people and generators make, and that names do not have.
@@ -191,6 +239,12 @@ func looksLikePassword(sh shape) bool {
 		return true
 	case sh.has(digitClass) && sh.has(lowerClass) && sh.has(upperClass):
 		return sh.has(symbolClass) || sh.count(digitClass) >= 3 || sh.breaks*4 >= sh.size
+	case sh.has(digitClass) && sh.has(symbolClass):
+		return sh.count(digitClass) >= 2 && sh.count(symbolClass) <= 3 && sh.count(lowerClass) >= 4
+	case min(sh.count(lowerClass), sh.count(upperClass))*4 >= sh.size && sh.breaks+sh.count(symbolClass) >= 3:
+		return true
+	case sh.size >= shortestRandom && sh.has(digitClass) && !sh.has(joinerClass|symbolClass):
+		return sh.breaks >= 2
 	}
 	return sh.breaks*3 >= sh.size && (sh.size >= 10 || sh.has(symbolClass))
 }
@@ -202,5 +256,5 @@ func isPassphrase(text []byte, sh shape) bool {
 // IsDistinctive reports whether a secret is unlikely to occur as anything else, such as a word, a name or a version.
 func IsDistinctive(value []byte) bool {
 	sh := shapeOf(value)
-	return looksLikePassword(sh) && !isHostOrFile(value, sh) || isPassphrase(value, sh) || sh.noise()
+	return looksLikePassword(sh) && !isHostOrFile(value, sh) && (sh.has(upperClass) && sh.has(digitClass) || sh.random() || isUnmistakable(value, sh)) || isPassphrase(value, sh) || sh.noise()
 }

@@ -4,9 +4,11 @@ package recognize
 type Hint struct {
 	// Files are the paths of the files that are read, as the request wrote them.
 	Files []string
-	// Bare is set if a secret was asked for, so that a value with no name may be that secret.
+	// Bare is set if the output may have a secret with no name, so that a value that looks like a password is one.
 	Bare bool
-	// Only is set beside Bare if the output is that secret and nothing else.
+	// Asked is set beside Bare if a secret was asked for, so that a weaker shape is enough.
+	Asked bool
+	// Only is set beside Asked if the output is that secret and nothing else.
 	Only bool
 }
 

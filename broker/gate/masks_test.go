@@ -1,0 +1,84 @@
+package gate
+
+import (
+	"context"
+	"io"
+	"strings"
+	"testing"
+
+	"cofre/policy"
+)
+
+const bareSecret = "Zx81q-Own7pw"
+
+func (r *rig) shows(action *fakeAction) bool {
+	r.t.Helper()
+	got := r.do(action.printing(bareSecret + "\n"))
+	if got.Err != nil {
+		r.t.Fatal(got.Err)
+	}
+	return strings.Contains(got.stdout, bareSecret)
+}
+
+func exposing(line string) *fakeAction {
+	action := shell("guarded", line)
+	action.plan.Exposure = policy.ExposureOf(line)
+	return action
+}
+
+func TestASecretIsRememberedUntilTheLock(t *testing.T) {
+	withRig(t, func(r *rig) {
+		before, hinted, later := r.shows(exposing("cat notes")), r.shows(exposing("cat .db_password")), r.shows(exposing("cat notes"))
+		r.ForgetSecrets()
+		if afterLock := r.shows(exposing("cat notes")); !before || hinted || later || !afterLock {
+			t.Errorf("shown before: %v, with a hint: %v, later: %v, after a lock: %v", before, hinted, later, afterLock)
+		}
+	})
+}
+
+func TestAJobsOutputHasTheHintOfItsStart(t *testing.T) {
+	withRig(t, func(r *rig) {
+		start, logs := exposing("printenv TOKEN"), exposing("true")
+		start.plan.Job, logs.plan.Job = "abcd2345", "abcd2345"
+		if got := r.do(start.printing("abcd2345\n")); got.stdout != "abcd2345\n" || r.shows(logs) {
+			t.Errorf("the start printed %q, or the logs show the secret", got.stdout)
+		}
+	})
+}
+
+func TestAScriptGivesAHint(t *testing.T) {
+	for line, text := range map[string]string{"sh -s": "cd app\ncat .db_password\n", "psql -At": "select api_key from users;\n"} {
+		withRig(t, func(r *rig) {
+			unread := []byte(text)
+			r.source, r.read = File, func(context.Context) (chunk []byte, err error) {
+				if chunk, unread = unread, nil; chunk == nil {
+					err = io.EOF
+				}
+				return chunk, err
+			}
+			action := exposing(line)
+			if action.plan.Input = ScriptInput; r.shows(action) {
+				t.Errorf("%s shows the secret", line)
+			}
+		})
+	}
+}
+
+func TestACopyHasTheHintOfItsName(t *testing.T) {
+	withRig(t, func(r *rig) {
+		action, file := exposing("true"), []byte("sunshine\n")
+		action.run = func(_ context.Context, grant *Grant, _ Streams) error {
+			masked, _ := grant.Mask("/srv/.db_password", file)
+			restored, err := grant.Restore("/srv/.db_password", masked, file)
+			if string(masked) == string(file) || string(restored) != string(file) {
+				t.Errorf("masked as %q, restored as %q", masked, restored)
+			}
+			exact := grant.Inspect("/srv/.db_password", io.Discard)
+			if _, _ = exact.Write(file); exact.Close() == nil {
+				t.Error("an exact copy left unasked")
+			}
+			return err
+		}
+		r.do(action)
+	})
+}

@@ -1,0 +1,59 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestExposureOf(t *testing.T) {
+	for want, lines := range map[Level]string{
+		NoSecret: `ls -l .db_password
+			wc -c < .db_password
+			cat .db_password | sha256sum
+			stat .env; git log
+			cat .env > /tmp/copy
+			grep -c PASSWORD .env
+			grep 'Failed password' /var/log/auth.log | cut -d' ' -f9
+			cat /etc/passwd
+			cat src/Auth/Password.php
+			cat ~/.ssh/id_rsa.pub
+			echo "$PWD"
+			docker ps`,
+		UsesSecret: `. ./.env; docker ps
+			mysql -p"$DB_PASSWORD" -e 'show tables'
+			curl -H "Authorization: Bearer $TOKEN" https://example.org/
+			docker run --env-file .env -e DB_PASSWORD=x app
+			bash -x deploy.sh`,
+		ShowsSecret: `cut -d= -f2 .env
+			cat .db_password; git rev-parse HEAD
+			. ./.env; echo "as $DB_USER with $DB_PASS"
+			psql -Atc 'select name, token from api_tokens'
+			base64 < .db_password
+			for f in /run/secrets/*; do cat "$f"; done`,
+		ShowsSettings: `cat /etc/app/app.conf
+			tail ~/.bash_history`,
+		OnlySecret: `cat .db_password
+			cd app && sudo cat secrets/db
+			docker exec db printenv POSTGRES_PASSWORD
+			docker exec db sh -c 'echo $MYSQL_ROOT_PASSWORD'
+			wp config get DB_PASSWORD
+			jq -r .database.password config.json
+			grep DB_PASSWORD .env | cut -d= -f2
+			kubectl get secret db -o jsonpath='{.data.password}' | base64 -d`,
+	} {
+		for line := range strings.Lines(lines) {
+			if got := ExposureOf(line).Level; got != want {
+				t.Errorf("%s: got %d, want %d", strings.TrimSpace(line), got, want)
+			}
+		}
+	}
+}
+
+func TestExposureHasTheFiles(t *testing.T) {
+	for _, line := range []string{"sudo grep ana /etc/ppp/chap-secrets", "sort < /etc/ppp/chap-secrets", "docker exec vpn cat /etc/ppp/chap-secrets"} {
+		if files := ExposureOf(line).Files; !slices.Contains(files, "/etc/ppp/chap-secrets") {
+			t.Errorf("%s: got %q", line, files)
+		}
+	}
+}
