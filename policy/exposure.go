@@ -96,8 +96,10 @@ var (
 	assignment  = regexp.MustCompile(`^([\w.-]+)=(.+)`)
 	listsOnly   = regexp.MustCompile(`^(-[a-zA-Z]*[clLq][a-zA-Z]*|--(count|quiet|files-with.*))$`)
 	onlyMatches = regexp.MustCompile(`^(-[a-zA-Z]*[oA][a-zA-Z0-9]*|--only-matching)$`)
-	traces      = regexp.MustCompile(`^-[a-z]*x[a-z]*$`)
-	pathLike    = regexp.MustCompile(`[\w~*@-]*[./][\w./~*@-]+`)
+	// namesSettings knows the verbs and the tables that show settings.
+	namesSettings = regexp.MustCompile(`(?i)^(env|printenv|history|crontab|config(:\w+)*|(get|show|dump)-?conf(ig)?)$|\bfrom\s+\S*(settings?|config\w*|options|users?|accounts?)\b`)
+	traces        = regexp.MustCompile(`^-[a-z]*x[a-z]*$`)
+	pathLike      = regexp.MustCompile(`[\w~*@-]*[./][\w./~*@-]+`)
 )
 
 func (x *exposer) script(text string, depth int) {
@@ -189,6 +191,8 @@ func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
 	reader := copies(name) || cuts(name) || searches(name)
 	if mentions(name) && name != "passwd" {
 		level = ShowsSecret
+	} else if namesSettings.MatchString(name) {
+		level = ShowsSettings
 	}
 	// The first operand of grep, sed and the like is no file.
 	previous, files, awaitsPattern := "", 0, searches(name) || cuts(name) && name != "cut"
@@ -228,6 +232,8 @@ func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
 			own = levelOfName(value, getter && !strings.Contains(value, ","))
 			if own == NoSecret && slices.ContainsFunc(pathLike.FindAllString(value, maxExposedFiles), secretfile.Is) {
 				own = ShowsSecret
+			} else if own == NoSecret && !reader && namesSettings.MatchString(value) {
+				own = ShowsSettings
 			}
 		}
 		level = max(level, own)

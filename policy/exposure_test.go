@@ -32,6 +32,7 @@ func TestExposureOf(t *testing.T) {
 			base64 < .db_password
 			for f in /run/secrets/*; do cat "$f"; done`,
 		ShowsSettings: `cat /etc/app/app.conf
+			sqlite3 app.db 'select * from settings'
 			tail ~/.bash_history`,
 		OnlySecret: `cat .db_password
 			cd app && sudo cat secrets/db

@@ -11,10 +11,10 @@ var (
 	// A long stem counts at the end of any word, as in PGPASSWORD. A short one must be a word, or follow a known one.
 	stem = `(password|passwd|passphrase|passwort|secret|token|senha|segredo|contrase[nñ]a|credential|authtok|` +
 		`(^|[^a-z])(db|my|pg|sql|root|admin|bind|smtp|mail|ftp|user|require|master|api|app|auth|access|private|priv|secret|preshared|license|gen|enc)?(pass|pwd?|key)|` +
-		`(^|[^a-z])(psk|salt|pepper|cookie|creds?|pat|jwt|hmac|clave|chave|masterauth|community|totp|otp|seed))`
+		`(^|[^a-z])(psk|salt|pepper|cookie|creds?|jwt|hmac|clave|chave|masterauth|community|totp|otp|seed))`
 	mention  = regexp.MustCompile(stem + `s?($|[^a-z])`)
 	lastWord = regexp.MustCompile(stem + `([^a-z](base|prod|root|db|admin|value|txt|b64|secret|shadow))?[^a-z]*$`)
-	harmless = regexp.MustCompile(`etc/passwd|authorized_keys|(failed|accepted|invalid) password|(pub|public|primary|foreign|host|apt)[ _.-]?keys?|` +
+	harmless = regexp.MustCompile(`etc/passwd|bindkey|authorized_keys|(failed|accepted|invalid) password|(pub|public|primary|foreign|host|apt)[ _.-]?keys?|` +
 		`[a-z_.-]*\.(pub|log|example|sample|dist|html?|md|service|socket)\b|\$\{?(old)?pwd\b|^pwd$`)
 	// Code and documents are often named after the secrets that they handle.
 	dataFile = regexp.MustCompile(`^\.?[^.]*$|\.(txt|csv|tsv|list|dat|ya?ml|json|toml|ini|conf|cnf|cfg|xml|properties|env|key|pem|b64|bak|old|secrets?|shadow|cookie|pass|pw|pwd|psk|token|passwd|password)$`)

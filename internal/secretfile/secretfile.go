@@ -1,4 +1,4 @@
-// Package secretfile knows the names of files that hold secrets.
+// Package secretfile knows the names of secrets, and of the files that hold them.
 package secretfile
 
 import (

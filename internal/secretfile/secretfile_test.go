@@ -19,3 +19,17 @@ func TestIs(t *testing.T) {
 		}
 	}
 }
+
+func TestSuggests(t *testing.T) {
+	for files, want := range map[string][2]bool{
+		".restic-password /run/secrets/db wg/privatekey master.key initialAdminPassword": {true, true},
+		".env secrets.yaml chap-secrets .smbcredentials passwords.csv vpn/auth.txt":      {true, false},
+		"/etc/passwd Password.php token.go id_rsa.pub authorized_keys auth.log keyboard": {false, false},
+	} {
+		for file := range strings.FieldsSeq(files) {
+			if got := [2]bool{secretfile.Suggests(file), secretfile.HoldsOne(file)}; got != want {
+				t.Errorf("%s: got %v, want %v", file, got, want)
+			}
+		}
+	}
+}

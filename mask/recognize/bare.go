@@ -71,6 +71,7 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 				break
 			}
 		}
+		start += len(schemeTag.Find(text[start:end]))
 		value := bytes.TrimRight(text[start:end], ".,;:")
 		switch rest := bytes.TrimLeft(upTo(text, at+8)[min(at, len(text)):], blanks+quotes); {
 		case !slices.ContainsFunc(value, func(c byte) bool { return alphanumeric[c] }):
@@ -80,7 +81,7 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 			name = nil
 		case has(value, 0, "ssh-"), has(value, 0, "ecdsa-"):
 			name = []byte("public")
-		case has(rest, 0, "="), has(rest, 0, ":"), has(rest, 0, ",") && oneOf(peek(text, end), quotes), peek(text, start+len(value)) == ':':
+		case string(value) == "commit", has(rest, 0, "="), has(rest, 0, ":"), has(rest, 0, ",") && oneOf(peek(text, end), quotes), peek(text, start+len(value)) == ':':
 			name = value
 		default:
 			name = nil
@@ -104,11 +105,11 @@ func unquoted(text []byte, start, end int) (int, int) {
 }
 
 var (
-	inBareField = allBut(blanks + quotes + "|")
-	opensField  = chars(blanks + quotes + "|,([{")
-	inLabel     = chars(alphanumerics + "_-./@")
-	inHost      = chars(lowers + digits + ".-_:@/")
-	inFileName  = chars(alphanumerics + "._-/~")
+	inBareField  = allBut(blanks + quotes + "|")
+	opensField   = chars(blanks + quotes + "|,([{")
+	inPathOrUser = chars(alphanumerics + "_-./@")
+	inHost       = chars(lowers + digits + ".-_:@/")
+	inFileName   = chars(alphanumerics + "._-/~")
 )
 
 // nextField returns the next word, cell or quoted text.
@@ -123,7 +124,7 @@ func nextField(text []byte, at int) (start, end int) {
 
 // nameEnd returns where the = or : stands in a word like NAME=value or user:password, or else 0.
 func nameEnd(word []byte) int {
-	end := inLabel.skip(word, 0)
+	end := inPathOrUser.skip(word, 0)
 	if shapeOf(word[:end]).has(upperClass) {
 		end = inName.skip(word, 0) // only a path or a mail address has the other signs
 	}
@@ -186,13 +187,15 @@ func (s *Scanner) isBareValue(text, name []byte) bool {
 }
 
 var (
-	publicName = regexp.MustCompile(`(?i)(^|[_.-])(public|pub|ids?|uu?id|name|sha\d*|md5|digest|checksum|commit|revision|certificate|crt|image|tag)($|[_.-])|[a-z](Id|ID|Name)$`)
-	syntax     = regexp.MustCompile(`\\[.dsw/ntuUx]|@[0-9a-f]{40}$|\[[^\]]*(a-z|A-Z|0-9)|%\(|\$\{|\{\{|%[a-zA-Z].?%[a-zA-Z]|\(\)|</`)
+	publicName = regexp.MustCompile(`(?i)(^|[_.@-])(public|pub|ids?|uu?id|name|sha\d*|md5|digest|checksum|commit|revision|certificate|crt|image|tag)($|[_.-])|(?-i:[a-z](Id|ID|Name))$`)
+	syntax     = regexp.MustCompile(`\\[.dsw/ntuUx]|@[0-9a-f]{40}$|\[[^\]]*(a-z|A-Z|0-9)|%\(|\$\{|\{\{|%[a-zA-Z].?%[a-zA-Z]|\(\)|</|\w\.\*|^\w+:\w+($|[\[(])`)
 	// A namePart is words or abbreviations, with a number at most after each.
 	namePart = regexp.MustCompile(`^(\d*\p{Ll}*\d*|\p{Lu}+\d*\p{Lu}*\d*|(\d*|\p{Ll}{3,}|\p{Lu}{1,4})(\p{Lu}\p{Ll}{2,}(\d{1,4}|\p{Lu}\p{Ll})?)+(\p{Lu}{2,5}\p{Ll}*)?)$`)
 	// madeUp is how people make a password from a word.
 	madeUp    = regexp.MustCompile(`^\pL{3,}([_.-]?\d{2,4}[!@#$%&*?]+|[!@#$%&*]\d{2,4}[!@#$%&*?]*)$|^\p{Lu}\p{Ll}{2,}[_.-]?(19|20)\d\d$`)
 	timestamp = regexp.MustCompile(`^\[?(\d{4}-\d\d-\d\d|\d\d/\w{3}/\d{4}|\d\d:\d\d:\d\d)`)
+	// A schemeTag says how a password is stored, as {PLAIN} does.
+	schemeTag = regexp.MustCompile(`^\{[A-Z][A-Z0-9.-]+\}`)
 )
 
 func isPlainlyNoSecret(text []byte, sh shape) bool {
@@ -218,11 +221,14 @@ func isUnmistakable(text []byte, sh shape) bool {
 		return false
 	}
 	// Its symbols may cut a generated password into short parts, but those are no words.
-	odd := 0
+	odd, longest := 0, 0
 	for part := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r < 0x80 && !alphanumeric[r] }) {
 		if !namePart.Match(part) {
-			odd += len(part)
+			odd, longest = odd+len(part), max(longest, len(part))
 		}
+	}
+	if !sh.has(symbolClass) && (bytes.IndexByte(text, '.') >= 0 && longest < shortestRandom || !sh.has(digitClass) && sh.count(upperClass)*3 < sh.size) {
+		return false // a member or a function
 	}
 	mixed := sh.has(lowerClass) && sh.has(upperClass)
 	return odd*5 >= len(text)*2 && (sh.random() || mixed && sh.breaks+sh.count(symbolClass) >= 3)
