@@ -27,6 +27,11 @@ var configured = []string{
 	"nginx-common", "openssh-server", "postfix", "postgresql-common", "redis-server", "samba-common", "sudo",
 }
 
+// applications are Debian's packages of web applications, read for their source and translations.
+var applications = []string{
+	"dokuwiki", "mediawiki", "phpmyadmin", "python3-django", "roundcube-core", "roundcube-plugins", "wordpress", "wordpress-l10n",
+}
+
 // accuracy counts the secrets that are found in the corpus, and those that are
 // seen in files that have none.
 func accuracy(b *bench) []row {
@@ -67,7 +72,7 @@ func (b *bench) recall(table *recognize.Table) row {
 func (b *bench) falseMasks(table *recognize.Table) row {
 	const per = 100_000 // lines
 	goroot := strings.TrimSpace(string(b.output("", "go", "env", "GOROOT")))
-	texts := b.texts(filepath.Join(goroot, "src"), "/usr/share/doc", b.defaultConfigs())
+	texts := b.texts(filepath.Join(goroot, "src"), "/usr/share/doc", b.unpacked(slices.Concat(configured, applications)))
 	var size, lines, ours, theirs int
 	for i, leaks := range b.leaks("innocent", texts) {
 		size += len(texts[i])
@@ -93,10 +98,10 @@ func sureSpans(table *recognize.Table, text []byte) (spans []recognize.Span) {
 	return spans
 }
 
-// defaultConfigs unpacks the packages, installing nothing, and returns the folder.
-func (b *bench) defaultConfigs() string {
+// unpacked downloads and unpacks the packages, installing nothing, and returns the folder.
+func (b *bench) unpacked(packages []string) string {
 	debs, root := b.folder("debs"), b.folder("unpacked")
-	b.output(debs, "apt-get", append([]string{"-qq", "download"}, configured...)...)
+	b.output(debs, "apt-get", append([]string{"-qq", "download"}, packages...)...)
 	entries, err := os.ReadDir(debs)
 	b.check(err)
 	for _, deb := range entries {
@@ -105,14 +110,14 @@ func (b *bench) defaultConfigs() string {
 	return root
 }
 
-// texts reads the text files under some folders, less Go's tests and their data.
+// texts reads the text files under some folders, less tests and their data, which have real passwords and hashes.
 func (b *bench) texts(roots ...string) (texts [][]byte) {
 	for _, root := range roots {
 		b.check(filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			switch {
 			case err != nil:
 				return err
-			case entry.IsDir() && entry.Name() == "testdata":
+			case entry.IsDir() && (entry.Name() == "testdata" || entry.Name() == "_test"):
 				return fs.SkipDir
 			case !entry.Type().IsRegular() || strings.HasSuffix(path, "_test.go"):
 				return nil

@@ -25,6 +25,12 @@ func (s *Scanner) userinfo(at int) int {
 		}
 		user, _, _ := bytes.Cut(text[start:at], []byte(":"))
 		start += bytes.IndexByte(user, '=') + 1
+	case has(text, start-len("=> "), "=> ") || has(text, start, "jdbc:"):
+		// With no scheme, as for Asterisk or Oracle, the password must look like one.
+		if user := bytes.LastIndexAny(text[start:at], ":/"); user > 0 {
+			s.suspect(password, value{start: start + user + 1, end: at})
+		}
+		return at
 	default:
 		return at
 	}

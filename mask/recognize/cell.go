@@ -10,7 +10,7 @@ const (
 
 var (
 	inRule    = chars("-+")
-	inHeading = chars(lowers + digits + "_\tID")
+	inHeading = chars(lowers + digits + "_\t,ID")
 )
 
 // columns are the secret ones of a table that a database client prints.
@@ -56,8 +56,8 @@ func (s *Scanner) heading(stem, end int) {
 	start := inName.back(text, stem, maxName)
 	c := columns{separator: '|'}
 	switch {
-	case peek(text, start-1) == '\t':
-		c.separator = '\t'
+	case peek(text, start-1) == '\t', peek(text, start-1) == ',':
+		c.separator = text[start-1]
 	case peek(text, start-1) != ' ' || peek(text, blank.back(text, start, maxName)-1) != '|' && barAt(text, blank.skip(text, end)) != 1:
 		return
 	}
@@ -68,7 +68,7 @@ func (s *Scanner) heading(stem, end int) {
 	if c.count = bytes.Count(line, separator); c.count == 0 || to-from >= maxHeading {
 		return
 	}
-	if c.separator == '\t' {
+	if c.separator != '|' {
 		// With no rule to go by, a heading is all names, and has no row above it.
 		above := lineEnd.back(text, from, 2)
 		if !letter[line[0]] || !inHeading.all(line) || bytes.Count(text[inLine.back(text, above, maxHeading/2):above], separator) == c.count {
@@ -122,7 +122,7 @@ func (s *Scanner) row(at int) int {
 			stop = start + size
 		}
 		if from := spaces.skip(text[:stop], start); g != public && from < stop {
-			s.consider(g, value{start: from, end: spaces.back(text, stop, stop-from), quoted: true, firm: true})
+			s.consider(g, value{start: from, end: spaces.back(text, stop, stop-from), quoted: true, stored: true, firm: true})
 		}
 		start = stop + 1
 	}

@@ -13,6 +13,8 @@ type command struct {
 	joined  bool   // nothing comes between the flag and its value
 	after   byte   // the value is a user name, this byte and the password
 	before  byte   // the password ends at the last of these
+	until   byte   // the password ends at the first of these
+	back    int    // this many bytes of program are the value's opening quote
 	skips   int    // words come between the program and the value
 	vague   bool   // prose may look the same, so a plain word is in doubt
 }
@@ -42,13 +44,22 @@ var commands = []command{
 	{program: "inel auth-pass ", skips: 1},        // and Sentinel
 	{program: "qctl add_user ", skips: 1},         // RabbitMQ
 	{program: "qctl change_password ", skips: 1},
+	{program: "wpa_passphrase ", skips: 1},
+	{program: "mc alias set ", skips: 3}, // MinIO
+	{program: "mc config host add ", skips: 3},
+	{program: "mc admin user add ", skips: 2},
+	{program: "{PLAIN}", joined: true, until: ':'}, // Dovecot
+	{program: " SHA \"", back: 1},                  // SNMP's users
+	{program: " AES \"", back: 1},
+	{program: ": EAP \"", back: 1}, // strongSwan's
+	{program: ": XAUTH \"", back: 1},
 	{program: "4j_auth=", after: '/'}, // Neo4j
 }
 
 var inCommand = allBut(lineEnds + "-|;")
 
 func (c *command) read(s *Scanner, at int) int {
-	at += len(c.program)
+	at += len(c.program) - c.back
 	if c.flag == "" {
 		for range c.skips {
 			at = inWord.skip(upTo(s.text, at+maxName), blank.skip(s.text, at))
@@ -123,9 +134,71 @@ func (c *command) consider(s *Scanner, v value) {
 			v.end = v.start + end
 		}
 	}
+	if end := bytes.IndexByte(s.text[v.start:v.end], c.until); end >= 0 {
+		v.end = v.start + end
+	}
 	v.firm, v.variable = !c.vague, true
 	s.consider(password, v)
 }
+
+// shortFlags mean a password to many programs, and something else to others.
+var shortFlags = []string{" -p ", " -w ", " -pw ", " -u "}
+
+// shortFlag reads the value of such a flag, less a user's name, if it looks generated.
+func (s *Scanner) shortFlag(at int) int {
+	text := upTo(s.text, at+maxPrefix)
+	flag := letter.skip(text, at+2)
+	v := argument(text, flag+1)
+	if text[flag-1]|0x20 == 'u' {
+		user := bytes.IndexAny(text[v.start:v.end], ":%")
+		if user < 0 {
+			return flag
+		}
+		v.start += user + 1
+	}
+	if !bytes.ContainsAny(text[v.start:v.end], "/.") || v.quoted {
+		s.suspect(password, v)
+	}
+	return flag
+}
+
+// credentialCommands take a password among their arguments, with no flag or an unusual one.
+var credentialCommands = []string{
+	"user create ", "user add ", "adduser ", "add-user", "email add ", "ctl register ", "vault login ", "net use ", "_passwd -b ",
+	"snmpwalk ", "snmpget ", "snmpbulk", "openssl enc ", "openssl aes", "xfreerdp ", "7z a ", "7z x ", "--from-literal=",
+	"incominguser ", "outgoinguser ", "MONITOR ", "check_command", "USER2$=", "USER3$=", "USER4$=", "USER5$=", "AuthInfo:", "allow admin:",
+	"New value: ", "message-digest-key ",
+}
+
+// anyArgument reads the rest of such a command, and reports what looks generated.
+func (s *Scanner) anyArgument(at int) int {
+	text := upTo(s.text, at+maxCommand)
+	if has(text, at, "monitor ") {
+		return at // the word, and not NUT's directive
+	}
+	at = inLead.skip(text, at)
+	for len(s.spans) < maxCookies {
+		if at = betweenArguments.skip(text, at); lineEnd[peek(text, at)] || oneOf(text[at], "|&;") {
+			break
+		}
+		v := argument(text, at)
+		at = max(at+1, afterQuote(text, v.end))
+		if start := inLead.skip(text[:v.end], v.start); start < v.end && oneOf(text[start], ":=") {
+			v.start = start + 1
+		} else if has(text, v.start, "-p") {
+			v.start = min(v.end, v.start+len("-p"))
+		} else if last := bytes.LastIndexByte(text[v.start:v.end-min(1, v.end-v.start)], '!'); has(text, v.start, "check_") {
+			v.start += last + 1 // Nagios parts its arguments so
+		}
+		s.suspect(password, v)
+	}
+	return at
+}
+
+var (
+	inLead           = chars(alphanumerics + "-_/$")
+	betweenArguments = chars(blanks + "=:")
+)
 
 const htpasswd = "htpasswd -"
 

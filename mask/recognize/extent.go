@@ -5,6 +5,8 @@ import "bytes"
 // configStep parts the names of a setting in Laravel's config:show.
 const configStep = "⇁ "
 
+const cdata = "<![CDATA["
+
 // valueOf finds the extent of a value, and how firmly its place marks it.
 func (s *Scanner) valueOf(n name, a assignment) (value, bool) {
 	text, at := s.text, a.value
@@ -12,8 +14,14 @@ func (s *Scanner) valueOf(n name, a assignment) (value, bool) {
 	case comma:
 		// Of a list of names, only the arguments of a call or of a command make a pair.
 		start := afterQuote(text, at)
-		inCall := peek(text, inGap.back(text, n.start, 4)-1) == '('
+		inCall := peek(text, inGap.back(text, n.start, 4)-1) == '(' || !a.quotedName // or a tuple of Erlang's
+		if has(text, at, `<<"`) {
+			return stringAt(text, at+len("<<"), true), true
+		}
 		if start == at || !inCall && (!isFlag(text, n.start) || peek(text, start) == '-') {
+			return value{}, false
+		}
+		if v := stringAt(text, at, true); !n.capitals && !isFlag(text, n.start) && shapeOf(text[v.start:v.end]).plain() && peek(text, afterQuote(text, v.end)) != ')' {
 			return value{}, false
 		}
 	case call:
@@ -21,9 +29,20 @@ func (s *Scanner) valueOf(n name, a assignment) (value, bool) {
 			return value{}, false
 		}
 		return stringAt(text, at, n.capitals), afterQuote(text, at) > at
+	case field:
+		return value{}, false
+	case otherwise:
+		v := stringAt(text, at, true)
+		v.variable = n.capitals
+		return v, true
 	case compares:
 		return stringAt(text, at, false), afterQuote(text, at) > at
 	case element:
+		if has(text, at, cdata) {
+			at += len(cdata)
+			size := bytes.Index(text[at:inLine.skip(upTo(text, at+maxCommand), at)], []byte("]]>"))
+			return value{start: at, end: at + size, quoted: true, firm: true}, size > 0
+		}
 		end := inElement.skip(text, at)
 		return value{start: at, end: end, quoted: true, firm: true}, has(text, end, "</")
 	case fallback:
@@ -47,10 +66,8 @@ func (s *Scanner) valueOf(n name, a assignment) (value, bool) {
 			return value{start: at, end: end, quoted: true}, lineEnd[peek(text, end)] && !oneOf(text[end-1], ".:")
 		}
 	default:
-		if opensExpression[peek(text, afterQuote(text, at))] {
-			if v, ok := innerValue(text, at); ok {
-				return v, true
-			}
+		if v, ok := innerValue(text, at); ok {
+			return v, true
 		}
 	}
 	return s.literal(n, a)
@@ -73,6 +90,9 @@ func (s *Scanner) literal(n name, a assignment) (value, bool) {
 	switch {
 	case q.size == 0:
 		return s.bareValue(n, a)
+	case (has(text, at, `"""`) || has(text, at, "'''")) && inLine[peek(text, at+3)]:
+		size := bytes.Index(text[at+3:inLine.skip(upTo(text, at+maxCommand), at)], text[at:at+3])
+		return value{start: at + 3, end: at + 3 + size, quoted: true, firm: true}, size > 0
 	case a.operator == equals && has(text, at, "''") && alphanumeric[peek(text, at+2)]:
 		// Within a string of SQL's or PostgreSQL's, quotes are doubled.
 		v := q.value(text, at+1)
@@ -95,6 +115,8 @@ func literalAfter(text []byte, a assignment) int {
 	switch {
 	case a.operator != equals && has(text, end, " = ") && quoteAt(text, end+3).size > 0:
 		return end + 3
+	case has(text, at, `<<"`): // Erlang's binary
+		return at + len("<<")
 	case a.operator == assigns && end == at+1 && oneOf(text[at], "bru") && quoteAt(text, end).size > 0:
 		return end
 	}
@@ -144,7 +166,7 @@ func (s *Scanner) argumentOf(n name, at int) (v value, ok bool) {
 	case last && startsLine(text, n.start):
 		return v, alphanumeric[text[at]]
 	case n.grade == password && hasFold(text, inWord.back(text, n.start-1, maxName)-len("login "), "login "):
-		v.firm = last && has(text, n.start, "password ")
+		v.firm = last && has(text, n.start, "password ") && !oneOf(text[v.end-1], "?.")
 		return v, true
 	case words.is(text[n.start:n.end], scheme):
 		return v, true

@@ -8,6 +8,8 @@ type follower struct {
 	lines     int    // read so far
 	decorated bool   // the lines are indented, or have a prefix of grep's or diff's
 
+	inBody  bool     // of a key
+	yields  bool     // to any other follower
 	depth   int      // of a data block
 	grade   grade    // of the name whose value is awaited
 	command *command // whose flag is awaited
@@ -16,7 +18,7 @@ type follower struct {
 
 // busy tells whether f is at work. The search for a flag gives way, as a
 // program's name is often no command.
-func (f *follower) busy() bool { return f.read != nil && f.command == nil }
+func (f *follower) busy() bool { return f.read != nil && f.command == nil && !f.yields }
 
 // follow starts f after the line that has at, unless another is at work.
 func (s *Scanner) follow(f *follower, at int) {
@@ -113,11 +115,23 @@ func (s *Scanner) awaitValue(stem, end int, a assignment) {
 			return
 		}
 	case has(text, end, fileHeadingEnd):
+	case a.operator == element, a.operator == colon && !startsLine(text, start):
+		read = (*Scanner).lineBelow
+	case a.operator == colon, a.operator == assigns, a.operator == equals && peek(text, end+1) == '\\':
+		s.awaitMembers(s.readName(stem, end))
+		return
 	default:
 		return
 	}
 	if n := s.readName(stem, end); n.grade >= secret {
 		s.follow(&follower{read: read, grade: n.grade}, end)
+	}
+}
+
+// awaitMembers follows the lines that are indented under a name.
+func (s *Scanner) awaitMembers(n name) {
+	if n.grade != public {
+		s.follow(&follower{read: (*Scanner).nested, grade: n.grade, depth: depth(s.text, n.start), yields: true}, n.end)
 	}
 }
 

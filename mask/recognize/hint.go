@@ -15,5 +15,6 @@ type Hint struct {
 // Hinted gives the Scanner a hint. It must be called before the first Scan.
 func (s *Scanner) Hinted(hint Hint) *Scanner {
 	s.hint = hint
+	s.layout = layoutOf(hint.Files)
 	return s
 }

@@ -34,31 +34,58 @@ var (
 )
 
 // consider reports a value that stands under a name of some grade.
-func (s *Scanner) consider(g grade, v value) { s.report(v.start, v.end, s.judge(g, v)) }
+func (s *Scanner) consider(g grade, v value) {
+	verdict := s.judge(g, v)
+	if verdict == harmless && g == anyToken {
+		v = s.withoutUser(v)
+		verdict = s.judge(g, v)
+	}
+	s.report(v.start, v.end, verdict)
+}
+
+// withoutUser returns the password in a value like user:password.
+func (s *Scanner) withoutUser(v value) value {
+	text := s.text[:v.end]
+	user := inAccount.skip(text, v.start)
+	if user == v.start || !oneOf(peek(text, user), ":|") || s.table.words.is(text[v.start:user], describes) || has(text, v.start, "sha") {
+		return value{}
+	}
+	v.start = user + 1
+	if size := bytes.IndexByte(text[v.start:], text[user]); size >= 0 {
+		v.end = v.start + size
+	}
+	return v
+}
 
 // judge weighs a value's shape against its name and its place. The weaker they
 // are, the more the value itself must look like a secret.
 func (s *Scanner) judge(g grade, v value) verdict {
 	text := s.text[v.start:v.end]
-	if g < secret && len(text) < shortestRandom {
+	if len(text) == 0 || g < secret && len(text) < shortestGenerated {
 		return harmless
 	}
 	sh := shapeOf(text)
-	if sh.noise() && v.quoted {
+	if sh.noise() && v.quoted && !containsAny(text, nonASCII) {
 		return sure
 	}
-	if g < secret && !sh.random() || isPlaceholder(text, sh) || isLocation(text, sh) || !v.quoted && isCode(text, sh, v) {
+	if g < secret && !isGenerated(text, sh) || isPlaceholder(text, sh) || isLocation(text, sh) || !v.quoted && isCode(text, sh, v) {
 		return harmless
 	}
 	if g < secret {
-		return unless(sh.has(blankClass) || has(text, 0, "sha256:") || g == anyKey && !isEncodedKey(text))
+		return unless(sh.has(blankClass) || has(text, 0, "sha256:") || containsAny(text, nonASCII) || g == anyKey && !isKeyMaterial(text, sh))
 	}
 	plain := sh.plain()
-	if sh.random() && !sh.has(blankClass) {
+	if isGenerated(text, sh) && (sh.random() || sh.has(upperClass)) && !containsAny(text, nonASCII) {
 		return sure
 	}
 	if plain && s.table.words.is(text[:inWord.skip(text, 0)], setting) {
 		return harmless
+	}
+	if !v.variable && !v.stored && s.isLanguage(v, sh) {
+		if sh.has(blankClass) {
+			return harmless
+		}
+		return doubtful
 	}
 	if first := letter.skip(text, 0); peek(text, first) == '|' && s.table.words.is(text[:first], setting) || !v.variable && isVersion(text) {
 		return harmless // rules of validation, or a package
@@ -118,41 +145,77 @@ func isVersion(text []byte) bool {
 	return at == len(text)+1
 }
 
-// isEncodedKey tells a key's bytes in base64 from digests, ids and names.
-func isEncodedKey(text []byte) bool {
+// isKeyMaterial tells a key's bytes from digests, ids and names.
+func isKeyMaterial(text []byte, sh shape) bool {
 	encoded := bytes.TrimPrefix(text, []byte("base64:"))
-	return len(encoded) >= 24 && base64Char.all(encoded) && !inUUID.all(encoded)
+	return sh.random() && !inUUID.all(encoded) && (base64Char.all(encoded) || sh.breaks*4 >= sh.size && sh.has(upperClass) && !containsAny(text, ofSyntax))
 }
 
 func isMask(text []byte) bool {
 	return len(text) == len(maskPrefix)+maskDigits && has(text, 0, maskPrefix) && hexadecimal.all(text[len(maskPrefix):])
 }
 
+// isCutArgument knows a string in PHP's stack traces, which keep 15 characters.
+func isCutArgument(text []byte) bool {
+	const kept = 15
+	return len(text) == kept+len("...") && has(text, kept, "...") && inWord.all(text)
+}
+
 func isPlaceholder(text []byte, sh shape) bool {
 	if !sh.has(letterClasses|digitClass) || isMask(text) || filler.all(text) {
 		return true
 	}
-	if len(text) > 4 && (has(text, len(text)-3, "...") || filler.all(text[len(text)-4:]) && text[len(text)-1] == text[len(text)-4]) {
+	if len(text) > 4 && !isCutArgument(text) && (has(text, len(text)-3, "...") || filler.all(text[len(text)-4:]) && text[len(text)-1] == text[len(text)-4]) {
+		return true
+	}
+	if end := identifier.skip(text, 1); text[0] == '$' && letter[peek(text, 1)] && oneOf(peek(text, end), "[$") && oneOf(text[len(text)-1], "]}") {
+		return true
+	}
+	if bytes.Contains(text, []byte("{$")) && text[len(text)-1] == '}' || bytes.Contains(text, []byte(`\x`)) && bytes.Count(text, []byte(`\`)) > 1 {
+		return true // PHP's string with a variable in it, or a regular expression
+	}
+	if bytes.Contains(text, []byte("a-z")) && bytes.IndexByte(text, '[') >= 0 {
+		return true
+	}
+	if text[0] == '$' && digit[peek(text, 1)] && peek(text, 2) == '\\' {
 		return true
 	}
 	if !opensTemplate[text[0]] {
-		return sh.has(symbolClass) && (bytes.Contains(text, []byte("${")) || bytes.Contains(text, []byte("{{")))
+		return sh.has(symbolClass) && !isNoise(text, sh) && (bytes.Contains(text, []byte("${")) || bytes.Contains(text, []byte("{{")))
 	}
 	for _, t := range templates {
 		if text[0] == t.open[0] && has(text, 0, t.open) && has(text, len(text)-len(t.close), t.close) {
-			return len(t.open) > 1 && t.close == "" || !sh.random()
+			return len(t.open) > 1 && t.close == "" && !isNoise(text, sh) || !sh.random() && !isScrambled(text, sh)
 		}
 	}
 	// $NAME, $1, %s, <tag and YAML's *alias; but $ecr3tWord and $enha123 are no variables' names.
 	mixed := sh.has(digitClass) && sh.has(lowerClass) && (sh.has(upperClass) || sh.count(digitClass) >= 3 && !sh.has(joinerClass))
-	return text[0] == '$' && !mixed && inReference.all(text) || text[0] == '%' && len(text) <= 4 ||
+	return text[0] == '$' && !mixed && inReference.all(text) || text[0] == '%' && (len(text) <= 5 || has(text, 0, "%s")) ||
 		oneOf(text[0], "*<") && !sh.has(digitClass) && urlSafe.all(text[1:])
+}
+
+// isNoise tells a generated password that happens to have a template's symbols.
+func isNoise(text []byte, sh shape) bool {
+	return isScrambled(text, sh) && !oneOf(text[len(text)-1], "})>") && text[0] != '\\'
+}
+
+// isScrambled tells a generated password from code with the same symbols.
+func isScrambled(text []byte, sh shape) bool {
+	longestWord := 0
+	for at := 0; at < sh.size; at++ {
+		end := lower.skip(text[:sh.size], at)
+		longestWord, at = max(longestWord, end-at), end
+	}
+	return sh.size >= 12 && !sh.has(blankClass) && longestWord <= 4 && sh.count(upperClass) >= 2 && sh.count(lowerClass) >= 2 && sh.breaks >= 2
 }
 
 // isLocation knows paths and URLs. A password in a URL has a rule of its own.
 func isLocation(text []byte, sh shape) bool {
 	if at := lower.skip(text, 0); has(text, at, "://") || has(text, at, `:\/\/`) || has(text, 0, "arn:") || has(text, 0, "ssh-") {
 		return true
+	}
+	if bytes.Contains(text, []byte(`\\`)) && isIdentifier(text, sh) {
+		return true // a class of PHP's
 	}
 	if !sh.has(letterClasses) {
 		return bytes.IndexByte(text, ':') > 0 // a port and its mapping
@@ -178,10 +241,19 @@ func isLocation(text []byte, sh shape) bool {
 // isCode knows the expressions that a program assigns: constants, calls,
 // subscripts, members and sums.
 func isCode(text []byte, sh shape, v value) bool {
-	if has(text, 0, "0x") && len(text) <= len("0xffffffff") || text[len(text)-1] == ':' {
+	if has(text, 0, "0x") && inWord.skip(text, 0) <= len("0xffffffff") || text[len(text)-1] == ':' {
 		return true
 	}
-	if !sh.has(symbolClass | joinerClass) {
+	if oneOf(text[0], "?@") && len(text) > 1 && lower.all(text[1:]) && !v.variable {
+		return true // a type, or a variable of Ruby's
+	}
+	if sh.has(symbolClass) && isIdentifier(text, sh) && containsAny(text, ofSyntax) && !v.variable {
+		return true
+	}
+	if !v.variable && (text[0] == '$' || text[0] == '.') && (isIdentifier(text, sh) || bytes.Contains(text, []byte("($"))) {
+		return true
+	}
+	if !sh.has(symbolClass|joinerClass) || isScrambled(text, sh) {
 		return false
 	}
 	start := 0
@@ -195,7 +267,7 @@ func isCode(text []byte, sh shape, v value) bool {
 		return !v.variable
 	case c == '(' || c == '[' || c == '{':
 		return !v.variable && head.breaks*3 <= head.size && (c != '(' || !endsAsPassword(text, 0)) || !sh.has(digitClass)
-	case v.variable || head.random() || digit[peek(text, start)]:
+	case v.variable || head.random() && !isIdentifier(text[start:end], head) || digit[peek(text, start)]:
 		return false
 	case c == ' ':
 		return oneOf(peek(text, end+1), "+|&?=<*/%({[")

@@ -1,12 +1,15 @@
 package recognize
 
+import "bytes"
+
 const maxName = 80
 
 var (
-	inName    = chars(alphanumerics + "_-.").andNonASCII()
-	endsLabel = chars(lineEnds + `"'\,`)
+	inName      = chars(alphanumerics + "_-.").andNonASCII()
+	endsLabel   = chars(lineEnds + `"'\,<`)
+	inLabelName = chars(alphanumerics + "_-./")
 	// inGap is what lies between a word and the name or the value that it introduces.
-	inGap = chars(blanks + `"'\:=$`)
+	inGap = chars(blanks + `"'\:=$>`)
 )
 
 // A name is an identifier that has a stem in it.
@@ -26,30 +29,64 @@ type label struct {
 // named reads the name that has a stem at at, and the value that it is given.
 func (s *Scanner) named(at int) int {
 	text := s.text
-	if text[at] == '_' {
+	if !letter[text[at]] {
 		at++
+	}
+	if has(text, at-len("Failed "), "Failed ") || has(text, at, "private ") && !inName[peek(text, at-1)] && peek(text, at+len("private ")) != '=' {
+		return at // most of a server's log of logins, or a member of a class
 	}
 	end := inName.skip(upTo(text, at+maxName), at)
 	a, assigned := assignmentAfter(text, end)
-	if (!assigned || a.operator == comma) && endsLabel[peek(text, end)] &&
-		s.table.words.is(s.introducer(inName.back(text, at, maxName)), labels) {
+	if (!assigned || a.operator == comma || a.operator == element) && endsLabel[peek(text, end)] &&
+		s.table.words.is(s.introducer(inLabelName.back(text, at, maxName)), labels) {
 		s.label = label{s.readName(at, end), s.offset(end)}
-		return end
+		if a.operator != element {
+			return end
+		}
 	}
-	if c := peek(text, end); lineEnd[c] || c == '\t' || a.operator == cell || c == ' ' && !letter[peek(text, end+1)] && !assigned {
+	if oneOf(peek(text, end), ",)`") || a.operator == comma {
+		s.inserted(at, end)
+	}
+	if c := peek(text, end); lineEnd[c] || c == '\t' || c == ',' || c == '|' || a.operator == cell || c == ' ' && !letter[peek(text, end+1)] && !assigned {
 		s.heading(at, end)
 	}
 	if lineEnd[peek(text, a.value)] || has(text, end, fileHeadingEnd) {
 		s.awaitValue(at, end, a)
 		return end
 	}
-	if !assigned {
+	if !assigned && a.operator != space {
 		return end
 	}
-	if n := s.readName(at, end); n.grade != public {
-		return s.assigned(n, a)
+	n := s.readName(at, end)
+	if n.grade == public {
+		return end
+	}
+	if assigned {
+		end = s.assigned(n, a)
+	}
+	if (a.operator == space || a.operator == colon && !a.quotedName && text[a.value-1] == ' ' && quoteAt(text, a.value).size == 0) && len(s.spans) == 0 && s.offset(n.end) >= s.told {
+		s.told = s.offset(s.sentence(n))
 	}
 	return end
+}
+
+// accounts reads user:password, or the lines under a name for many such pairs.
+func (s *Scanner) accounts(at int) int {
+	end := letter.skip(upTo(s.text, at+maxName), at)
+	if endsLine(s.text, end+1) && s.text[end] == ':' {
+		s.awaitMembers(name{start: at, end: end, meaning: meaning{grade: anyToken}})
+	} else if peek(s.text, end) == '=' {
+		s.consider(anyToken, s.withoutUser(argument(upTo(s.text, end+maxPrefix), end+1)))
+	}
+	return end
+}
+
+// abbreviated reads a name that ends in PW, which is too short for a keyword.
+func (s *Scanner) abbreviated(at int) int {
+	if peek(s.text, at-1) != 'P' {
+		return at
+	}
+	return s.named(at - 1)
 }
 
 // readName grades a name by its words, from its first stem on.
@@ -67,6 +104,9 @@ func (s *Scanner) readName(stem, end int) name {
 		}
 		next := wordEnd(text, at)
 		word := words.lookup(text[at:next])
+		if at == stem && word == (meaning{}) && (hasFold(text, at, "passw") || hasFold(text, at, "secret")) {
+			word.grade = anyToken // words run together, as in passwordsaltmain
+		}
 		switch {
 		case word.grade != public && (before.role&denies != 0 || before.role&sorts != 0 && word.grade < secret):
 			n.meaning = meaning{}
@@ -88,8 +128,14 @@ func (s *Scanner) readName(stem, end int) name {
 		}
 		before, at = word, next
 	}
-	if n.grade == anyKey && n.capitals {
-		n.grade = anyToken
+	if end-stem == len("pw") && upper[peek(text, stem-1)] {
+		n.grade = min(n.grade, anyToken) // as likely the end of another word
+	}
+	if hasFold(text, stem, "secret_id") || has(text, stem, "SecretID") {
+		n.grade = anyToken // of Vault and Consul, where it is the secret itself
+	}
+	if n.grade == anyKey && (s.table.words.is(s.introducer(n.start), declares) || n.capitals || containsAny(text[n.start:stem], letter) || oneOf(peek(text, stem-1), "?&")) {
+		n.grade = anyToken // only a key with no other word is as vague as that
 	}
 	return n
 }
@@ -113,6 +159,9 @@ func (s *Scanner) labelled(at int) int {
 	n, labelEnd := s.label.name, int(s.label.end-s.origin)
 	s.label = label{}
 	_, secondEnd := nextLine(upTo(text, at), inLine.skip(upTo(text, at), labelEnd))
+	if between := text[min(max(0, labelEnd), at):at]; bytes.Contains(between, []byte(`ype":`)) && !bytes.Contains(between, []byte("}")) {
+		secondEnd = at // a type comes between them
+	}
 	a, assigned := assignmentAfter(text, end)
 	if !assigned || secondEnd < at || a.operator == space {
 		return end

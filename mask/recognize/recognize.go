@@ -34,9 +34,10 @@ type Span struct {
 
 // A Scanner follows one stream.
 type Scanner struct {
-	table *Table
-	hint  Hint
-	bare  bareLines
+	table  *Table
+	hint   Hint
+	layout *layout // of the files in the hint
+	bare   bareLines
 
 	// These are offsets in the stream.
 	stopped  int64           // what the last call returned
@@ -45,11 +46,14 @@ type Scanner struct {
 	resume   [families]int64 // how far each family of rules has read
 	label    label
 	headed   int64 // the end of the last line that was tried as a heading
+	laid     int64 // the start of the next line to read by the layout
+	told     int64 // the end of the last sentence that was read
+	listed   int64 // the end of the last list that was read
 	follower follower
 
 	// The anchors of one block, which come out of the bitmap in order.
 	marks [block / 64]uint64
-	rules [block]uint8
+	rules [block]uint16
 
 	// The running rule sees only text, which starts at origin in the stream.
 	text   []byte
@@ -60,7 +64,7 @@ type Scanner struct {
 
 // NewScanner returns a Scanner for a new stream.
 func (t *Table) NewScanner() *Scanner {
-	return &Scanner{table: t, spans: make([]Span, 0, maxCookies)}
+	return &Scanner{table: t, spans: make([]Span, 0, 2*maxCookies)}
 }
 
 // Scan reports, in any order, the spans of the anchors that lie between where
@@ -89,6 +93,9 @@ func (s *Scanner) Scan(text []byte, base int64, to int, final bool, found func(S
 		return s.offset(end), end != incomplete
 	}
 	followUpTo := func(end int) {
+		for s.layout != nil && s.laid < base+int64(end) {
+			s.laid, _ = run((*Scanner).laidOut, int(s.laid-base))
+		}
 		for f := &s.follower; f.read != nil && f.next < base+int64(end); {
 			f.next, _ = run((*Scanner).followed, int(f.next-base))
 		}
@@ -100,7 +107,7 @@ func (s *Scanner) Scan(text []byte, base int64, to int, final bool, found func(S
 			for ; word != 0; word &= word - 1 {
 				mark := i*64 + bits.TrailingZeros64(word)
 				at, rule := from+mark, &s.table.rules[s.rules[mark]]
-				if s.follower.read != nil {
+				if s.follower.read != nil || s.layout != nil {
 					followUpTo(at + 1)
 				}
 				if base+int64(at) < max(s.covered, s.resume[rule.family]) {
@@ -125,14 +132,17 @@ func (s *Scanner) Scan(text []byte, base int64, to int, final bool, found func(S
 // mark notes the anchors that start in the first size bytes of text.
 func (s *Scanner) mark(text []byte, size int) {
 	clear(s.marks[:])
-	note := func(at int, rule uint8) {
-		s.marks[at/64] |= 1 << (at % 64)
-		s.rules[at] = rule
+	note := func(at int, rule uint16) {
+		// Of two anchors in one place the later rule wins, whichever is found first.
+		if bit := uint64(1) << (at % 64); s.marks[at/64]&bit == 0 || rule > s.rules[at] {
+			s.marks[at/64] |= bit
+			s.rules[at] = rule
+		}
 	}
 	t := s.table
 	t.keywords.Find(text[:min(len(text), size+t.longest)], func(at, keyword int) {
 		if at < size {
-			note(at, uint8(keyword))
+			note(at, uint16(keyword))
 		}
 	})
 	for _, sign := range t.signs {

@@ -17,8 +17,12 @@ var table = recognize.NewTable()
 // scan gives a scanner a text as a stream that grows by size bytes at a time,
 // and shows it no more of what has passed than it has a right to.
 func scan(text string, size func() int) []recognize.Span {
+	return scanHinted(recognize.Hint{}, text, size)
+}
+
+func scanHinted(hint recognize.Hint, text string, size func() int) []recognize.Span {
 	var spans []recognize.Span
-	s := table.NewScanner()
+	s := table.NewScanner().Hinted(hint)
 	for arrived, stopped, done := 0, 0, 0; arrived < len(text); {
 		arrived = min(len(text), arrived+size())
 		final := arrived == len(text)
@@ -128,6 +132,7 @@ func TestCutsChangeNothing(t *testing.T) {
 func TestScrapsAreReadAlike(t *testing.T) {
 	samples := corpus.Samples(1)
 	random := rand.New(rand.NewPCG(1, 0))
+	files := []string{"", "", "", "chap-secrets", "rsyncd.secrets", "sasl_passwd"}
 	for range 20_000 {
 		var text strings.Builder
 		for range 1 + random.IntN(4) {
@@ -135,7 +140,8 @@ func TestScrapsAreReadAlike(t *testing.T) {
 			piece = piece[:1+random.IntN(len(piece))]
 			text.WriteString(piece[random.IntN(2)*random.IntN(len(piece)):])
 		}
-		if cut, whole := scan(text.String(), func() int { return 1 }), scanWhole(text.String()); !slices.Equal(cut, whole) {
+		hint := recognize.Hint{Files: []string{files[random.IntN(len(files))]}}
+		if cut, whole := scanHinted(hint, text.String(), func() int { return 1 }), scanHinted(hint, text.String(), text.Len); !slices.Equal(cut, whole) {
 			t.Fatalf("%q: cut: %v, whole: %v", text.String(), cut, whole)
 		}
 	}

@@ -1,5 +1,7 @@
 package recognize
 
+import "bytes"
+
 // A class is a set of kinds of bytes. Each kind has a byte of its own, so that
 // one addition counts them all.
 type class uint64
@@ -63,7 +65,10 @@ func (sh shape) has(c class) bool    { return sh.counts&c != 0 }
 func (sh shape) only(c class) bool   { return sh.counts&^c == 0 }
 func (sh shape) count(one class) int { return int(sh.counts & one / (ones & one)) }
 
-const shortestRandom = 16
+const (
+	shortestGenerated = 8
+	shortestRandom    = 16
+)
 
 // random tells generated text from identifiers, whose words are longer and
 // have fewer capitals.
@@ -90,4 +95,64 @@ func (sh shape) plain() bool {
 		return sh.size <= longestNumber
 	}
 	return sh.only(letterClasses|joinerClass|blankClass) && !sh.random()
+}
+
+var (
+	// ofPassword are the symbols that people and generators add to a password.
+	ofPassword = chars("!@#$%^&*+?~")
+	// ofSyntax are those that make a short value more likely code or an address.
+	ofSyntax = chars(`/\:;,()[]{}<>="'|`).andNonASCII()
+	vowel    = chars("aeiouyAEIOUY")
+)
+
+// isGenerated tells whether a value looks like a secret with little help from
+// its name: it is random, or it obeys the usual rules for a password.
+func isGenerated(text []byte, sh shape) bool {
+	switch {
+	case sh.size < shortestGenerated || sh.has(blankClass) || isIdentifier(text, sh):
+		return false
+	case sh.random(), sh.size >= shortestRandom && sh.has(digitClass) && hexadecimal.all(text) && sh.has(letterClasses):
+		return true
+	case sh.count(symbolClass) >= 2 && containsAny(text, ofPassword) && isScrambled(text, sh):
+		return true
+	case sh.size >= shortestRandom && sh.only(upperClass|digitClass) && sh.has(digitClass) && sh.breaks >= 2: // base32
+		return true
+	case sh.only(lowerClass) || sh.only(upperClass):
+		return sh.size >= 20 && isUnspeakable(upTo(text, maxName), 3)
+	case !sh.has(letterClasses), containsAny(text, ofSyntax) && (sh.breaks < 4 || !containsAny(text, ofPassword)):
+		return false
+	case sh.has(symbolClass):
+		mail := bytes.IndexByte(text, '@') > 0 && bytes.LastIndexByte(text, '.') > bytes.IndexByte(text, '@') && sh.breaks < 4
+		return !mail && containsAny(text[1:], ofPassword) && (sh.has(digitClass) || sh.breaks >= 3) && (sh.has(upperClass) || !sh.has(joinerClass))
+	case !sh.has(upperClass) || !sh.has(lowerClass):
+		return sh.size >= 12 && sh.breaks >= 4 && !sh.has(joinerClass)
+	}
+	year := digit.back(text, len(text), 5) == len(text)-4 && upper[text[0]] && sh.count(upperClass) == 1 && sh.count(digitClass) == 4
+	return year || sh.size >= 12 && sh.count(upperClass)*2 >= sh.size && sh.count(lowerClass) >= 4 && sh.breaks >= 2 && alphanumeric.all(text) || sh.breaks >= 3 && (sh.has(digitClass) && sh.breaks*4 >= sh.size || sh.count(upperClass)*3 >= sh.size && sh.size >= 12 || sh.has(digitClass) && sh.size >= 12 && !sh.has(joinerClass))
+}
+
+// isUnspeakable tells whether letters have under one vowel in so many.
+func isUnspeakable(text []byte, many int) bool {
+	vowels := 0
+	for _, c := range text {
+		if vowel[c] {
+			vowels++
+		}
+	}
+	return vowels*many < len(text) && alphanumeric.all(text)
+}
+
+// isIdentifier tells whether a value of both cases is mostly words, as
+// arrayBufferToBase64 is.
+func isIdentifier(text []byte, sh shape) bool {
+	text = upTo(text, sh.size)
+	words, inWords := 0, 0
+	for at := 0; at < len(text); at++ {
+		end := lower.skip(text, at)
+		if start := upper.back(text, at, 1); end-start >= 3 && end-at >= 2 && !isUnspeakable(text[start:end], 5) && !isUnspeakable(text[at:end], 7) {
+			words, inWords = words+1, inWords+end-start
+		}
+		at = end
+	}
+	return sh.has(upperClass) && sh.count(upperClass)*3 <= sh.size && (words >= 3 && inWords >= 12 || words >= 2 && inWords >= 8 && !sh.has(digitClass)) && inWords*3 >= 2*(sh.count(lowerClass)+sh.count(upperClass)+sh.count(digitClass))
 }

@@ -1,6 +1,6 @@
 package recognize
 
-import "slices"
+import "bytes"
 
 // A function takes a password by its position.
 type function struct {
@@ -10,18 +10,18 @@ type function struct {
 
 var functions = []function{
 	{"sqli(", 2}, {"sqli_connect(", 2}, {"sql_connect(", 2}, {"PDO(", 2}, {"PDO->__construct(", 2}, {"uelize(", 2},
-	{"ftp_login(", 2}, {"superuser(", 2}, {".login(", 1}, {"sicAuth(", 1},
+	{"ftp_login(", 2}, {"PdoConnection(", 2}, {"sqli->__construct(", 2}, {"sqli_real_connect(", 3}, {">real_connect(", 2}, {"wpdb->__construct(", 1}, {"superuser(", 2}, {".login(", 1}, {"sicAuth(", 1},
 	{"jwt.sign(", 1}, {"jwt.verify(", 1}, {"jwt.encode(", 1}, {"jwt.decode(", 1},
 }
 
 var inExpression = allBut(lineEnds + `"',()[]{}`)
 
 func (f function) read(s *Scanner, at int) int {
-	return s.positional(at+len(f.name), f.argument)
+	return s.positional(at+len(f.name), f.argument, password)
 }
 
 // positional reads one of the arguments that start at at, if it is a string.
-func (s *Scanner) positional(at, argument int) int {
+func (s *Scanner) positional(at, argument int, g grade) int {
 	text, nested := upTo(s.text, at+maxCommand), 0
 	for {
 		at = blank.skip(text, at)
@@ -29,7 +29,7 @@ func (s *Scanner) positional(at, argument int) int {
 			v := q.value(text, at)
 			if argument == 0 {
 				if oneOf(peek(text, blank.skip(text, afterQuote(text, v.end))), ",)") {
-					s.consider(password, v)
+					s.consider(g, v)
 				}
 				return v.end
 			}
@@ -54,17 +54,52 @@ func (s *Scanner) positional(at, argument int) int {
 	}
 }
 
-var (
-	// lookups read a variable of the environment.
-	lookups = []string{"process.env", "ENV[", "ENV.fetch(", "<%= ENV[", "<%= ENV.fetch(", "getenv(", "$_ENV[", "os.getenv(", "os.environ.get(", "config(", "env(", "env.str("}
-	// defaults come between a lookup and what it gives if the variable is not set.
-	defaults = []string{" || ", " ?? ", " ?: ", " or ", " { ", ", default=", ", "}
-	// hashers take a password in clear.
-	hashers = []string{"MD5(", "md5(", "SHA1(", "sha1(", "SHA2(", "crypt(", "bcrypt(", "Hash::make(", "password_hash(", "make_password("}
+// connectors end the names of functions that take a password among other strings.
+var connectors = []string{
+	"nnect(", "nnection(", "login(", "signon(", "ticate(", "auth(", "bind(", "ential(", "entials(", "construct(", "client(", "attempt(", "imap_open(",
+}
 
-	opensExpression = initials(slices.Concat(lookups, hashers))
-	inLookup        = chars(alphanumerics + `_."'[])`)
+// connects reads the arguments of such a call, in code or in a stack trace.
+func (s *Scanner) connects(at int) int {
+	const mostArguments = 6
+	text := upTo(s.text, at+maxCommand)
+	at = identifier.skip(text, at) + 1
+	for range mostArguments {
+		at = blank.skip(text, at)
+		if q := quoteAt(text, at); q.size > 0 {
+			v := q.value(s.text, at)
+			if at = afterQuote(text, v.end); isCutArgument(s.text[v.start:v.end]) {
+				if kept := s.text[v.start : v.end-len("...")]; isGenerated(kept, shapeOf(kept)) {
+					s.report(v.start, v.end, sure)
+				}
+			} else {
+				s.suspect(password, v)
+			}
+		}
+		if at = inExpression.skip(text, at); peek(text, at) != ',' {
+			break
+		}
+		at++
+	}
+	return at
+}
+
+var (
+	// defaults come between a lookup and what it gives if there is nothing to find.
+	defaults = []string{"|| ", "?? ", "?: ", "or ", "// ", "{ ", "| default(", "| default ", ".orElse(", ".unwrap_or(", ", default=", ", default: "}
+	// hashers take a password in clear.
+	hashers = []string{"MD5(", "md5(", "SHA1(", "sha1(", "SHA2(", "crypt(", "bcrypt(", "Hash::make(", "password_hash(", "make_password(", "ConvertTo-SecureString "}
+
+	inCallee = chars(alphanumerics + `_.:$\>-`)
 )
+
+// defaultAt returns where the string starts that an operator at at falls back on, or 0.
+func defaultAt(text []byte, at int) int {
+	if literal := after(text, at, defaults); literal > 0 && quoteAt(text, literal).size > 0 {
+		return literal
+	}
+	return 0
+}
 
 func initials(words []string) *charset {
 	var set charset
@@ -85,32 +120,57 @@ func after(text []byte, at int, words []string) int {
 	return 0
 }
 
-// innerValue reads the secret within an expression: the default of a variable,
-// or what is being hashed.
+// innerValue reads the secret within an expression: the default of a lookup,
+// what is being hashed, or a generated string that is being wrapped.
 func innerValue(text []byte, at int) (v value, ok bool) {
-	literal := 0
 	if start := afterQuote(text, at); has(text, start, "${") {
-		if end := identifier.skip(upTo(text, start+maxName), start+2); has(text, end, ":-") {
-			v = value{start: end + 2, end: inBraces.skip(upTo(text, end+maxPrefix), end), firm: true, variable: true}
-			return v, peek(text, v.end) == '}' && peek(text, v.start) != '$'
+		end := inName.skip(upTo(text, start+maxName), start+2)
+		if peek(text, end) != ':' || peek(text, end+1) == '?' {
+			return v, false
+		}
+		if end++; oneOf(peek(text, end), "-=") {
+			end++
+		}
+		v = value{start: end, end: inBraces.skip(upTo(text, end+maxPrefix), end), firm: true, variable: true}
+		return v, peek(text, v.end) == '}' && peek(text, v.start) != '$'
+	}
+	if literal := after(text, at, hashers); literal > 0 {
+		return stringAt(text, literal, true), quoteAt(text, literal).size > 0
+	}
+	if has(text, at, "<%= ") {
+		at += len("<%= ")
+	}
+	end := inCallee.skip(upTo(text, at+maxName), at)
+	if end == at {
+		return v, false
+	}
+	environment := bytes.Contains(text[at:end], []byte("env")) || bytes.Contains(text[at:end], []byte("ENV"))
+	if oneOf(peek(text, end), "([") {
+		first := stringAt(text, blank.skip(text, end+1), true)
+		if !first.quoted {
+			return v, false
+		}
+		key := text[first.start:first.end]
+		end = blank.skip(text, afterQuote(text, first.end))
+		environment = environment || !containsAny(key, lower)
+		if second := stringAt(text, blank.skip(text, end+1), environment); peek(text, end) == ',' && second.quoted {
+			second.variable = environment
+			rest := text[second.start:second.end]
+			return second, environment && identifier.all(key) || isGenerated(rest, shapeOf(rest))
+		}
+		if sh := shapeOf(key); sh.has(lowerClass) && sh.has(digitClass|upperClass) && key[0] != '/' && isGenerated(key, sh) {
+			return first, true
+		}
+		if oneOf(peek(text, end), ")]") {
+			end++
 		}
 	}
-	if end := after(text, at, lookups); end > 0 {
-		literal = after(text, inLookup.skip(upTo(text, end+maxName), end), defaults)
-	}
-	variable := literal > 0
-	if !variable {
-		literal = after(text, at, hashers)
-	}
+	literal := defaultAt(text, blank.skip(text, end))
 	if literal == 0 {
 		return v, false
 	}
-	q := quoteAt(text, literal)
-	if q.size == 0 {
-		return v, false
-	}
-	v = q.value(text, literal)
-	v.variable = variable
+	v = stringAt(text, literal, environment)
+	v.variable = environment
 	return v, true
 }
 
@@ -141,6 +201,8 @@ func (s *Scanner) identified(at int) int {
 	if v.quoted && (capitals || peek(text, v.start-1) == '\'') {
 		v.firm = capitals || peek(text, afterQuote(text, v.end)) == ';'
 		s.consider(password, v)
+	} else if capitals {
+		s.suspect(password, v)
 	}
 	return v.end
 }

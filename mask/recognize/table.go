@@ -1,7 +1,6 @@
 package recognize
 
 import (
-	"math"
 	"slices"
 	"strings"
 
@@ -21,6 +20,8 @@ const (
 	nameFamily family = iota
 	labelFamily
 	commandFamily
+	flagFamily
+	callFamily
 	pipeFamily
 	functionFamily
 	sqlFamily
@@ -41,7 +42,7 @@ type rule struct {
 type sign struct {
 	char         byte
 	next, second *charset
-	rule         uint8
+	rule         uint16
 }
 
 // A Table is the rules, ready to run. It is immutable.
@@ -68,14 +69,22 @@ func NewTable() *Table {
 		}
 	}
 	add(nameFamily, (*Scanner).named, nameAnchors()...)
+	add(flagFamily, (*Scanner).accounts, "user=", "users=", "users:")
+	add(flagFamily, (*Scanner).anyArgument, credentialCommands...)
 	add(labelFamily, (*Scanner).labelled, valueAnchor)
 	add(pipeFamily, (*Scanner).chpasswd, "chpa")
-	add(pipeFamily, (*Scanner).echoed, "| sudo -S", "|sudo -S", "| docker login", "| passwd --stdin")
+	add(pipeFamily, (*Scanner).echoed, "| sudo -S", "|sudo -S", "| docker login", "| passwd --stdin", "| cryptsetup")
 	add(commandFamily, (*Scanner).htpasswd, htpasswd)
 	add(sqlFamily, (*Scanner).identified, identified)
 	add(pgpassFamily, (*Scanner).pgpass, pgpassPorts...)
 	add(blockFamily, (*Scanner).privateKey, privateKeyLabel)
 	add(blockFamily, (*Scanner).dataHeading, "data:", `data":`)
+	add(blockFamily, (*Scanner).keyHeading, keyHeadings...)
+	add(flagFamily, (*Scanner).shortFlag, shortFlags...)
+	add(callFamily, (*Scanner).connects, connectors...)
+	for _, last := range digits {
+		add(tokenFamily, (*Scanner).telegram, string(last)+":AA")
+	}
 	for i := range commands {
 		add(commandFamily, commands[i].read, commands[i].program)
 	}
@@ -90,14 +99,12 @@ func NewTable() *Table {
 	t.keywords = match.NewKeywords(keywords)
 
 	addSign := func(f family, read reader, char byte, next, second *charset) {
-		t.signs = append(t.signs, sign{char, next, second, uint8(len(t.rules))})
+		t.signs = append(t.signs, sign{char, next, second, uint16(len(t.rules))})
 		t.rules = append(t.rules, rule{f, read})
 	}
+	addSign(nameFamily, (*Scanner).abbreviated, 'W', chars("="), inWord)
 	addSign(urlFamily, (*Scanner).userinfo, '@', chars(alphanumerics+"[$%{(/"), allBut("@"))
 	addSign(hashFamily, (*Scanner).crypt, '$', alphanumeric, chars(alphanumerics+"$"))
 	addSign(pgpassFamily, (*Scanner).asterisk, '*', chars(":ABCDEF"+digits), allBut(":"))
-	if len(t.rules) > math.MaxUint8 {
-		panic("recognize: more rules than a mark can tell apart")
-	}
 	return t
 }

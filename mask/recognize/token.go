@@ -6,10 +6,12 @@ import (
 )
 
 var (
-	dotted     = chars(alphanumerics + "_-.")
-	inWebhook  = chars(alphanumerics + "_-/:")
-	inVerifier = chars(alphanumerics + "+/=$:.")
-	inCrypt    = chars(alphanumerics + "./$=,+-")
+	dotted      = chars(alphanumerics + "_-.")
+	inSignature = chars(alphanumerics + "_-%")
+	inKey       = chars(alphanumerics + "_-=")
+	inWebhook   = chars(alphanumerics + "_-/:")
+	inVerifier  = chars(alphanumerics + "+/=$:.")
+	inCrypt     = chars(alphanumerics + "./$=,+-")
 )
 
 // A token is a secret that its first bytes give away.
@@ -32,15 +34,17 @@ var tokens = []token{
 	{prefixes: "ya29. hvs. dp.st.", body: dotted, shortest: 24},
 	{prefixes: "npm_ dop_v1_ doo_v1_ shpat_ shpss_ gsk_", body: alphanumeric, shortest: 32},
 	{prefixes: "pypi-AgE dckr_pat_ glsa_ xkeysib- tskey- APP_USR-", body: urlSafe, shortest: 24},
+	{prefixes: "SWMTKN-1- glcbt- gloas- glsoat- glagent- ATATT3 sntrys_ sntryu_ pplx- figd_ lin_api_ ptla_ ptlc_ syt_ hvb. hvr.", body: inKey, shortest: 32, valid: func(t []byte) bool { return shapeOf(t).random() }},
+	{prefixes: "hooks/ webhooks/ webhook/ cron/ push/ sig=", body: inSignature, shortest: 16, public: true, valid: endsGenerated},
 	{prefixes: "AGE-SECRET-KEY-1", body: alphanumeric, shortest: 50},
 	{prefixes: "eyJh eyJ0 eyJr eyJ4", body: dotted, shortest: 30, valid: isJWT},
 	{prefixes: "LS0tLS1CRUdJTi", body: base64Char, shortest: 50, valid: isEncodedPrivateKey},
-	{prefixes: "hooks.slack.com/services/ discord.com/api/webhooks/ telegram.org/bot", body: inWebhook, shortest: 30, public: true},
+	{prefixes: "hooks.slack.com/services/ discord.com/api/webhooks/ discordapp.com/api/webhooks/ telegram.org/bot hc-ping.com/", body: inWebhook, shortest: 30, public: true},
 	{prefixes: "X-Amz-Signature= X-Goog-Signature=", body: hexadecimal, shortest: 64, public: true},
 	{prefixes: `"md5 'md5`, body: hexadecimal, shortest: 32, public: true}, // PostgreSQL's
 	{prefixes: "$$apr1$$ $$2y$$", body: inCrypt, shortest: 26},             // as Compose escapes them
 	{prefixes: "pbkdf2_sha pbkdf2:sha scrypt: SCRAM-SHA-256$", body: inVerifier, shortest: 40},
-	{prefixes: "{SHA} {SSHA} {SSHA512} {MD5} {SMD5}", body: base64Char, shortest: 24},
+	{prefixes: "{SHA} {SSHA} {SSHA512} {MD5} {SMD5} {SHA256} {SSHA256} {SHA512} {PKCS5S2}", body: base64Char, shortest: 24},
 }
 
 func (t token) reader(prefix string) reader {
@@ -67,6 +71,12 @@ func (t token) reader(prefix string) reader {
 	}
 }
 
+// endsGenerated judges what follows a word such as "hooks/" in an address.
+func endsGenerated(token []byte) bool {
+	rest := token[bytes.IndexAny(token, "/=")+1:]
+	return shapeOf(rest).random() && isGenerated(rest, shapeOf(rest))
+}
+
 func isJWT(token []byte) bool { return bytes.Count(token, []byte(".")) >= 2 }
 
 // isEncodedPrivateKey tells a key in base64 from a certificate.
@@ -74,6 +84,16 @@ func isEncodedPrivateKey(token []byte) bool {
 	var head [48]byte
 	n, _ := base64.StdEncoding.Decode(head[:], token[:base64.StdEncoding.EncodedLen(len(head))])
 	return bytes.Contains(head[:n], []byte(privateKeyLabel))
+}
+
+// telegram reads a bot's token, from the last digit of the bot's number.
+func (s *Scanner) telegram(at int) int {
+	const size = 35
+	start, end := digit.back(s.text, at, 12), urlSafe.skip(upTo(s.text, at+maxName), at+2)
+	if end-at-2 >= size-1 && at-start >= 7 && has(s.text, at+1, ":AA") {
+		s.report(start, end, sure)
+	}
+	return at
 }
 
 // cryptSchemes start the password hashes of shadow, htpasswd, PHP and their kin.

@@ -20,6 +20,7 @@ type value struct {
 	start, end int
 	quoted     bool
 	firm       bool // in this place even a plain word is a credential
+	stored     bool // in a database's column
 	variable   bool // of the environment, which holds no source code
 }
 
@@ -115,17 +116,22 @@ func (s *Scanner) bareValue(n name, a assignment) (v value, ok bool) {
 	before := peek(text, n.start-1)
 	v = value{start: at, firm: a.operator == equals && (n.capitals || isFlag(text, n.start))}
 	switch {
-	case a.operator != equals && peek(text, inName.skip(text, at)) == '(' && shapeOf(text[at:inName.skip(text, at)]).breaks < 3 && !endsAsPassword(text, at):
+	case a.operator != equals && peek(text, inName.skip(text, at)) == '(' && shapeOf(text[at:inName.skip(text, at)]).breaks < 3 && !endsAsPassword(text, at) && !startsScrambled(text, at):
 		// The arguments of a call may be a name and its default.
 		return v, false
 	case a.operator == colon && string(text[n.start:n.end]) == "PASS":
 		return v, false // a test's verdict
-	case a.operator == colon && at == n.end+1:
+	case a.operator == colon && text[at-1] == ':':
 		// With no blank, this is as likely to be part of an address.
 		v.end = inField.skip(text, at)
-		return v, before != ':' && !bytes.ContainsAny(text[at:v.end], "@:/")
+		rest := text[at:v.end]
+		if before == ':' || bytes.ContainsAny(rest, ":/") || has(rest, 0, "amd64") || has(rest, 0, "arm64") {
+			return v, false
+		}
+		// Or it is a selector of CSS, or minified code.
+		return v, isGenerated(rest, shapeOf(rest)) || !bytes.ContainsAny(rest, `@,(){}[]<|?\`) && text[at-2] != ']'
 	case a.operator == equals && (before == '?' || before == '&'):
-		v.end, v.firm = inQuery.skip(text, at), v.firm || n.grade == password
+		v.end, v.firm = inQuery.skip(text, at), v.firm || n.grade >= secret
 	case a.operator == equals && before == ',':
 		v.end = inOption.skip(text, at)
 	case (before == '"' || before == '\'') && !a.quotedName:
@@ -139,9 +145,12 @@ func (s *Scanner) bareValue(n name, a assignment) (v value, ok bool) {
 		v.end, v.firm = s.phraseEnd(a, inLine.skip(text, at)), true
 		// A statement or a member of a literal is source code, unless it is a shell's.
 		last := peek(text, v.end-1)
-		return v, last != ',' && last != ';' || a.operator == equals && (n.capitals || last == ';')
+		return v, last != ',' && last != ';' || startsScrambled(text, at) || a.operator == equals && (n.capitals || last == ';')
 	default:
 		v.end = inField.skip(text, at)
+		if a.operator == colon && peek(text, v.end) == ';' && inWord[peek(text, v.end+1)] {
+			v.end = inArgument.skip(text, at)
+		}
 		if a.operator == equals && before == ' ' && !v.firm {
 			// After a user's name, this is a connection string.
 			v.firm = has(text, inWord.back(text, n.start-1, maxName), "user=")
@@ -175,4 +184,9 @@ func containsAny(text []byte, set *charset) bool {
 		}
 	}
 	return false
+}
+
+func startsScrambled(text []byte, at int) bool {
+	word := text[at:inArgument.skip(upTo(text, at+maxName), at)]
+	return isScrambled(word, shapeOf(word))
 }

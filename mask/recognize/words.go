@@ -18,7 +18,7 @@ const (
 )
 
 // A role is what a word does in a name, or as a value.
-type role uint16
+type role uint32
 
 const (
 	leads     role = 1 << iota // what follows only says whose it is: SENHA_BANCO
@@ -34,6 +34,7 @@ const (
 	setting                    // as a value, is no secret
 	prose                      // shows a value to be a sentence
 	invites                    // shows a value to be an instruction to fill it in
+	announces                  // comes before the value in a sentence
 	jar                        // as a stem, holds cookies
 )
 
@@ -48,32 +49,34 @@ var vocabulary = []struct {
 	meaning
 	words string
 }{
-	{meaning{grade: password}, "pass password passwd passphrase passcode passwort passwordhash masterauth psk pwd _pw rootpw bindpw"},
+	{meaning{grade: password}, "pass password passwd passphrase passcode passwort passwordhash masterauth psk pwd _pw rootpw bindpw authtok pswd passe kennwort wachtwoord motdepasse"},
 	{meaning{password, leads}, "senha contraseña contraseÑa contrasena contrasenha contrasenya"},
-	{meaning{grade: secret}, "secret secretkey apikey accesskey privatekey passwordsalt authorization"},
+	{meaning{grade: secret}, "secret secretkey apikey accesskey privatekey passwordsalt authorization authkey privkey pskvalue secretid rocommunity rwcommunity"},
 	{meaning{secret, leads}, "segredo secreto clave"},
 	{meaning{anyToken, leads}, "chave llave"},
-	{meaning{grade: anyToken}, "token salt pepper auth bearer credential credentials secrets passwords phpsessid"},
+	{meaning{grade: anyToken}, `token tokens oauth salt pepper auth bearer credential credentials creds secrets passwords phpsessid
+		pw psw jwt private community encrypt seed totp hmac sessionid`},
 	{meaning{anyToken, jar}, "cookie"},
-	{meaning{grade: anyKey}, "key"},
+	{meaning{grade: anyKey}, "key keys"},
 
 	{meaning{role: confirms}, `api app access account admin application auth basic bot client consumer crypt deploy
 		encryption hmac jwt license licence master nonce preshared priv private redis refresh secret service
 		shared signing subscription vault webhook`},
-	{meaning{role: denies}, `allow ask by change com enable empty existing fastcgi first forgot grpc has hide is mon multi next no
+	{meaning{role: denies}, `recv allow ask by change com enable empty existing fastcgi first forgot grpc has hide is mon multi next no
 		pub public publishable scgi second show skip sur use uses using uwsgi with without`},
-	{meaning{role: sorts}, "cache continuation csrf foreign gpg host idempotency page partition pgp primary routing site sort xsrf"},
-	{meaning{role: describes}, `age algo algorithm arn arquivo archivo attempts attr attribute authentication backend bits cache
+	{meaning{role: sorts}, "sig cache continuation csrf foreign gpg host idempotency page partition pgp primary routing site sort xsrf"},
+	{meaning{role: describes}, `age algo algorithm arn arquivo archivo attempts attr attribute authentication backend bits cache const
 		caminho changed chars class cmd column command count days dir directory domain driver enabled encoding encryption endpoint env
 		error expiration expire expired expires expiry field file filename fingerprint format header helper hint host id ids
 		interval label len length lifetime limit location max maxima message method min minima minimo mode name names
-		namespace param path pattern placeholder plugin policy port prefix primaria prompt provider pub public publica pública ref regex required reset
+		namespace param path pattern placeholder plugin policy port prefix primaria prompt regexp provider pub public publica pública ref regex required reset
 		rounds ruta scheme server size source store strength tamanho timeout title ttl type uri url user username users validators var version`},
 	{meaning{role: qualifies}, `admin again b base confirm confirmation data db dev development digest hash hex key live local new old
 		plain previous prod production raw root secreta staging string test value`},
-	{meaning{role: labels}, "key name parameterkey"},
-	{meaning{role: declares}, "addheader arg env environment export fastcgiparam local proxysetheader readonly set setenv uwsgiparam x"},
-	{meaning{role: directs}, "authpass authtoken bindpw insecurepassword keypass masterauth requirepass rootpw storepass"},
+	{meaning{role: labels}, "id key name parameterkey type variable"},
+	{meaning{role: declares}, "addheader arg env option environment export fastcgiparam local proxysetheader readonly set setenv uwsgiparam x"},
+	{meaning{role: directs}, "authpass authtoken bindpw insecurepassword keypass masterauth requirepass rocommunity rootpw rwcommunity storepass"},
+	{meaning{role: announces}, "and as es is ist md to"},
 	{meaning{role: scheme}, "apikey basic bearer bot digest negotiate ntlm token"},
 	{meaning{role: setting}, `always any ask auto bool boolean bytes compat default disabled empty enabled false files filtered hashed
 		hidden int masked na never nil no none null nullable number obligatoria obrigatória off ok omitted on optional prompt redacted removed required requisite
@@ -88,14 +91,14 @@ var vocabulary = []struct {
 const shortStemEnds = `=:"' `
 
 func nameAnchors() []string {
-	anchors := []string{"_key"}
+	anchors := []string{"_key", "-key", ".key", "key>", "key\t", "pw\":", "pw':", "pw =", "pw: "}
 	for _, row := range vocabulary {
 		for word := range strings.FieldsSeq(row.words) {
 			switch {
 			case row.grade == public:
 			case len(word) >= match.MinKeywordLength:
 				anchors = append(anchors, word)
-			default:
+			case len(word) == match.MinKeywordLength-1:
 				for _, end := range shortStemEnds {
 					anchors = append(anchors, word+string(end))
 				}

@@ -1,0 +1,37 @@
+package recognize_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"cofre/mask/recognize"
+)
+
+func TestTheFileNameChoosesALayout(t *testing.T) {
+	for _, c := range []struct{ file, text, want string }{
+		{"/etc/ppp/chap-secrets", "# client server secret IP\nana l2tpd sunshine *\n\"rui\" * \"two words\" *\n", "sunshine,two words"},
+		{"/etc/ppp/chap-secrets", "cat: chap-secrets: No such file or directory\n", ""},
+		{"/etc/pgbouncer/userlist.txt", "\"app\" \"sunshine\"\n", "sunshine"},
+		{"rsyncd.secrets", "backup:sun:shine\ncat: x: Permission denied\n", "sun:shine"},
+		{"/etc/davfs2/secrets", "https://cloud.example.org/dav ana sunshine\n", "sunshine"},
+		{"/etc/postfix/sasl_passwd", "[smtp.example.org]:2525 ana@example.org:sunshine\n", "sunshine"},
+		{"/etc/exim4/passwd.client", "*.example.org:ana:sunshine\n", "sunshine"},
+		{".pgpass", "db:15432:shop:app:sunshine\r\n", "sunshine"},
+		{"realm.properties", "admin: sunshine, user, admin\n", "sunshine"},
+		{"notes.txt", "ana l2tpd sunshine *\nbackup:sunshine\n", ""},
+	} {
+		hint := recognize.Hint{Files: []string{c.file}}
+		whole := scanHinted(hint, c.text, func() int { return len(c.text) })
+		var got []string
+		for _, s := range whole {
+			got = append(got, c.text[s.Start:s.End])
+		}
+		if strings.Join(got, ",") != c.want {
+			t.Errorf("%s: got %q, want %q", c.file, got, c.want)
+		}
+		if cut := scanHinted(hint, c.text, func() int { return 1 }); !slices.Equal(cut, whole) {
+			t.Errorf("%s: cut: %v, whole: %v", c.file, cut, whole)
+		}
+	}
+}
