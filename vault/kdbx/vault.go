@@ -8,9 +8,17 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync/atomic"
+	"time"
 
 	"cofre/internal/secret"
 	"cofre/vault"
+)
+
+// A sync tool may leave the file missing or half written for a moment. So a reload
+// that fails is tried again for a second, before the vault locks.
+const (
+	reloadRetries = 20
+	reloadPause   = 50 * time.Millisecond
 )
 
 // A Vault is an unlocked file, followed as it changes. Once locked it stays
@@ -69,7 +77,7 @@ func (v *Vault) newState(db *database, sum [sha256.Size]byte, before stamp) (*st
 }
 
 // Catalog returns the entries that the file holds now. If it has changed and
-// cannot be read again, the vault locks.
+// cannot be read again within a second, the vault locks.
 func (v *Vault) Catalog(ctx context.Context) (*vault.Catalog, error) {
 	if s := v.state.Load(); s != nil && s.stamp.matches(stampOf(v.source.Path)) {
 		return s.catalog, nil
@@ -120,7 +128,12 @@ func (v *Vault) refresh() {
 	if old == nil {
 		return
 	}
-	next, err := v.reload(*old)
+	failures := make(map[[sha256.Size]byte]error)
+	next, err := v.reload(*old, failures)
+	for retry := 0; err != nil && retry < reloadRetries && v.access.Err() == nil; retry++ {
+		time.Sleep(reloadPause)
+		next, err = v.reload(*old, failures)
+	}
 	if err != nil {
 		v.lock(fmt.Errorf("%w, since its file changed: %w", vault.ErrLocked, v.source.failed("open", err)))
 		return
@@ -128,7 +141,8 @@ func (v *Vault) refresh() {
 	v.state.CompareAndSwap(old, next) // fails if the vault has locked meanwhile
 }
 
-func (v *Vault) reload(s state) (*state, error) {
+// reload keeps each content's error in failures, so that a retry repeats no key derivation.
+func (v *Vault) reload(s state, failures map[[sha256.Size]byte]error) (next *state, err error) {
 	// The stamp comes first, so that a write during the read shows next time.
 	s.stamp = stampOf(v.source.Path)
 	data, err := readFile(v.source.Path)
@@ -139,12 +153,16 @@ func (v *Vault) reload(s state) (*state, error) {
 	if sum == s.sum {
 		return &s, nil
 	}
-	defer debug.FreeOSMemory()
-	db, err := decode(data, s.key)
-	if err != nil {
+	if err := failures[sum]; err != nil {
 		return nil, err
 	}
-	return v.newState(db, sum, s.stamp)
+	defer debug.FreeOSMemory()
+	db, err := decode(data, s.key)
+	if err == nil {
+		next, err = v.newState(db, sum, s.stamp)
+	}
+	failures[sum] = err
+	return next, err
 }
 
 // Lock ends access and drops the key and the records, without waiting for a reload.

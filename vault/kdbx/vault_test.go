@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	kp "github.com/tobischo/gokeepasslib/v3"
@@ -82,7 +83,32 @@ func TestASettledFileIsJudgedByItsStamp(t *testing.T) {
 	wantPassword(t, catalog(t, v), "web", "new")
 }
 
-func TestPromise2AFailedReloadLocks(t *testing.T) {
+func TestAReloadWaitsForASyncTool(t *testing.T) {
+	whole := read(t, write(t, spec{Entries: []entry{server("web", "new")}}).Path)
+	for name, begin := range map[string]func(path string) error{
+		"missing":      os.Remove,
+		"empty":        func(path string) error { return os.Truncate(path, 0) },
+		"half written": func(path string) error { return os.WriteFile(path, whole[:len(whole)/2], 0o600) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				source := write(t, oneServer())
+				v := open(t, source)
+				running := lookup(t, catalog(t, v), "web")
+				check(t, begin(source.Path))
+				time.AfterFunc(75*time.Millisecond, func() { check(t, os.WriteFile(source.Path, whole, 0o600)) })
+				wantPassword(t, catalog(t, v), "web", "new")
+				if err := context.Cause(running.Access); err != nil {
+					t.Errorf("a running command was cut: %v", err)
+				}
+			})
+		})
+	}
+}
+
+func TestPromise2AFailedReloadLocks(t *testing.T) { synctest.Test(t, failedReloadLocks) }
+
+func failedReloadLocks(t *testing.T) {
 	for want, change := range map[string]func(path string) error{
 		"no such file":        os.Remove,
 		"truncated":           func(path string) error { return os.Truncate(path, 100) },
