@@ -26,20 +26,26 @@ const (
 	fieldGroup    field = "group"
 	// fieldServer is the address or, beside a column for that, the name.
 	fieldServer field = "server"
+	// KeePass calls the name "Account" and the address "Web Site". In other tables they mean
+	// something else, so they count only where no column has a plainer header.
+	fieldAccount field = "account"
+	fieldSite    field = "site"
 )
 
 // headers are in English, Portuguese and Spanish, as normalHeader returns them.
 var headers = map[field]string{
 	fieldTitle:  "name title alias label servername sitename nome titulo apelido nomeservidor nombre nombreservidor",
 	fieldServer: "server host hostname machine servidor maquina nomehost nombrehost equipo",
-	fieldAddress: "address ip ipaddress hostip iphost serverip serveraddress url uri loginuri " +
+	fieldAddress: "address ip ipaddress hostnameip hostip iphost serverip serveraddress url uri loginuri " +
 		"endereco enderecoip ipservidor direccion direccionip",
 	fieldPort:     "port portnumber porta puerto",
-	fieldUser:     "user username login loginusername usuario utilizador nomeusuario nomeutilizador nombreusuario",
+	fieldUser:     "user username login loginname loginusername usuario utilizador nomeusuario nomeutilizador nombreusuario",
 	fieldPassword: "password pass passwd pwd loginpassword senha palavrapasse contrasena clave",
 	fieldKey:      "key keyfile privatekey identityfile chave chaveprivada arquivochave llave llaveprivada claveprivada archivoclave",
 	fieldProtocol: "protocol protocolo",
-	fieldGroup:    "group grupo",
+	fieldGroup:    "group groups grupo",
+	fieldAccount:  "account",
+	fieldSite:     "website",
 }
 
 // normalHeader drops case, accents, punctuation, a remark in brackets and the words
@@ -87,6 +93,12 @@ func asHeader(cells []string) (header, bool) {
 		h.columns[fieldAddress] = slices.Concat(servers, h.columns[fieldAddress])
 		delete(h.columns, fieldServer)
 	}
+	for vague, plain := range map[field]field{fieldAccount: fieldTitle, fieldSite: fieldAddress} {
+		if h.has(vague) && !h.has(plain) && h.has(fieldUser) {
+			h.columns[plain] = h.columns[vague]
+		}
+		delete(h.columns, vague)
+	}
 	return h, h.has(fieldAddress) && len(h.columns) > 1
 }
 
@@ -117,8 +129,12 @@ func (h header) cell(row []string, f field) string {
 }
 
 func (h header) unread() (names []string) {
-	for _, cell := range h.cells {
-		if f := fieldOf(cell); (f == "" || f == fieldGroup) && !blank(cell) {
+	read := make(map[int]bool)
+	for f, columns := range h.columns {
+		read[columns[0]] = f != fieldGroup
+	}
+	for i, cell := range h.cells {
+		if !read[i] && !blank(cell) {
 			names = append(names, strings.TrimSpace(cell))
 		}
 	}

@@ -18,15 +18,21 @@ import (
 var (
 	// Excel's way to name the separator, on the first line.
 	sepLine = regexp.MustCompile(`(?i)^"?sep=(.)`)
-	// KeePassXC exports what was deleted too.
-	recycleBin = regexp.MustCompile(`(?i)(^|/)(recycle bin|lixeira|reciclagem|papelera( de reciclaje)?)(/|$)`)
+	// What may be a URL's password with a comma in it.
+	commaInPassword = regexp.MustCompile(`:[^/@]*,[^/]*@`)
 	// A port that has been through a column of decimal numbers.
 	zeroFraction = regexp.MustCompile(`[.,]0{1,2}$`)
 )
 
+// keePassHeader starts KeePass's own export, which escapes quotes and backslashes with a backslash.
+const keePassHeader = `"Account","Login Name","Password","Web Site"`
+
 // parseCSV takes the separator under which a header shows soonest.
 func parseCSV(text string) (List, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	if strings.HasPrefix(text, keePassHeader) {
+		text = strings.NewReplacer(`\\`, `\`, `\"`, `""`).Replace(text)
+	}
 	separators := ",;\t|"
 	if named := sepLine.FindStringSubmatch(text); named != nil {
 		separators += named[1]
@@ -135,13 +141,37 @@ func (t *table) server(row []string) Server {
 	if file := value(fieldKey); file != "" {
 		server.KeyFiles = []string{file}
 	}
-	server.Address, server.Problem = address(value(fieldAddress), zeroFraction.ReplaceAllString(value(fieldPort), ""), value(fieldUser))
+	host := value(fieldAddress)
+	if normalHeader(t.cell(t.cells, fieldAddress)) == "loginuri" {
+		host = serverAmong(host)
+	}
+	server.Address, server.Problem = address(host, zeroFraction.ReplaceAllString(value(fieldPort), ""), value(fieldUser))
 	server.Title = cmp.Or(value(fieldTitle), server.Address.Host)
 	switch {
-	case recycleBin.MatchString(value(fieldGroup)):
+	case slices.ContainsFunc(strings.Split(value(fieldGroup), "/"), vault.IsBinName): // KeePassXC exports it too
 		server.Problem = errors.New("it is in the recycle bin")
 	case !slices.Contains([]string{"", "ssh", "sftp", "scp"}, vault.Fold(value(fieldProtocol))):
 		server.Problem = errors.New("its protocol is not SSH")
 	}
 	return server
+}
+
+// serverAmong picks from the URIs that Bitwarden joins with commas: the first
+// SSH URL or, if there is none, the first bare host.
+func serverAmong(joined string) string {
+	if commaInPassword.MatchString(joined) {
+		return joined
+	}
+	var url, bare string
+	for uri := range strings.SplitSeq(joined, ",") {
+		uri = strings.TrimSpace(uri)
+		switch _, err := vault.ParseAddress(uri, "anyone"); {
+		case err != nil:
+		case strings.Contains(uri, "://"):
+			url = cmp.Or(url, uri)
+		default:
+			bare = cmp.Or(bare, uri)
+		}
+	}
+	return cmp.Or(url, bare, joined)
 }

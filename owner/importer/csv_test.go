@@ -30,6 +30,10 @@ func TestCSVReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"Spanish":    "NOMBRE;SERVIDOR;PUERTO;USUARIO;CONTRASEÑA (SSH);Clave SSH\nação;web.example;2222;deploy;" + password + ";",
 		"KeePassXC": `"Group","Title","Username","Password","URL","Notes","TOTP","Icon","Last Modified","Created"` + "\n" +
 			`"Root","ação","deploy",` + password + `,"ssh://web.example:2222","two` + "\n" + `lines","","0","",""`,
+		"Termius":       "Groups,Label,Tags,Hostname/IP,Protocol,Port,Username,Password\nwork,ação,,web.example,ssh,2222,deploy," + password,
+		"KeePass":       "Account,Login Name,Password,Web Site\nação,deploy," + password + ",ssh://web.example:2222",
+		"vague headers": "account,name,host,port,user,password,web site\n1,ação,web.example,2222,deploy," + password + ",https://x.example",
+		"two URIs":      "name,login_uri,login_username,login_password\n" + `ação,"https://x.example/a,b,ssh://web.example:2222",deploy,` + password,
 		"Bitwarden": "folder,favorite,type,name,notes,fields,reprompt,login_uri,login_username,login_password,login_totp\n" +
 			",,login,ação,,,0,ssh://web.example:2222,deploy," + password + ",",
 	} {
@@ -45,6 +49,7 @@ func TestCSVRows(t *testing.T) {
 ,site,https://web.example,,root,canary
 ,ftp,web.example,21,root,canary,,FTP
 Root/Recycle Bin,old,web.example,,root,canary
+Root/Papierkorb/2025,alt,web.example,,root,canary
 ,nobody,web.example,,,canary
 ,slipped,web.example,canary,root
 ,ports,web.example:23,24,root,canary
@@ -56,12 +61,22 @@ Root/Recycle Bin,old,web.example,,root,canary
 		"site skipped: it is not a server…",
 		"ftp skipped: its protocol is not SSH",
 		"old skipped: it is in the recycle bin",
+		"alt skipped: it is in the recycle bin",
 		"nobody skipped: it has no user name",
 		"slipped skipped: its port is not a number…",
 		"ports skipped: its address and its port name different ports",
 		" skipped: the URL holds a password…",
 		" skipped: it has no address",
 	)
+}
+
+func TestKeePassEscapes(t *testing.T) {
+	expect(t, read(t, "list.csv", `"Account","Login Name","Password","Web Site","Comments"`+"\r\n"+`"web","root","a\"b\\","web.example",""`),
+		`web root@web.example:22 <a"b\>`)
+}
+
+func TestACommaInAURLsPasswordSplitsNothing(t *testing.T) {
+	expect(t, read(t, "list.csv", "name,login_uri,login_password\n"+`web,"ssh://root:a,canary@web.example",`), "web skipped: …")
 }
 
 func TestAmbiguousCSV(t *testing.T) {

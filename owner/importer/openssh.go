@@ -23,24 +23,29 @@ type route string
 // An sshReader turns routes into servers, each once.
 type sshReader struct {
 	file, home string
-	aliases    []string
+	config     sshconfig.Config
 	// known holds nil for a route that is being followed.
 	known   map[route]*Server
 	servers []Server
 }
 
 func readSSHConfig(ctx context.Context, file, home string) (List, error) {
-	aliases, err := sshconfig.Aliases(file, home)
+	scratch, err := os.MkdirTemp("", "cofre-import-")
 	if err != nil {
 		return List{}, err
 	}
-	if _, err := sshconfig.Resolve(ctx, file, "localhost", "-o", "ProxyJump=none"); errors.Is(err, exec.ErrNotFound) {
+	defer os.RemoveAll(scratch)
+	config, err := sshconfig.Load(file, home, scratch)
+	if err != nil {
+		return List{}, err
+	}
+	if _, err := sshconfig.Resolve(ctx, config.Path, "localhost", "-o", "ProxyJump=none"); errors.Is(err, exec.ErrNotFound) {
 		return List{}, fault.WithHint(errors.New("it takes ssh to read an ssh config"), "install OpenSSH's client")
 	} else if err != nil {
 		return List{}, fault.WithHint(refusedBySSH(file, "localhost"), "a table's name must end in .csv, and FileZilla's list's in .xml")
 	}
-	r := sshReader{file: file, home: home, aliases: aliases, known: make(map[route]*Server)}
-	for _, alias := range aliases {
+	r := sshReader{file: file, home: home, config: config, known: make(map[route]*Server)}
+	for _, alias := range config.Aliases {
 		r.follow(ctx, route(alias))
 	}
 	return List{Servers: r.servers}, nil
@@ -70,7 +75,7 @@ func (r *sshReader) follow(ctx context.Context, to route) *Server {
 // sameAsAlias spares a second entry for a hop that only spells out what its alias says.
 func (r *sshReader) sameAsAlias(ctx context.Context, to route, server *Server) *Server {
 	host, _ := r.split(to)
-	if host == string(to) || !slices.Contains(r.aliases, host) {
+	if host == string(to) || !slices.Contains(r.config.Aliases, host) {
 		return nil
 	}
 	if alias := r.follow(ctx, route(host)); alias != nil && alias.Address == server.Address && alias.Jump == server.Jump {
@@ -82,7 +87,7 @@ func (r *sshReader) sameAsAlias(ctx context.Context, to route, server *Server) *
 func (r *sshReader) resolve(ctx context.Context, to route) *Server {
 	server := &Server{Title: r.title(to), OrAgent: true}
 	host, flags := r.split(to)
-	options, err := sshconfig.Resolve(ctx, r.file, host, flags...)
+	options, err := sshconfig.Resolve(ctx, r.config.Path, host, flags...)
 	if err != nil {
 		server.Problem = refusedBySSH(r.file, host)
 		return server
@@ -105,7 +110,7 @@ func (r *sshReader) resolve(ctx context.Context, to route) *Server {
 
 // split returns the arguments with which ssh would reach the last hop.
 func (r *sshReader) split(to route) (host string, flags []string) {
-	if slices.Contains(r.aliases, string(to)) {
+	if slices.Contains(r.config.Aliases, string(to)) {
 		return string(to), nil
 	}
 	comma := strings.LastIndexByte(string(to), ',')

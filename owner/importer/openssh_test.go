@@ -66,3 +66,14 @@ func TestNotAnSSHConfig(t *testing.T) {
 	testrig.Need(t, "ssh")
 	expect(t, read(t, "list", "host,user,password\nh,u,canary\n"), "error: HOME/list: ssh refuses it…")
 }
+
+func TestSSHConfigFromAnotherMachine(t *testing.T) {
+	testrig.Need(t, "ssh")
+	expect(t, read(t, ".ssh/config", "\ufeffInclude ${HOME}/.ssh/conf.d/* ${HOME}/missing\nHost web\n Include inner\nHost *\n UseKeychain yes\n User deploy\n",
+		".ssh/conf.d/my work", "Host db\r\n HostName db.example\r\n usekeychain=yes\r\n",
+		".ssh/inner", "Include %d/port\n", "port", "# old line ends\rPort 2222\r"),
+		"db deploy@db.example:22",
+		"web deploy@web:2222",
+	)
+	expect(t, read(t, "config", "Host web\n UseKeychain yes\n HostNmae web.example\n"), "error: HOME/config: ssh refuses it…")
+}

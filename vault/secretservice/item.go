@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,9 +18,6 @@ import (
 
 // callsInFlight hides the round trips of reading a large collection.
 const callsInFlight = 32
-
-// What KeePassXC calls the recycle bin, in its most used languages.
-var binName = regexp.MustCompile(`(?i)^(recycle bin|lixeira|reciclagem|papelera( de reciclaje)?|corbeille|papierkorb|cestino|prullenbak|корзина|回收站|ゴミ箱)$`)
 
 // An item is what cofre keeps of one. The rest of its attributes, among which
 // KeePassXC 2.7 puts protected ones and the OTP seed in clear, is dropped at once.
@@ -112,7 +108,7 @@ func (p *provider) withoutTrashed(ctx context.Context, collection dbus.ObjectPat
 		if err := search.Store(&found); err != nil {
 			return nil, err
 		}
-		trashed[group] = len(found) == 0 || slices.ContainsFunc(i.Group[1:], binName.MatchString)
+		trashed[group] = len(found) == 0 || slices.ContainsFunc(i.Group[1:], vault.IsBinName)
 	}
 	return slices.DeleteFunc(items, func(i *item) bool { return trashed[strings.Join(i.Group, "/")] }), nil
 }
