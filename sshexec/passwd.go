@@ -27,9 +27,11 @@ type PasswdError string
 
 func (e PasswdError) Error() string { return string(e) }
 
+// ErrNewRefused means that the server might take another new password.
+const ErrNewRefused = PasswdError("passwd refused the new password, by the server's rules for them")
+
 var (
 	errPasswdSilent = fmt.Errorf("passwd stopped for %v, perhaps at a question that cofre cannot answer", passwdTimeout)
-	errNewRefused   = PasswdError("passwd refused the new password, by the server's rules for them")
 	errOldRefused   = PasswdError("passwd did not take the present password")
 
 	newPrompt = regexp.MustCompile(`(?i)\b(new|re-?type|re-?enter|again|confirm|repeat)\b`)
@@ -40,7 +42,7 @@ var (
 	}{
 		{regexp.MustCompile(`(?i)wait longer|cannot be changed yet`), PasswdError("the password was changed too recently for the server's rules")},
 		{regexp.MustCompile(`(?i)sftp connections only|account is currently not available`), PasswdError("the account has no shell to run passwd in")},
-		{regexp.MustCompile(`(?i)bad password|too (short|simple|weak|similar)|longer password`), errNewRefused},
+		{regexp.MustCompile(`(?i)bad password|too (short|simple|weak|similar)|longer password`), ErrNewRefused},
 		{regexp.MustCompile(`(?i)(incorrect|wrong) password|authentication failure`), errOldRefused},
 		{regexp.MustCompile(`(?i)permission denied|not permitted|may not`), PasswdError("the account may not change its password")},
 	}
@@ -124,7 +126,7 @@ func (d *passwdDialog) answer(prompt string) (_ secret.Value, err error) {
 		}
 		return d.new, err
 	case d.newRepeats > 0:
-		return secret.Value{}, errNewRefused
+		return secret.Value{}, ErrNewRefused
 	case d.gaveOld:
 		return secret.Value{}, errOldRefused
 	}

@@ -38,7 +38,7 @@ func TestPasswdPrompts(t *testing.T) {
 		"in pieces":    {says: "Current pass|word: |\r\nNe|w password: ", told: "old new"},
 		"a code":       {says: "Verification code: "},
 		"old refused":  {says: "Password: |\r\nPassword: ", told: "old", err: errOldRefused},
-		"new refused":  {says: "New password: |BAD\r\nNew password: |BAD\r\nNew password: ", told: "new new", err: errNewRefused},
+		"new refused":  {says: "New password: |BAD\r\nNew password: |BAD\r\nNew password: ", told: "new new", err: ErrNewRefused},
 	} {
 		server := &recital{lines: strings.Split(c.says, "|")}
 		dialog := passwdDialog{old: secret.New("old"), fresh: func() (secret.Value, error) { return secret.New("new"), nil }}

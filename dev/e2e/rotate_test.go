@@ -162,7 +162,7 @@ func TestRotateChangesNothingWhereItCannot(t *testing.T) {
 		"no terminal":      {config: "PermitTTY no", cause: "no terminal"},
 		"forced command":   {config: "ForceCommand echo hello", cause: "forced command"},
 		"passwd forbidden": {pam: "password required pam_deny.so", cause: "may not change it"},
-		"stricter rules":   {pam: "password required pam_unix.so sha512 minlen=40", cause: "refused the new password", saves: true},
+		"stricter rules":   {pam: "password required pam_unix.so sha512 minlen=100", cause: "refused the new password", saves: true},
 		"keys elsewhere":   {config: "AuthorizedKeysFile .ssh/kept", byKey: true, cause: "not in ~/.ssh/authorized_keys"},
 		"a copy is read":   {config: "AuthorizedKeysFile .ssh/kept", byKey: true, cause: "new Ed25519 key failed", saves: true},
 	} {
@@ -207,6 +207,30 @@ func TestRotateTellsOfAnOldKeyThatStillLogsIn(t *testing.T) {
 	wantText(t, u.expect(1, u.command("cofre", "doctor", "--password-stdin"), master), "`cofre rotate web` to finish")
 	must(t, os.Remove(kept))
 	wantText(t, u.rotate(0, "web"), "this finishes it")
+}
+
+func TestRotateTriesAnotherPasswordForPwquality(t *testing.T) {
+	t.Parallel()
+	if modules, _ := filepath.Glob("/lib/*/security/pam_pwquality.so"); len(modules) == 0 {
+		testrig.Need(t, "pam_pwquality.so")
+	}
+	for _, rules := range []string{"retry=3 dcredit=-8 ocredit=-8 maxclassrepeat=2", "retry=1 minlen=40"} {
+		t.Run(rules, func(t *testing.T) {
+			t.Parallel()
+			u, server := newUser(t), testrig.StartSSHD(t)
+			server.PasswordRules("password requisite pam_pwquality.so dictcheck=0 "+rules, "password required pam_unix.so use_authtok sha512")
+			u.writeVault(login("web", server, server.User))
+			u.rotate(0, "web")
+			if stored := u.stored("web"); stored.Password.Reveal() == server.User.Password || stored.Rotation.Unfinished() {
+				t.Error("the rotation did not finish")
+			}
+			if failed := server.FailedPasswords(); failed > 0 {
+				t.Errorf("%d logins failed", failed)
+			}
+			u.unlock()
+			u.wantLogins("web")
+		})
+	}
 }
 
 func TestRotateSurvivesAnotherWriter(t *testing.T) {

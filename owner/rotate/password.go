@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 	"unicode"
@@ -57,11 +58,22 @@ func (r *Rotation) password(ctx context.Context) error {
 
 	var sent bool
 	pending := slices.Concat(r.Entries, aliases)
-	changeErr := r.client.Logins.ChangePassword(ctx, r.target(old), old.Password, func() (secret.Value, error) {
-		err := r.saveProgress(pending, vault.Rotation{NewPassword: fresh.Password})
-		sent = err == nil
-		return fresh.Password, err
-	})
+	change := func() error {
+		return r.client.Logins.ChangePassword(ctx, r.target(old), old.Password, func() (secret.Value, error) {
+			err := r.saveProgress(pending, vault.Rotation{NewPassword: fresh.Password})
+			sent = err == nil
+			return fresh.Password, err
+		})
+	}
+	changeErr := change()
+	for _, length := range []int{32, 64} {
+		// A login with the old password proves the refusal. One with the new would count towards a ban.
+		if !errors.Is(changeErr, sshexec.ErrNewRefused) || r.try(ctx, old) != nil {
+			break
+		}
+		fresh.Password = strictPassword(length)
+		changeErr = change()
+	}
 	if !sent {
 		return changeErr
 	}
@@ -120,4 +132,17 @@ func newPassword() secret.Value {
 			return secret.New(text)
 		}
 	}
+}
+
+// strictPassword takes the four kinds of character in turn. So it has many of each kind and no run
+// of one, which is what stricter rules ask for. Each character has 3.6 bits of entropy on average.
+func strictPassword(length int) secret.Value {
+	kinds := []string{"ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789", "-_.+", "abcdefghijklmnopqrstuvwxyz"}
+	text := make([]byte, length)
+	for i := range text {
+		kind := kinds[i%len(kinds)]
+		n, _ := rand.Int(rand.Reader, big.NewInt(int64(len(kind)))) // never fails
+		text[i] = kind[n.Int64()]
+	}
+	return secret.New(string(text))
 }
