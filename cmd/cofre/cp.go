@@ -29,9 +29,10 @@ func (a *app) cpCommand() *cobra.Command {
 		Long: `Copy a file or a tree to, from or between servers. A remote side is NAME:PATH, where
 PATH is relative to the account's home. Start a local name that has a colon with ./
 
-Each file is replaced whole or not at all. An upload keeps the old file's mode,
-owner and group. A tree keeps its modes and times, and is judged before its first
-file is written. A downloaded file, or a tree's top folder, is readable only by you.
+Each file is sent whole before it replaces the old one. An upload keeps the old
+file's mode, owner, group and hard links. A tree keeps its modes and times, and is
+judged before its first file is written. A downloaded file, or a tree's top folder,
+is readable only by you.
 
 A download that holds a secret needs the owner's approval. With --masked it has
 masks in their place, and uploading it to the same file turns them back.`,

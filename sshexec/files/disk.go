@@ -21,8 +21,16 @@ type disk interface {
 	// open returns a file's current size, and a reader limited to that size. If the size is 0, as
 	// in /proc, the reader has no limit.
 	open(path string) (io.ReadCloser, int64, error)
-	// create writes and flushes a new file, which is private until it is whole.
+	// create writes and flushes a new file, which is private until it is whole. It reads no
+	// content unless the file could be made. With ErrOwner or errMode, the file is whole but still private.
 	create(path string, file newFile) error
+	// copyToNew and copyOver copy a file's content to a new file, or into one that is there, and flush it.
+	copyToNew(from, to string, mode fs.FileMode) error
+	copyOver(from, to string) error
+	// checkWritable opens a file for writing, and leaves it unchanged.
+	checkWritable(path string) error
+	// hardLinked reports whether a file is known to have another name.
+	hardLinked(path string, e entry) (bool, error)
 	mkdir(path string, mode fs.FileMode) error
 	chmod(path string, mode fs.FileMode) error
 	setTime(path string, modified time.Time) error
@@ -41,6 +49,7 @@ type entry struct {
 	size     int64
 	modified time.Time
 	owner    owner
+	links    int    // 0 if unknown
 	target   string // of a link, if it can be read
 }
 
@@ -105,10 +114,15 @@ func withPath(path string, err error) error {
 
 // ignoreRefusal is for a step that the copy can do without.
 func ignoreRefusal(err error) error {
-	if _, refused := errors.AsType[*PathError](err); refused {
+	if isRefusal(err) {
 		return nil
 	}
 	return err
+}
+
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*PathError](err)
+	return refused
 }
 
 // interruptible fails once its context has ended.

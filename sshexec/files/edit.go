@@ -5,8 +5,8 @@ import (
 	"context"
 )
 
-// Edit replaces a file with the result of change, as an upload would. It does nothing if the
-// content stays the same, or if the file is missing.
+// Edit replaces a file with the result of change, by a rename and never in place: a half-written
+// authorized_keys would lock its owner out. It does nothing if the content stays the same, or if the file is missing.
 func (s Server) Edit(ctx context.Context, path string, change func([]byte) []byte) error {
 	return s.withDisk(ctx, cleanupTimeout, path, func(d disk, path string) error {
 		return withWorkers(ctx, 1, func(workers *workerGroup) error {
@@ -23,7 +23,8 @@ func (s Server) Edit(ctx context.Context, path string, change func([]byte) []byt
 				return err
 			}
 			if edited := change(content); !bytes.Equal(edited, content) {
-				return st.storeFile(p, newFile{content: bytes.NewReader(edited), size: int64(len(edited))})
+				file := newFile{content: bytes.NewReader(edited), size: int64(len(edited)), mode: p.old.mode, owner: &p.old.owner}
+				return st.replace(p, func(temporary string) error { return d.create(temporary, file) })
 			}
 			return nil
 		})

@@ -3,7 +3,7 @@
 //
 // Paths are relative to the account's home, and may start with "~/". Files and
 // trees travel in the form that internal/archive describes. An upload replaces
-// each file whole or not at all.
+// each file whole or not at all, or else its error says where the old content is.
 //
 // An error is a *PathError, a connection error, or the unchanged error of a hook, the archive or the context.
 package files
@@ -41,8 +41,11 @@ type PathError struct {
 func (e *PathError) Error() string { return printable.Line(e.Path + ": " + e.Err.Error()) }
 func (e *PathError) Unwrap() error { return e.Err }
 
-// ErrOwner means that a replaced file would lose its owner or group. It comes inside a PathError.
+// ErrOwner means that an edited file would lose its owner or group. It comes inside a PathError.
 var ErrOwner = errors.New("this account cannot keep its owner and group, so it was left as it was")
+
+// ErrOwnRoot means that a path is missing where SFTP looks, which is not where a shell does. It comes inside a PathError.
+var ErrOwnRoot = errors.New("this server's SFTP has a root folder of its own, so its paths differ from a shell's")
 
 var (
 	errDirectory    = errors.New("is a directory")
@@ -56,6 +59,7 @@ var (
 	errLoop         = errors.New("too many levels of symbolic links")
 	errName         = errors.New("not a possible name for a file")
 	errChanged      = errors.New("it changed after the copy was checked")
+	errMode         = errors.New("the server refused to set its mode")
 	errLink         = errors.New("the link cannot be read")
 )
 
@@ -79,6 +83,9 @@ func (s Server) withDisk(ctx context.Context, linger time.Duration, path string,
 	if err == nil {
 		defer d.close()
 		err = work(d, fromHome(path))
+		if bySFTP, ok := d.(*sftpDisk); ok {
+			err = bySFTP.explainMissing(err)
+		}
 	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -121,7 +121,7 @@ func TestSudoReachesRootsFiles(t *testing.T) {
 		r.server.Sudoers(r.server.User.Name + " ALL=(ALL) ALL")
 		r.write("config", "old", 0o640)
 		r.check(os.Chown(r.path("config"), 0, 5))
-		r.wantRefusal(r.put("config", "new"), "cannot keep its owner")
+		r.wantRefusal(r.put("config", "new"), "config: permission denied")
 		r.wantTree(r.home, tree{"config": "-rw-r----- old"})
 
 		r.Sudo = new(sshexec.Sudo)

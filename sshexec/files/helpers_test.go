@@ -39,8 +39,10 @@ type rig struct {
 // The kinds of server. Those that work by a shell are asked for a subsystem that they do not have.
 var (
 	withSFTP = map[string]func(*testing.T) *rig{
-		"sftp":      func(t *testing.T) *rig { return newRig(t, testrig.StartSSHD(t), 0) },
-		"sftp only": func(t *testing.T) *rig { return newRig(t, testrig.StartSSHD(t, "ForceCommand internal-sftp"), 0) },
+		"sftp": func(t *testing.T) *rig { return newRig(t, testrig.StartSSHD(t), 0) },
+		"sftp only": func(t *testing.T) *rig {
+			return newRig(t, testrig.StartSSHD(t, "Match User deploy", "ForceCommand internal-sftp"), 0)
+		},
 	}
 	withShell = map[string]func(*testing.T) *rig{
 		"shell":   func(t *testing.T) *rig { return newRig(t, testrig.StartSSHD(t), 0).withoutSFTP() },

@@ -98,6 +98,8 @@ func (s *script) translateError(err error) error {
 	switch {
 	case exit.status == statusOwner:
 		err = ErrOwner
+	case exit.status == statusMode:
+		err = errMode
 	case reason != "" && exit.status != statusNotFound:
 		err = errors.New(reason)
 	}

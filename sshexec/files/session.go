@@ -27,6 +27,8 @@ var (
 type session struct {
 	*sftp.Client
 	process *process
+	creates *privateCreates
+	links   *linkWatcher
 }
 
 // dial starts a session that lasts until sessionCtx ends. dialCtx cancels only the start.
@@ -40,11 +42,12 @@ func (s Server) dial(sessionCtx, dialCtx context.Context, extra bool) (session, 
 	p := s.start(sessionCtx, command, "")
 	defer context.AfterFunc(dialCtx, func() { p.cancel(context.Cause(dialCtx)) })()
 
-	client, err := sftp.NewClientPipe(p.stdout, &privateCreates{WriteCloser: p.stdin}, sftp.UseConcurrentWrites(true))
+	creates, links := &privateCreates{WriteCloser: p.stdin}, &linkWatcher{from: p.stdout}
+	client, err := sftp.NewClientPipe(links, creates, sftp.UseConcurrentWrites(true))
 	if err != nil {
 		return session{}, p.failure(errNoSFTP)
 	}
-	return session{client, p}, nil
+	return session{client, p, creates, links}, nil
 }
 
 // end gives the server time to exit by itself, so that the connection can be reused.
@@ -73,6 +76,8 @@ func (s session) translateError(path string, err error) error {
 			return &PathError{path, errors.ErrUnsupported}
 		case refused:
 			return &PathError{path, errRefused}
+		case errors.Is(err, fs.ErrClosed): // a step that came after a failed copy closed its file
+			return err
 		case errors.Is(err, io.EOF):
 			return io.EOF
 		}

@@ -3,7 +3,9 @@ package files
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,7 +22,9 @@ type sftpDisk struct {
 	// extraSessions are each dialled on first use.
 	extraSessions []func() (session, error)
 	// home is asked for once, along with the first path.
-	home       func() (string, error)
+	home func() (string, error)
+	// listings has a func() error for each directory, which lists it once.
+	listings   sync.Map
 	finish     context.CancelFunc
 	background sync.WaitGroup
 }
@@ -129,6 +133,7 @@ func entryOf(info fs.FileInfo) entry {
 }
 
 func (d *sftpDisk) mkdir(path string, mode fs.FileMode) error {
+	d.creates.modes.Store(path, mode)
 	if err := d.Mkdir(path); err != nil {
 		return d.translateError(path, err)
 	}
@@ -137,7 +142,7 @@ func (d *sftpDisk) mkdir(path string, mode fs.FileMode) error {
 		return err
 	}
 	// An inherited setgid is what gives new files their directory's group.
-	return d.chmod(path, mode|made.mode&fs.ModeSetgid)
+	return ignoreRefusal(d.chmod(path, mode|made.mode&fs.ModeSetgid))
 }
 
 func (d *sftpDisk) chmod(path string, mode fs.FileMode) error {
@@ -168,4 +173,20 @@ func (d *sftpDisk) ignoreUnsupported(path string, err error) error {
 		return nil
 	}
 	return err
+}
+
+// explainMissing adds ErrOwnRoot to the error for a missing file, if SFTP does not see the system's
+// shell either. On Windows, where the home is such as /C:/Users/x, there is none to see.
+func (d *sftpDisk) explainMissing(err error) error {
+	missing, ok := errors.AsType[*PathError](err)
+	if !ok || !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if _, shellErr := d.stat("/bin/sh"); !errors.Is(shellErr, fs.ErrNotExist) {
+		return err
+	}
+	if home, _ := d.home(); strings.Contains(home, ":") {
+		return err
+	}
+	return &PathError{missing.Path, fmt.Errorf("%w: %w", missing.Err, ErrOwnRoot)}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/pkg/sftp"
@@ -90,27 +91,74 @@ func (d *sftpDisk) create(path string, f newFile) error {
 	// After a failure, closing would wait for the pieces that are under way.
 	defer d.background.Go(func() { file.Close() })
 
-	var owning errgroup.Group
-	owning.Go(func() error { return d.chown(file, f.owner) })
-	if f.size > pieceSize { // fail before sending a large file
-		err = owning.Wait()
-	}
-	if err == nil {
-		err = cmp.Or(asNoSpace(d.write(file, f)), owning.Wait())
-	}
-	if err != nil {
+	var attributes errgroup.Group
+	attributes.Go(func() error { return d.chown(file, f.owner) })
+	if err := asNoSpace(d.write(file, f)); err != nil {
 		return err
 	}
 	// The mode comes last, as a write or a chown clears setuid.
-	var finishing errgroup.Group
-	finishing.Go(func() error { return d.ignoreUnsupported(path, file.Chmod(f.mode)) })
-	if !f.modified.IsZero() {
-		finishing.Go(func() error { return ignoreRefusal(d.setTime(path, f.modified)) })
+	if attributes.Wait() == nil {
+		attributes.Go(func() error { return d.setMode(file, f.mode) })
 	}
-	if err := cmp.Or(asNoSpace(d.ignoreUnsupported(path, file.Sync())), finishing.Wait()); err != nil {
+	if !f.modified.IsZero() {
+		attributes.Go(func() error { return ignoreRefusal(d.setTime(path, f.modified)) })
+	}
+	syncErr, attributesErr := d.flush(file), attributes.Wait()
+	return cmp.Or(syncErr, asNoSpace(d.translateError(path, file.Close())), attributesErr)
+}
+
+// setMode goes by the path where the server refuses fsetstat.
+func (d *sftpDisk) setMode(file *sftp.File, mode fs.FileMode) error {
+	err := d.ignoreUnsupported(file.Name(), file.Chmod(mode))
+	if isRefusal(err) {
+		err = d.chmod(file.Name(), mode)
+	}
+	if isRefusal(err) {
+		return &PathError{file.Name(), errMode}
+	}
+	return err
+}
+
+// flush does nothing where the server lacks or forbids fsync.
+func (d *sftpDisk) flush(file *sftp.File) error {
+	if err := d.ignoreUnsupported(file.Name(), file.Sync()); !errors.Is(err, fs.ErrPermission) {
+		return asNoSpace(err)
+	}
+	return nil
+}
+
+func (d *sftpDisk) copyToNew(from, to string, mode fs.FileMode) error {
+	d.creates.modes.Store(to, mode)
+	return d.copy(from, to, os.O_CREATE|os.O_EXCL)
+}
+
+func (d *sftpDisk) copyOver(from, to string) error { return d.copy(from, to, os.O_TRUNC) }
+
+// copy passes the content through this machine, because pkg/sftp has no copy on the server.
+func (d *sftpDisk) copy(from, to string, flags int) error {
+	source, size, err := d.open(from)
+	if err != nil {
 		return err
 	}
-	return asNoSpace(d.translateError(path, file.Close()))
+	defer source.Close()
+	file, err := d.OpenFile(to, os.O_WRONLY|flags)
+	if err != nil {
+		return d.translateError(to, err)
+	}
+	content := &io.LimitedReader{R: source, N: size}
+	err = asNoSpace(d.write(file, newFile{content: content, size: size}))
+	if err == nil && content.N > 0 {
+		err = &PathError{from, errShrank}
+	}
+	return cmp.Or(err, d.flush(file), asNoSpace(d.translateError(to, file.Close())))
+}
+
+func (d *sftpDisk) checkWritable(path string) error {
+	file, err := d.OpenFile(path, os.O_WRONLY)
+	if err == nil {
+		d.background.Go(func() { file.Close() })
+	}
+	return d.translateError(path, err)
 }
 
 func (d *sftpDisk) chown(file *sftp.File, to *owner) error {
@@ -119,13 +167,13 @@ func (d *sftpDisk) chown(file *sftp.File, to *owner) error {
 	}
 	// Some servers refuse even a chown that changes nothing.
 	info, err := file.Stat()
-	if err == nil && entryOf(info).owner != *to {
+	if err = d.translateError(file.Name(), err); isRefusal(err) || err == nil && entryOf(info).owner != *to {
 		return &PathError{file.Name(), ErrOwner}
 	}
-	return d.translateError(file.Name(), err)
+	return err
 }
 
-func (d *sftpDisk) write(file *sftp.File, f newFile) error {
+func (d *sftpDisk) write(file *sftp.File, f newFile) (err error) {
 	stripes := d.stripe(file, f.size, (*sftp.File).WriteAt, func(lane session) *sftp.File {
 		// A server without fsync may be the front of an object store, where
 		// a second writer replaces the first.
@@ -136,6 +184,11 @@ func (d *sftpDisk) write(file *sftp.File, f newFile) error {
 		return other
 	})
 	defer stripes.close()
+	defer func() {
+		// After a refusal the old content may be put back, and no piece must land on top of it.
+		for isRefusal(err) && stripes.wait() != nil { //nolint:revive // each wait takes a piece or more
+		}
+	}()
 
 	// The content is read to its very end, where it may still fail.
 	for ended := false; !ended; {

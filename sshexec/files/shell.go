@@ -40,13 +40,18 @@ const (
 		`line=$(ls -dnL "$path"); set -f; set -- $line; printf "%s\0" $5; ` +
 		`if [ $5 = 0 ]; then cat; else head -c $5; fi; printf %s "$other"`
 	// createScript counts the bytes, since a lost connection looks like the end of the input.
-	createScript = `set -- $other; size=$1 mode=$2 time=$3 owner=$4; umask 077; set -C; exec 3>"$path"; ` +
+	createScript = `set -- $other; size=$1 mode=$2 time=$3 owner=$4; umask 077; set -C; exec 3>"$path"; printf "\0"; ` +
 		`discard() { rm -f "$path"; exit $1; }; line=$(ls -dn "$path"); set -f; set -- $line; ` +
-		`[ -z "$owner" ] || [ $owner = $3:$4 ] || chown $owner "$path" || discard 77; ` +
-		`cat >&3 && [ $(wc -c <"$path") -eq $size ] && sync "$path" && chmod $mode "$path" || discard 1; ` +
+		`[ -z "$owner" ] || [ $owner = $3:$4 ] || chown $owner "$path" || mode=; ` +
+		`cat >&3 && [ $(wc -c <"$path") -eq $size ] && sync "$path" || discard 1; ` +
+		`[ -n "$mode" ] || exit 77; chmod $mode "$path" || exit 78; ` +
 		`[ $time = now ] || TZ=UTC0 touch -t $time "$path" || :`
-	// statusOwner is createScript's exit status for a failed chown.
-	statusOwner = 77
+	// These are createScript's exit statuses for a failed chown and a failed chmod.
+	statusOwner, statusMode = 77, 78
+	// copyToNewScript gets a umask, a space and the source.
+	copyToNewScript = `umask ${other%% *}; exec <"${other#* }"; set -C; cat >"$path"; sync "$path"`
+	copyOverScript  = `exec <"$other"; cat >"$path"; sync "$path"`
+	writableScript  = `true >>"$path"`
 	// mkdirScript uses the umask, as -m may drop an inherited setgid.
 	mkdirScript   = `umask $other; mkdir "$path"`
 	chmodScript   = `chmod $other "$path"`
@@ -110,9 +115,9 @@ func (d shellDisk) list(dir string) ([]entry, error) {
 func parseEntries(fields []string) (entries []entry, _ error) {
 	for ; len(fields) >= 4; fields = fields[4:] {
 		e := entry{name: fields[2], target: strings.TrimSuffix(fields[3], "\n")}
-		var mode, links string
+		var mode string
 		// A device has its major number in the place of the size.
-		if _, err := fmt.Sscan(fields[0], &mode, &links, &e.owner.user, &e.owner.group, &e.size); err != nil || len(mode) < 10 {
+		if _, err := fmt.Sscan(fields[0], &mode, &e.links, &e.owner.user, &e.owner.group, &e.size); err != nil || len(mode) < 10 {
 			return nil, errGarbled
 		}
 		seconds, _ := strconv.ParseInt(strings.TrimSpace(fields[1]), 10, 64) // a dangling link has none
@@ -149,6 +154,9 @@ func (d shellDisk) create(path string, file newFile) error {
 		return err
 	}
 	defer s.Close()
+	if _, err := io.ReadFull(s, make([]byte, 1)); err != nil { // the script has made the file
+		return err
+	}
 	_, sendErr := archive.Copy(s.stdin, file.content)
 	s.stdin.Close() // also after a failure, so that the script cleans up
 	_, err = io.Copy(io.Discard, s)
@@ -157,6 +165,26 @@ func (d shellDisk) create(path string, file newFile) error {
 	}
 	return err
 }
+
+func (d shellDisk) copyToNew(from, to string, mode fs.FileMode) error {
+	_, err := d.run(copyToNewScript, to, octalMode(fs.ModePerm&^mode)+" "+operand(from))
+	if err == nil && mode&0o111 != 0 { // a redirection sets no x bit
+		err = ignoreRefusal(d.chmod(to, mode))
+	}
+	return err
+}
+
+func (d shellDisk) copyOver(from, to string) error {
+	_, err := d.run(copyOverScript, to, operand(from))
+	return err
+}
+
+func (d shellDisk) checkWritable(path string) error {
+	_, err := d.run(writableScript, path, "")
+	return err
+}
+
+func (shellDisk) hardLinked(_ string, e entry) (bool, error) { return e.links > 1, nil }
 
 func (d shellDisk) mkdir(path string, mode fs.FileMode) error {
 	_, err := d.run(mkdirScript, path, octalMode(fs.ModePerm&^mode))

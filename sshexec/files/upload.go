@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"cofre/internal/archive"
@@ -34,13 +35,13 @@ type Upload struct {
 	OnChange func()
 }
 
-// Upload stores an archive. A file that it replaces keeps its mode, owner and
-// group, and a link to one stays. It may take a second past the end of ctx, to
+// Upload stores an archive. A file that it replaces keeps its mode, owner, group
+// and hard links, and a link to one stays. It may take a second past the end of ctx, to
 // remove what is unfinished.
 func (s Server) Upload(ctx context.Context, upload Upload, from io.Reader) error {
-	return s.withDisk(ctx, cleanupTimeout, upload.Path, func(d disk, path string) error {
-		upload.Path = path
-		u := &uploader{Upload: upload, disk: d, from: from}
+	u := &uploader{Upload: upload, from: from}
+	err := s.withDisk(ctx, cleanupTimeout, upload.Path, func(d disk, path string) error {
+		u.disk, u.Path = d, path
 		if upload.Previewed {
 			return u.storeTree(ctx)
 		}
@@ -57,6 +58,7 @@ func (s Server) Upload(ctx context.Context, upload Upload, from io.Reader) error
 			})
 		})
 	})
+	return u.withDamage(err)
 }
 
 type uploader struct {
@@ -66,6 +68,9 @@ type uploader struct {
 	// workers and archive belong to the current call of readArchive.
 	workers *workerGroup
 	archive *archive.Reader
+
+	mu     sync.Mutex
+	damage []string // a note on each file that a failure left half written
 }
 
 // A finder returns a location. Each job calls its own, so that the round trips overlap.
@@ -181,14 +186,6 @@ func (u *uploader) current(p location) ([]byte, error) {
 	return content, withPath(p.Named, err)
 }
 
-func (u *uploader) storeFile(p location, file newFile) error {
-	if p.old != nil {
-		file.mode, file.owner = p.old.mode, &p.old.owner
-	}
-	file.content = interruptible{u.workers.ctx, file.content}
-	return u.replace(p, func(temporary string) error { return u.disk.create(temporary, file) })
-}
-
 func (u *uploader) admit(files []File) error {
 	if u.Admit == nil {
 		return nil
@@ -205,17 +202,4 @@ func (u *uploader) change(step func() error) error {
 		u.OnChange()
 	}
 	return step()
-}
-
-// replace calls write to create a temporary file next to p. If nothing has failed, it renames that file to p.
-func (u *uploader) replace(p location, write func(temporary string) error) error {
-	temporary := path.Join(path.Dir(p.Real), archive.TemporaryName())
-	err := write(temporary)
-	if err == nil {
-		err = u.change(func() error { return u.disk.rename(temporary, p.Real) })
-	}
-	if err != nil {
-		_ = u.disk.remove(temporary) // it may never have been made
-	}
-	return withPath(p.Named, err)
 }

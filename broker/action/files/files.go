@@ -86,10 +86,12 @@ func withFiles(ctx context.Context, pools *dial.Pools, grant *gate.Grant, need g
 
 func pathHint(refusal *sshfiles.PathError, isRoot bool) fault.Hint {
 	switch {
-	case !isRoot && (errors.Is(refusal, sshfiles.ErrOwner) || errors.Is(refusal, fs.ErrPermission)):
+	case !isRoot && errors.Is(refusal, fs.ErrPermission):
 		return "try --sudo"
 	case strings.ContainsAny(refusal.Path, "*?"):
 		return "wildcards are not expanded: copy the folder with -r"
+	case errors.Is(refusal, sshfiles.ErrOwnRoot):
+		return "`cofre ls NAME:/` shows the folders that a copy can reach"
 	}
 	return ""
 }
