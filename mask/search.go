@@ -106,6 +106,10 @@ func (s *search) recognize(m *Masker, text []byte, to int, final bool, found fun
 	})
 	if m.Hint.Bare && !m.Binary {
 		s.scanner.ScanBare(text, s.base, to, final, func(r recognize.Span) {
+			if m.Set.weak[string(text[r.Start:r.End])] {
+				found(span{r.Start, r.End}, fromVault)
+				return
+			}
 			found(span{r.Start, r.End}, byShape)
 			// A guess that was wrong must not spread to all later output.
 			if r.Sure {

@@ -61,8 +61,8 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 	}
 	var name []byte
 	for at < len(text) {
-		start, end := nextField(text, at)
-		if at = max(end, at+1); start == end {
+		start, end, next := nextField(text, at)
+		if at = next; start == end {
 			continue
 		}
 		// The name may be part of the word, or a word of its own.
@@ -112,14 +112,15 @@ var (
 	inFileName   = chars(alphanumerics + "._-/~")
 )
 
-// nextField returns the next word, cell or quoted text.
-func nextField(text []byte, at int) (start, end int) {
+// nextField returns the next word, cell or quoted text, and where to go on.
+func nextField(text []byte, at int) (start, end, next int) {
 	start = opensField.skip(text, at)
 	end = inBareField.skip(text, start)
+	next = end
 	if !oneOf(peek(text, start-1), quotes) {
 		end = start + len(bytes.TrimRight(text[start:end], ")]},"))
 	}
-	return start, end
+	return start, end, next
 }
 
 // nameEnd returns where the = or : stands in a word like NAME=value or user:password, or else 0.
