@@ -25,18 +25,25 @@ import (
 
 func TestPromise2LockCutsEverything(t *testing.T) {
 	t.Parallel()
-	for name, startServer := range map[string]func(testrig.TB, ...string) *testrig.Server{
+	for kind, startServer := range map[string]func(testrig.TB, ...string) *testrig.Server{
 		"openssh": testrig.StartSSHD, "dropbear": testrig.StartDropbear,
 	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			server := startServer(t)
 			d := start(t, login("user", server.Addr, server.User), login("root", server.Addr, server.Root))
 			for _, name := range []string{"user", "root"} {
 				running := d.sleeper(t.Context(), name, server)
 				d.lock()
-				(<-running).want(t, 255, fault.RanPartly, "the vault is locked")
-				sleeperEnds(t, server)
+				cut := <-running
+				cut.want(t, 255, fault.RanPartly, "the vault is locked")
+				if kind == "dropbear" {
+					cut.want(t, 255, fault.RanPartly, "not confirmed")
+				}
+				// On dropbear a signal reaches only the shell, and a sweep could start a forced command.
+				testrig.Eventually(t, "the command ends", func() bool {
+					return !server.Running("41''41") && (kind == "dropbear" || !server.Running("4141"))
+				})
 				d.run(name, "true").want(t, 254, fault.RanNo, "cofre unlock")
 				_, err := d.List(t.Context())
 				wantLocked(t, err, "cofre unlock")
@@ -47,6 +54,7 @@ func TestPromise2LockCutsEverything(t *testing.T) {
 				if server.Logins() != logins+1 {
 					t.Error("a connection outlived the lock")
 				}
+				server.Restart() // or a surviving sleep would pass for the next one
 			}
 		})
 	}

@@ -29,6 +29,8 @@ type conn struct {
 	served atomic.Bool
 	// sweeps counts the sweeps that hold a channel.
 	sweeps atomic.Int32
+	// sweepMu is held while a sweep waits for its channel.
+	sweepMu sync.Mutex
 
 	mu sync.Mutex
 	// nextChannel is opened in advance for the next command.

@@ -34,7 +34,8 @@ func (e *execution) stop(cause error) *InterruptedError {
 	return &InterruptedError{Cause: cause, stopping: async(func() (bool, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 		defer cancel()
-		if err := e.awaitServer(ctx); err != nil {
+		if !e.awaitServer(ctx) {
+			go e.channel.signal(ctx, ssh.SIGKILL) // in case the link comes back
 			go e.abandon(false)
 			return false, nil
 		}
@@ -46,18 +47,14 @@ func (e *execution) stop(cause error) *InterruptedError {
 }
 
 // awaitServer waits until the server has seen the command, because a signal that came first
-// would find nothing to end. It fails if the link is dead.
-func (e *execution) awaitServer(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, e.conn.replyTimeout(), errNoReply)
+// would find nothing to end. It reports false if the link is silent.
+func (e *execution) awaitServer(ctx context.Context) bool {
+	timeout := e.conn.replyTimeout()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if _, err := e.exec.await(ctx); ctx.Err() != nil {
-		return err
-	}
-	if e.conn.checkAlive(ctx) != nil {
-		go e.channel.signal(ctx, ssh.SIGKILL) // in case the link is only slow
-		return errNoReply
-	}
-	return nil
+	_, _ = e.exec.await(ctx)
+	// On a shared link, the answer may be queued behind another command's data.
+	return e.conn.checkAlive(ctx) == nil || e.conn.link.sinceLastRead() < timeout/2 && !isClosed(e.conn.closed)
 }
 
 // abandon gives up a cut command's channel. Closing it would give the command an EOF, so a
@@ -92,8 +89,7 @@ func (e *execution) end(ctx context.Context) bool {
 	// The sweep goes first if it may. A signal takes the shell away, and with it the only
 	// trace of an unmarked command. The server also closes the survivors' stdin then.
 	sweep := e.startSweep(ctx)
-	sweptFirst := sweep != nil
-	if sweptFirst {
+	if sweep != nil {
 		headStart := termGrace
 		if e.elevates { // no signal reaches root's processes
 			headStart = stopTimeout - 2*termGrace
@@ -102,7 +98,7 @@ func (e *execution) end(ctx context.Context) bool {
 		_, _ = sweep.await(waitCtx)
 		cancel()
 	}
-	signalled := e.signal(ctx)
+	e.signal(ctx)
 	if sweep == nil {
 		sweep = e.startSweep(ctx)
 	}
@@ -111,13 +107,11 @@ func (e *execution) end(ctx context.Context) bool {
 		return !e.conn.isUnix() && e.endsWithin(ctx, killGrace)
 	}
 	clean, _ := sweep.await(ctx)
-	// sudo hides an unmarked command's processes, once its shell is gone.
-	hidden := e.elevates && signalled && !sweptFirst && !e.pool.takesMarker.Load()
-	return clean && !hidden && e.endsWithin(ctx, minReplyTimeout)
+	return clean && e.endsWithin(ctx, minReplyTimeout)
 }
 
-// signal sends TERM, then KILL if needed. It reports whether the server confirmed the TERM.
-func (e *execution) signal(ctx context.Context) bool {
+// signal sends TERM, then KILL if needed.
+func (e *execution) signal(ctx context.Context) {
 	features := e.conn.features
 	confirmed := e.channel.signal(ctx, ssh.SIGTERM)
 	// sshd signals a process group, which a command that has only just started does not have yet.
@@ -131,7 +125,6 @@ func (e *execution) signal(ctx context.Context) bool {
 	if (confirmed || !e.conn.isUnix()) && !e.endsWithin(ctx, termGrace) {
 		e.channel.signal(ctx, ssh.SIGKILL)
 	}
-	return confirmed
 }
 
 func (e *execution) endsWithin(ctx context.Context, grace time.Duration) bool {

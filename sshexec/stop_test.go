@@ -109,7 +109,7 @@ func TestPromise5CutNeverRerunsAForcedCommand(t *testing.T) {
 		pool := newPool(t, target(server.Addr, account.Name, Credential{Key: secret.New(string(key.File))}))
 		mustRun(t, pool, "quick")
 		cut := background(t, pool, "deploy")
-		awaitFile(t, runs)
+		testrig.Eventually(t, "the forced command runs", func() bool { return exists(runs) && readFile(t, runs) != "" })
 		if cut().Ended(t.Context()) {
 			t.Error("an end was claimed that cannot be confirmed")
 		}

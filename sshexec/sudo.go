@@ -61,7 +61,7 @@ func newSudoDialog(line string, password secret.Value, ch *channel, stderr io.Wr
 	d := &sudoDialog{tag: "cofre-" + rand.Text(), password: password, channel: ch, stderr: stderr, ready: make(chan struct{})}
 	rest := cmdline.WithoutSudo(line)
 	// Anything that ran beside sudo, or with no password (-u), could print the prompt and be given it.
-	again := strconv.FormatBool(cmdline.IsOneProgram(rest, shellFacts, `"$HOME"`))
+	again := strconv.FormatBool(cmdline.IsOneProgram(rest, `"$HOME"`))
 	return d, strings.NewReplacer("AGAIN", again, "TAG", d.tag).Replace(sudoPreamble) + rest
 }
 

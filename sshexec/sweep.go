@@ -15,11 +15,9 @@ import (
 
 const (
 	sweepGreeting = "cofre-sweep"
-	// sweepCommand means the same to sh, csh and fish.
-	sweepCommand = "echo; echo " + sweepGreeting + "; exec sh"
-	// rootSweepCommand hands the script the shellFacts that sudo would hide from it.
-	rootSweepCommand = "sudo sh -c 'echo; echo " + sweepGreeting + `; exec sh -s "$@"' sh ` + shellFacts
-	shellFacts       = `$$ $PPID "$SSH_CONNECTION"`
+	// sweepShell greets, and then reads sweepScript from stdin.
+	sweepShell     = "echo; echo " + sweepGreeting + "; exec sh"
+	rootSweepShell = "sudo sh -c '" + sweepShell + "'"
 	// The script's exit statuses.
 	statusClean, statusSomeLeft = 40, 41
 )
@@ -46,17 +44,18 @@ func (e *execution) startSweep(ctx context.Context) *future[bool] {
 		return nil
 	}
 	return async(func() (bool, error) {
+		asUser := guard(cmdline.Sh(sweepShell))
 		sudoRan := e.sudo == nil || isClosed(e.sudo.ready)
 		if !e.elevates || !sudoRan || e.conn.client.User() == "root" {
-			return e.sweep(ctx, guard(sweepCommand), secret.Value{})
+			return e.sweep(ctx, asUser, secret.Value{})
 		}
-		command, password := guard(rootSweepCommand+"; exit $?"), secret.Value{}
+		command, password := guard(cmdline.Sh(rootSweepShell)), secret.Value{}
 		if e.sudo != nil {
-			command, password = rootSweepCommand, e.sudo.password
+			command, password = rootSweepShell, e.sudo.password
 		}
 		clean, err := e.sweep(ctx, command, password)
 		if err != nil { // End the user's own processes at least. Root's may be left unseen.
-			_, _ = e.sweep(ctx, guard(sweepCommand), secret.Value{})
+			_, _ = e.sweep(ctx, asUser, secret.Value{})
 		}
 		return clean, err
 	})
@@ -69,15 +68,10 @@ func padded(command string) string {
 }
 
 func (e *execution) sweep(ctx context.Context, command string, sudoPassword secret.Value) (clean bool, err error) {
-	ch, err := e.conn.channelWithRetry(ctx)
-	// One channel is kept free for sweeps, so several sweeps take turns.
-	for errors.Is(err, errNoSession) && e.conn.sweeps.Load() > 0 {
-		ch, err = e.conn.channelWithRetry(ctx)
-	}
+	ch, err := e.conn.sweepChannel(ctx)
 	if err != nil {
 		return false, err
 	}
-	e.conn.sweeps.Add(1)
 	defer e.conn.sweeps.Add(-1)
 	defer func() { go ch.close() }()
 	stderr := io.Discard
@@ -104,6 +98,23 @@ func (e *execution) sweep(ctx context.Context, command string, sudoPassword secr
 		}
 	}
 	return false, errNoSweep
+}
+
+// sweepChannel returns a channel, and counts it in c.sweeps. Only one session is kept free for
+// sweeps, so a refusal is final only while no other sweep runs.
+func (c *conn) sweepChannel(ctx context.Context) (*channel, error) {
+	c.sweepMu.Lock()
+	defer c.sweepMu.Unlock()
+	for {
+		busy := c.sweeps.Load() > 0
+		ch, err := c.channelWithRetry(ctx)
+		if err == nil {
+			c.sweeps.Add(1)
+		}
+		if !busy || !errors.Is(err, errNoSession) {
+			return ch, err
+		}
+	}
 }
 
 // awaitLine reads past whatever the account's rc files print.

@@ -3,13 +3,20 @@
 # other command runs on the SSH connection that this shell came in on. Needs
 # Linux's /proc and no more tools than BusyBox has.
 
-# Under sudo, the arguments describe the shell that came in.
-me=${1:-$$} server=${2:-$PPID} connection=${3:-$SSH_CONNECTION}
 for tool in awk grep; do command -v $tool >/dev/null || exit 1; done
-read -r name </proc/$server/comm
-case $name in sshd* | dropbear*) ;; *) alone=false ;; esac
-# This shell has a marker of its own if the server takes them.
-[ -n "$LC_COFRE" ] || { $alone && [ -n "$connection" ]; } || exit 1
+
+# Find the connection's server process, and its child that this shell descends from.
+me=$$ name=
+while read -r stat </proc/$me/stat && set -- ${stat##*) } && server=$2 && read -r name </proc/$server/comm; do
+	case $name in sshd* | dropbear*) break ;; esac
+	me=$server
+done
+case $name in sshd* | dropbear*) ;; *) me=$$ alone=false ;; esac
+
+# This shell has a marker of its own if the server and sudo pass markers on. With
+# neither that nor SSH_CONNECTION, a process that left the command cannot be seen.
+best=40
+[ -n "$LC_COFRE" ] || { $alone && [ -n "$SSH_CONNECTION" ]; } || best=41
 
 # Prints the processes to end: those with the marker, the shell of a command that
 # is alone, and their sessions and descendants. Without markers, any other process
@@ -19,7 +26,7 @@ victims() {
 	{
 		grep -lsF "LC_COFRE=$marker" /proc/[0-9]*/environ
 		echo unmarked
-		[ -n "$LC_COFRE" ] || grep -lsF "SSH_CONNECTION=$connection" /proc/[0-9]*/environ
+		[ -n "$LC_COFRE" ] || grep -lsF "SSH_CONNECTION=$SSH_CONNECTION" /proc/[0-9]*/environ
 		grep -s '' /proc/[0-9]*/stat /dev/null
 	} | awk -v me=$me -v server=$server -v known="$1" -v alone=$alone '
 		$0 == "unmarked" { unmarked = 1; next }
@@ -44,7 +51,7 @@ left=
 for signal in TERM 0 0 0 0 0 KILL KILL KILL; do
 	found=$(victims "$left")
 	case $found in *seen*) ;; *) exit 1 ;; esac
-	left= status=40
+	left= status=$best
 	for pid in $found; do
 		case $pid in
 		unsure) status=41 ;;

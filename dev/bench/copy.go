@@ -59,7 +59,7 @@ func copies(b *bench) []row {
 		// What scp takes to start is not multiplied.
 		scaled := small[1] + (sample-small[1])*(treeFiles-1)/(scpFiles-1)
 		rows = append(rows,
-			race(what("a 160 MB file"), "scp, ControlMaster", large, scpLarge, rate).atLeast(2),
+			race(what("a 160 MB file"), "scp, ControlMaster", large, scpLarge, rate).atLeast(2.4),
 			race(what("a 4 kB file"), "scp, ControlMaster", small[0], small[1], milliseconds),
 			race(what("1,000 files of 4 kB"), "scp -r, scaled from "+strconv.Itoa(scpFiles), tree, scaled, seconds).atLeast(5))
 	}

@@ -10,7 +10,7 @@ func latency(b *bench) []row {
 	nearMaster, farMaster := b.controlMaster(b.near), b.controlMaster(b.far)
 	near := inTurn(51, b.rested(b.near, b.cofreSSH(b.near)), b.rested(b.near, nearMaster), b.rested(b.near, b.sshpass(b.near)))
 	far := inTurn(21, b.rested(b.far, b.cofreSSH(b.far)), b.rested(b.far, farMaster), b.rested(b.far, b.sshpass(b.far)))
-	burst := inTurn(5, b.backToBack(b.cofreSSH(b.far)), b.backToBack(farMaster))
+	loop := inTurn(5, b.backToBack(b.cofreSSH(b.far)), b.backToBack(farMaster))
 
 	roundTrips := func(d time.Duration) string {
 		return fmt.Sprintf("%.2f round trips", d.Seconds()/b.far.roundTrip.Seconds())
@@ -20,8 +20,8 @@ func latency(b *bench) []row {
 		race("`true`, loopback", "sshpass", near[0], near[2], milliseconds).atLeast(35),
 		race("`true`, "+b.far.name, "ControlMaster", far[0], far[1], milliseconds).atLeast(1.9),
 		race("`true`, "+b.far.name, "sshpass", far[0], far[2], milliseconds).atLeast(9),
-		race("`true` back to back, "+b.far.name, "ControlMaster", burst[0], burst[1], roundTrips).atLeast(1.9),
-		under("`true` back to back, in time", burst[0], b.far.roundTrip*12/10),
+		race("`true` back to back, "+b.far.name, "ControlMaster", loop[0], loop[1], roundTrips).atLeast(1.9),
+		under("`true` back to back, in time", loop[0], b.far.roundTrip*12/10),
 	}
 }
 

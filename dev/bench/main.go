@@ -23,6 +23,7 @@ func main() {
 		groups := pick(t, os.Args[1:], []group{
 			{"latency", latency},
 			{"cold", cold},
+			{"burst", burst},
 			{"throughput", throughput},
 			{"work", serverWork},
 			{"copy", copies},

@@ -20,7 +20,7 @@ import (
 
 const (
 	startTimeout = 10 * time.Second
-	// stopTimeout is above the 2 s that the daemon gives its commands to end.
+	// stopTimeout leaves the daemon time to end its commands, which takes about 2 s on a slow server.
 	stopTimeout  = 4 * time.Second
 	pollInterval = 5 * time.Millisecond
 )

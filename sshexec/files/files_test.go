@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -171,6 +172,26 @@ func TestALargeFileUsesTheSessionsThatItCanGet(t *testing.T) {
 	r.wantContent("large", content)
 	if asked.Load() != 8 {
 		t.Errorf("%d sessions were asked for, want 4 each way", asked.Load())
+	}
+}
+
+func TestTwentyCommandsAndALargeCopyMakeAtMostFourLogins(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testrig.StartSSHD(t), 0)
+	var commands sync.WaitGroup
+	for range 20 {
+		commands.Go(func() {
+			line := "until [ -e large ]; do sleep 0.3; done"
+			if exit, err := r.Server.Run(r.Context(), sshexec.Command{Line: line}); err != nil || exit.Status != 0 {
+				t.Errorf("%+v, %v", exit, err)
+			}
+		})
+	}
+	content := noise(160_000_000)
+	r.check(r.put("large", content))
+	commands.Wait()
+	if stored, err := os.ReadFile(filepath.Join(r.home, "large")); err != nil || string(stored) != content || r.server.Logins() > 4 {
+		t.Errorf("%d bytes arrived, with %d logins; %v", len(stored), r.server.Logins(), err)
 	}
 }
 
