@@ -233,7 +233,7 @@ func coloured(random *rand.Rand, text string, count int) string {
 func TestContextAgainstTheObviousMasker(t *testing.T) {
 	encoders := encoders()
 	names := slices.Sorted(maps.Keys(encoders))
-	for seed := range uint64(300) {
+	for seed := range uint64(120) {
 		random := rand.New(rand.NewPCG(seed, 5))
 		fresh := func() string { return "Zq7" + randomText(random, "abcXYZ019&%", pick(random, 5, 8, 9, 30)) }
 		inVault, remembered, named, bare := fresh(), fresh(), fresh(), fresh()

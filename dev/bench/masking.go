@@ -16,7 +16,7 @@ import (
 )
 
 // masking times the masker alone, in this process and on one core.
-func masking(*bench) []row {
+func masking(b *bench) []row {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	const size = 32 * megabyte
 	random := rand.New(rand.NewPCG(1, 1))
@@ -35,7 +35,8 @@ func masking(*bench) []row {
 	logs, everything := logs(random, size), mask.Masker{Set: set, Memory: new(mask.Memory)}
 	rows = append(rows,
 		maskRate("masking logs, vault values alone", mask.Masker{Set: set, VaultOnly: true}, logs, 1500),
-		maskRate("masking logs, everything on", everything, logs, 800))
+		maskRate("masking logs, everything on", everything, logs, 800),
+		b.maskingAgainstRelease(logs))
 	full, grown := fullMemory(random, set)
 	coloured := bytes.ReplaceAll(logs[:size/4], []byte("GET"), []byte("\x1b[32mGET\x1b[0m"))
 	rows = append(rows,
