@@ -61,5 +61,5 @@ func (b *bench) maskingAgainstRelease(logs []byte) row {
 		}
 	}
 	took := inTurn(5, timer("HEAD", "cofre/mask", "m.Memory = new(mask.Memory)"), timer(release, "cofre/policy/mask", ""))
-	return race("masking 32 MB of logs", "cofre 0.1.0", took[0], took[1], milliseconds).atLeast(1 / 1.1)
+	return race("masking 32 MB of logs", "cofre 0.1.0", took[0], took[1], milliseconds).atLeast(0.91)
 }
