@@ -50,7 +50,7 @@ type linkWatcher struct {
 
 func (w *linkWatcher) Read(p []byte) (int, error) {
 	if w.packet != nil {
-		if n, err := w.packet.Read(p); n > 0 || err != io.EOF { //nolint:errorlint // Read returns it unwrapped
+		if n, err := w.packet.Read(p); n > 0 || err != io.EOF {
 			return n, err
 		}
 	}
