@@ -72,17 +72,9 @@ func (u *uploader) stage(p location, file newFile) (staged string, renamable boo
 func (u *uploader) writeInPlace(p location, staged string, file newFile) error {
 	write := u.overwrite
 	if p.old == nil {
-		write = func(p location, staged string) error {
-			return u.change(func() error {
-				err := u.disk.copyToNew(staged, p.Real, file.mode)
-				if err != nil && u.disk.remove(p.Real) != nil && !isRefusal(err) {
-					u.noteDamage(p.Named + " may be half written")
-				}
-				return err
-			})
-		}
+		write = u.writeNew
 	}
-	err := write(p, staged)
+	err := write(p, staged, file)
 	if err == nil && file.mode&(fs.ModeSetuid|fs.ModeSetgid) != 0 { // a write clears them
 		err = ignoreRefusal(u.disk.chmod(p.Real, file.mode))
 	}
@@ -92,7 +84,17 @@ func (u *uploader) writeInPlace(p location, staged string, file newFile) error {
 	return err
 }
 
-func (u *uploader) overwrite(p location, staged string) error {
+func (u *uploader) writeNew(p location, staged string, file newFile) error {
+	return u.change(func() error {
+		err := u.disk.copyToNew(staged, p.Real, file.mode)
+		if err != nil { // not removed, since another program may have made a file of that name
+			u.noteDamage(p.Named + " may be half written")
+		}
+		return err
+	})
+}
+
+func (u *uploader) overwrite(p location, staged string, file newFile) error {
 	if err := u.disk.checkWritable(p.Real); err != nil {
 		return err
 	}
@@ -100,6 +102,9 @@ func (u *uploader) overwrite(p location, staged string) error {
 	err := u.disk.copyToNew(p.Real, backup, privateMode)
 	var damaged bool
 	if err == nil {
+		if file.size > pieceSize && u.Notify != nil {
+			u.Notify(printable.Line(fmt.Sprintf("writing %s in place; until that ends, its old content is in %s", p.Named, backup)))
+		}
 		err = u.change(func() error {
 			err := u.disk.copyOver(staged, p.Real)
 			if damaged = err != nil; isRefusal(err) { // as on a full disk

@@ -69,7 +69,14 @@ func TestALargeFileIsWrittenInPlaceOnlyOnceItIsWhole(t *testing.T) {
 		content := noise(MaxEditable + 1)
 		r.wantError(r.Upload(r.Context(), Upload{Path: "shut"}, io.LimitReader(r.single("f", content), 1<<20)), archive.ErrTruncated)
 		r.wantTree(r.home, tree{"shut": "dr-xr-xr-x", "shut/f": "-rw-r--r-- old"})
-		r.check(r.put("shut/f", content))
+		var kept []byte
+		r.check(r.Upload(r.Context(), Upload{Path: "shut", Notify: func(text string) {
+			_, backup, _ := strings.Cut(text, "old content is in ")
+			kept, _ = os.ReadFile(backup)
+		}}, r.single("f", content)))
+		if string(kept) != "old" {
+			r.Errorf("the notice named a file that holds %q", kept)
+		}
 		r.wantTree(r.home, tree{"shut": "dr-xr-xr-x", "shut/f": "-rw-r--r-- " + content})
 	})
 }

@@ -33,6 +33,9 @@ type Upload struct {
 	Guard func(io.Reader) io.Reader
 	// OnChange is called before each step that leaves a lasting change on the server.
 	OnChange func()
+	// Notify says where the old content is before a long write in place. A caller that interrupts
+	// the write does not stay for its error.
+	Notify func(text string)
 }
 
 // Upload stores an archive. A file that it replaces keeps its mode, owner, group

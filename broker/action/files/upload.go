@@ -68,6 +68,7 @@ func (u Upload) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams
 func (u Upload) store(ctx context.Context, grant *gate.Grant, from io.Reader, upload sshfiles.Upload) error {
 	var changed atomic.Bool
 	upload.Path, upload.Name, upload.OnChange = string(u.Request.Path), u.name(), func() { changed.Store(true) }
+	upload.Notify = grant.Notify
 	admit := upload.Admit
 	upload.Admit = func(files []sshfiles.File) error {
 		err := admit(files)
