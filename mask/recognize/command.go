@@ -47,9 +47,8 @@ var commands = []command{
 	{program: "wpa_passphrase ", skips: 1},
 	{program: "mc alias set ", skips: 3}, // MinIO
 	{program: "mc config host add ", skips: 3},
-	{program: "mc admin user add ", skips: 2},
 	{program: "{PLAIN}", joined: true, until: ':'}, // Dovecot
-	{program: " SHA \"", back: 1},                  // SNMP's users
+	{program: "SHA \"", back: 1},                   // SNMP's users
 	{program: " AES \"", back: 1},
 	{program: ": EAP \"", back: 1}, // strongSwan's
 	{program: ": XAUTH \"", back: 1},
@@ -163,18 +162,19 @@ func (s *Scanner) shortFlag(at int) int {
 }
 
 // credentialCommands take a password among their arguments, with no flag or an unusual one.
+// Some are cut short for speed: kubectl's --from-literal, and Nagios's $USER3$.
 var credentialCommands = []string{
-	"user create ", "user add ", "adduser ", "add-user", "email add ", "ctl register ", "vault login ", "net use ", "_passwd -b ",
-	"snmpwalk ", "snmpget ", "snmpbulk", "openssl enc ", "openssl aes", "xfreerdp ", "7z a ", "7z x ", "--from-literal=",
-	"incominguser ", "outgoinguser ", "MONITOR ", "check_command", "USER2$=", "USER3$=", "USER4$=", "USER5$=", "AuthInfo:", "allow admin:",
+	"user create ", " add ", "adduser ", "add-user", "ctl register ", "vault login ", "net use ", "_passwd -b ",
+	"snmpwalk ", "snmpget ", "snmpbulk", "openssl enc ", "openssl aes", "xfreerdp ", "7z a ", "7z x ", "teral=",
+	"incominguser ", "outgoinguser ", "MONITOR ", "check_command", "R2$=", "R3$=", "R4$=", "R5$=", "AuthInfo:", "allow admin:",
 	"New value: ", "message-digest-key ",
 }
 
 // anyArgument reads the rest of such a command, and reports what looks generated.
 func (s *Scanner) anyArgument(at int) int {
 	text := upTo(s.text, at+maxCommand)
-	if has(text, at, "monitor ") {
-		return at // the word, and not NUT's directive
+	if has(text, at, "monitor ") || hasFold(text, at, " add ") && !has(text, at-len("user"), "user") && !has(text, at-len("mail"), "mail") {
+		return at // the plain word
 	}
 	at = inLead.skip(text, at)
 	for len(s.spans) < maxCookies {

@@ -1,11 +1,13 @@
 package recognize
 
+import "bytes"
+
 // keyHeadings come before the lines of a private key that is not in PEM: those
 // of PuTTY, ssh.com and OpenVPN.
-var keyHeadings = []string{"Private-Lines: ", "SSH2 ENCRYPTED PRIVATE KEY ----", "OpenVPN Static key V1-----", "OpenVPN tls-crypt-v2 "}
+var keyHeadings = []string{"Private-Lines: ", "H2 ENCRYPTED PRIVATE KEY ----", "OpenVPN Static key V1-----", "OpenVPN tls-crypt-v2 "}
 
 func (s *Scanner) keyHeading(at int) int {
-	if !has(s.text, at-len("END "), "END ") {
+	if !bytes.Contains(s.text[inLine.back(s.text, at, len("END SS")):at], []byte("END ")) {
 		s.follower.read = nil
 		s.follow(&follower{read: (*Scanner).keyLine}, at)
 	}

@@ -32,8 +32,8 @@ func (s *Scanner) named(at int) int {
 	if !letter[text[at]] {
 		at++
 	}
-	if has(text, at-len("Failed "), "Failed ") || has(text, at, "private ") && !inName[peek(text, at-1)] && peek(text, at+len("private ")) != '=' {
-		return at // most of a server's log of logins, or a member of a class
+	if isCommonplace(text, at) {
+		return at
 	}
 	end := inName.skip(upTo(text, at+maxName), at)
 	a, assigned := assignmentAfter(text, end)
@@ -44,7 +44,7 @@ func (s *Scanner) named(at int) int {
 			return end
 		}
 	}
-	if oneOf(peek(text, end), ",)`") || a.operator == comma {
+	if c := peek(text, end); c == ',' || c == ')' || c == '`' || a.operator == comma {
 		s.inserted(at, end)
 	}
 	if c := peek(text, end); lineEnd[c] || c == '\t' || c == ',' || c == '|' || a.operator == cell || c == ' ' && !letter[peek(text, end+1)] && !assigned {
@@ -70,8 +70,23 @@ func (s *Scanner) named(at int) int {
 	return end
 }
 
+// isCommonplace dismisses the stems that fill a log of logins, and the members of a class.
+func isCommonplace(text []byte, at int) bool {
+	switch text[at] {
+	case 'a':
+		return has(text, at, "authentication f") || has(text, at, "auth):") || has(text, at-len("[pre"), "[preauth]")
+	case 'p':
+		return has(text, at-len("Failed "), "Failed ") || has(text, at, "private ") && !inName[peek(text, at-1)] && peek(text, at+len("private ")) != '='
+	}
+	return has(text, at-len("public"), "publickey ")
+}
+
 // accounts reads user:password, or the lines under a name for many such pairs.
+// Its anchors lack the first letter of "user", which logs are full of.
 func (s *Scanner) accounts(at int) int {
+	if at--; peek(s.text, at)|0x20 != 'u' {
+		return at
+	}
 	end := letter.skip(upTo(s.text, at+maxName), at)
 	if endsLine(s.text, end+1) && s.text[end] == ':' {
 		s.awaitMembers(name{start: at, end: end, meaning: meaning{grade: anyToken}})

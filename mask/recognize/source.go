@@ -55,8 +55,9 @@ func (s *Scanner) positional(at, argument int, g grade) int {
 }
 
 // connectors end the names of functions that take a password among other strings.
+// Some are cut short, since a word that logs often have slows the search.
 var connectors = []string{
-	"nnect(", "nnection(", "login(", "signon(", "ticate(", "auth(", "bind(", "ential(", "entials(", "construct(", "client(", "attempt(", "imap_open(",
+	"nect(", "nnection(", "login(", "signon(", "cate(", "auth(", "bind(", "ential(", "entials(", "construct(", "client(", "imap_open(",
 }
 
 // connects reads the arguments of such a call, in code or in a stack trace.

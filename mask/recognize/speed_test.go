@@ -73,7 +73,7 @@ func BenchmarkHostile(b *testing.B) {
 		"password: |\n", "name: pass\nvalue: x\n", "cookie: a=", "cookie:", "mysql ", "curl -u ", "identified by '", "ghp_", "eyJh", "AKIA ",
 		"| chpasswd", "sqlplus ", `pass:"`, "pass=a(", `"md5`, "pass pass ", "a@b://", "identified with ", "-----BEGIN PRIVATE KEY-----\n", "-----BEGIN PRIVATE KEY-----",
 		"pass: ' ", "| pass ", "a\tpass\n", "--pass\n", "mysql\n", "pass for ", "PDO(", "pass=${a:-", "pass=env(", "| sudo -S", "htpasswd -b ", "/pass:", "pass ..",
-		"key=[ ", "key:\n ", "key,", "pass is ", "connect('", " -p ", "PW=", "pass=Word\n", "pass: a b\n", "pass=a('", "pass><![CDATA[",
+		"key=[ ", "key:\n ", "key,", "pass is ", "connect('", " -p ", "PW=", "pass=Word\n", "pass: a b\n", "pass=a('", "pass><![CDATA[", "key is a ", "user=a", "key=a('b',",
 	} {
 		b.Run(fmt.Sprintf("%q", piece), func(b *testing.B) { benchmark(b, func() string { return piece }) })
 	}

@@ -69,7 +69,7 @@ func NewTable() *Table {
 		}
 	}
 	add(nameFamily, (*Scanner).named, nameAnchors()...)
-	add(flagFamily, (*Scanner).accounts, "user=", "users=", "users:")
+	add(flagFamily, (*Scanner).accounts, "ser=", "sers=", "sers:")
 	add(flagFamily, (*Scanner).anyArgument, credentialCommands...)
 	add(labelFamily, (*Scanner).labelled, valueAnchor)
 	add(pipeFamily, (*Scanner).chpasswd, "chpa")

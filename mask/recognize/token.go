@@ -44,7 +44,7 @@ var tokens = []token{
 	{prefixes: `"md5 'md5`, body: hexadecimal, shortest: 32, public: true}, // PostgreSQL's
 	{prefixes: "$$apr1$$ $$2y$$", body: inCrypt, shortest: 26},             // as Compose escapes them
 	{prefixes: "pbkdf2_sha pbkdf2:sha scrypt: SCRAM-SHA-256$", body: inVerifier, shortest: 40},
-	{prefixes: "{SHA} {SSHA} {SSHA512} {MD5} {SMD5} {SHA256} {SSHA256} {SHA512} {PKCS5S2}", body: base64Char, shortest: 24},
+	{prefixes: "{SHA} {SSHA} {SSHA512} {MD5} {SMD5} {PKCS5S2}", body: base64Char, shortest: 24},
 }
 
 func (t token) reader(prefix string) reader {
