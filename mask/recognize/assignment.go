@@ -214,8 +214,8 @@ func (s *Scanner) assigned(n name, a assignment) int {
 	if n.grade < password {
 		v = s.withoutScheme(v)
 	}
-	if n.grade == anyKey && (a.operator == assigns || a.operator == equals && startsLine(text, n.start) || isFlag(text, n.start)) {
-		n.grade = anyToken // in settings, keys are in hex too
+	if n.grade == anyKey && (a.operator == assigns || peek(text, hexadecimal.skip(upTo(text, a.value+maxName), afterQuote(text, a.value))) != '-' && startsItem(text, n.start) || isFlag(text, n.start)) {
+		n.grade = anyToken // in settings, keys are in hex too, but a UUID is an id
 	}
 	v.variable = v.variable || n.capitals && a.operator != assigns && a.operator != compares
 	if n.capitals && v.quoted && v.firm && v.end-v.start >= shortestRunTogether && lower.all(text[v.start:v.end]) {

@@ -9,7 +9,7 @@ const (
 )
 
 var (
-	inRule    = chars("-+")
+	inRule    = chars("-+|")
 	inHeading = chars(lowers + digits + "_\t,ID")
 )
 
@@ -108,7 +108,7 @@ func (s *Scanner) row(at int) int {
 	start, ok := s.content(at)
 	end := inLine.skip(text, start)
 	if c.separator == '|' && s.follower.lines == 1 {
-		if !ok || !inRule.all(text[start:end]) || bytes.IndexByte(text[start:end], '+') < 0 {
+		if !ok || !inRule.all(text[start:end]) || !bytes.ContainsAny(text[start:end], "+|") {
 			return s.unfollow(at)
 		}
 		return end
@@ -128,3 +128,64 @@ func (s *Scanner) row(at int) int {
 	}
 	return end
 }
+
+// endsCell tells whether a gap, a bar or the end of the line comes at at.
+func endsCell(text []byte, at int) bool {
+	c := peek(text, at)
+	return lineEnd[c] || c == '|' || c == ' ' && !alphanumeric[peek(text, at+1)] && !oneOf(peek(text, at+1), "=:\"'")
+}
+
+// looseHeading takes a name for the heading of a column in any other table,
+// with gaps or bars. Only the values that look generated are reported.
+func (s *Scanner) looseHeading(stem, end int) {
+	text := s.text
+	start := inName.back(text, stem, maxName)
+	if s.follower.busy() || !has(text, start-2, "  ") && !has(text, start-2, "| ") && peek(text, start-1) != '|' {
+		return
+	}
+	content, _ := margin(text, inLine.back(text, start, maxPrefix))
+	if content >= start || !inLooseHeading.all(text[content:start]) {
+		return
+	}
+	column := 0
+	for at := betweenCells.skip(text, content); at < start; column++ {
+		at = betweenCells.skip(text, cellEnd(text, at))
+	}
+	if n := s.readName(stem, end); n.grade > anyKey && column > 0 {
+		s.follow(&follower{read: (*Scanner).looseRow, grade: n.grade, depth: column, yields: true}, end)
+	}
+}
+
+var (
+	inLooseHeading = chars(lowers + uppers + " |_-")
+	betweenCells   = chars(" |")
+)
+
+// cellEnd returns the end of the cell at at, which may have single spaces in it.
+func cellEnd(text []byte, at int) int {
+	for !lineEnd[peek(text, at)] && text[at] != '|' && (text[at] != ' ' || !betweenCells[peek(text, at+1)]) {
+		at++
+	}
+	return at
+}
+
+// looseRow reads one line under such a heading.
+func (s *Scanner) looseRow(at int) int {
+	text := s.text
+	start, ok := s.content(at)
+	end := inLine.skip(text, start)
+	if inRuleLine.all(text[start:end]) && start < end {
+		return end
+	}
+	start = betweenCells.skip(text, start)
+	for range s.follower.depth {
+		start = betweenCells.skip(text, cellEnd(text, start))
+	}
+	if !ok || start >= end {
+		return s.unfollow(at)
+	}
+	s.suspect(s.follower.grade, value{start: start, end: cellEnd(text, start)})
+	return end
+}
+
+var inRuleLine = chars("-+=|: ")

@@ -52,7 +52,8 @@ var commands = []command{
 	{program: " AES \"", back: 1},
 	{program: ": EAP \"", back: 1}, // strongSwan's
 	{program: ": XAUTH \"", back: 1},
-	{program: "4j_auth=", after: '/'}, // Neo4j
+	{program: "clear-text=", joined: true}, // WildFly
+	{program: "4j_auth=", after: '/'},      // Neo4j
 }
 
 var inCommand = allBut(lineEnds + "-|;")
@@ -166,7 +167,7 @@ func (s *Scanner) shortFlag(at int) int {
 var credentialCommands = []string{
 	"user create ", " add ", "adduser ", "add-user", "ctl register ", "vault login ", "net use ", "_passwd -b ",
 	"snmpwalk ", "snmpget ", "snmpbulk", "openssl enc ", "openssl aes", "xfreerdp ", "7z a ", "7z x ", "teral=",
-	"incominguser ", "outgoinguser ", "MONITOR ", "check_command", "R2$=", "R3$=", "R4$=", "R5$=", "AuthInfo:", "allow admin:",
+	"incominguser ", "outgoinguser ", "MONITOR ", "check_command", "R2$=", "R3$=", "R4$=", "R5$=", "AuthInfo:", "AUTH PLAIN ", "allow admin:",
 	"New value: ", "message-digest-key ",
 }
 
@@ -183,7 +184,7 @@ func (s *Scanner) anyArgument(at int) int {
 		}
 		v := argument(text, at)
 		at = max(at+1, afterQuote(text, v.end))
-		if start := inLead.skip(text[:v.end], v.start); start < v.end && oneOf(text[start], ":=") {
+		if start := inLead.skip(text[:v.end], v.start); start+2 < v.end && oneOf(text[start], ":=") {
 			v.start = start + 1
 		} else if has(text, v.start, "-p") {
 			v.start = min(v.end, v.start+len("-p"))

@@ -10,7 +10,7 @@ type follower struct {
 
 	inBody  bool     // of a key
 	yields  bool     // to any other follower
-	depth   int      // of a data block
+	depth   int      // of a data block, or the number of a column
 	grade   grade    // of the name whose value is awaited
 	command *command // whose flag is awaited
 	columns columns

@@ -37,10 +37,13 @@ func (s *Scanner) named(at int) int {
 	}
 	end := inName.skip(upTo(text, at+maxName), at)
 	a, assigned := assignmentAfter(text, end)
-	if (!assigned || a.operator == comma || a.operator == element) && endsLabel[peek(text, end)] &&
+	if endsCell(text, end) {
+		s.looseHeading(at, end)
+	}
+	if (!assigned || a.operator == comma || a.operator == element || a.operator == space && a.quotedName) && endsLabel[peek(text, end)] &&
 		s.table.words.is(s.introducer(inLabelName.back(text, at, maxName)), labels) {
 		s.label = label{s.readName(at, end), s.offset(end)}
-		if a.operator != element {
+		if a.operator != element && (a.operator != space || !assigned || letter[text[a.value]]) {
 			return end
 		}
 	}
@@ -149,7 +152,7 @@ func (s *Scanner) readName(stem, end int) name {
 	if hasFold(text, stem, "secret_id") || has(text, stem, "SecretID") {
 		n.grade = anyToken // of Vault and Consul, where it is the secret itself
 	}
-	if n.grade == anyKey && (s.table.words.is(s.introducer(n.start), declares) || n.capitals || containsAny(text[n.start:stem], letter) || oneOf(peek(text, stem-1), "?&")) {
+	if n.grade == anyKey && (s.table.words.is(s.introducer(n.start), declares|confirms) || n.capitals || containsAny(text[n.start:stem], letter) || oneOf(peek(text, stem-1), "?&")) {
 		n.grade = anyToken // only a key with no other word is as vague as that
 	}
 	return n

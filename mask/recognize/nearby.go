@@ -72,6 +72,9 @@ func (s *Scanner) sentence(n name) int {
 			}
 			break
 		}
+		if has(text, at, "--value=") {
+			at, announced = at+len("--value="), true
+		}
 		if v := word(text, at); (announced || words <= 2 && n.grade >= secret) && !s.hasField(v) && s.suspect(n.grade, v) {
 			break
 		}
@@ -150,6 +153,9 @@ func (s *Scanner) nested(at int) int {
 	content, indent := margin(s.text, at)
 	if has(s.text, content, "- ") {
 		indent += len("- ")
+	}
+	if indent <= f.depth && f.lines == 1 && f.grade > anyKey {
+		return s.lineBelow(at)
 	}
 	if indent <= f.depth || f.lines > mostLines {
 		return s.unfollow(at)

@@ -54,8 +54,8 @@ var vocabulary = []struct {
 	{meaning{grade: secret}, "secret secretkey apikey accesskey privatekey passwordsalt authorization authkey privkey pskvalue secretid rocommunity rwcommunity"},
 	{meaning{secret, leads}, "segredo secreto clave"},
 	{meaning{anyToken, leads}, "chave llave"},
-	{meaning{grade: anyToken}, `token tokens salt pepper auth bearer credential credentials creds secrets passwords phpsessid
-		pw psw jwt private community encrypt seed totp`},
+	{meaning{grade: anyToken}, `token tokens salt pepper auth bearer credential credentials cred creds secrets passwords phpsessid
+		pw sk psw jwt private community encrypt signing seed totp`},
 	{meaning{anyToken, jar}, "cookie"},
 	{meaning{grade: anyKey}, "key keys"},
 
@@ -91,7 +91,7 @@ var vocabulary = []struct {
 const shortStemEnds = `=:"' `
 
 func nameAnchors() []string {
-	anchors := []string{"_key", "key>", "key\t", "pw\":", "pw':", "pw =", "pw: "}
+	anchors := []string{"_key", "key>", "key\t", "pw\":", "pw':", "pw =", "pw: ", " pw=", "_pw\n", "_pw\r", "_sk="}
 	for _, row := range vocabulary {
 		for word := range strings.FieldsSeq(row.words) {
 			switch {
