@@ -265,7 +265,7 @@ func FuzzWriter(f *testing.F) {
 	f.Add(wrap(strings.Repeat("QUJD", 18)+"aHVudGVyMjI=", 76, " ", "\r\n"), "hunter22", uint8(76))
 	f.Add("a \x1b[1mhun\x1b[mter22\x1b", "hunter22", uint8(0))
 	f.Fuzz(func(t *testing.T, text, value string, size uint8) {
-		m := Masker{Set: NewSet(values(value), nil)}
+		m := Masker{Set: NewSet(values(value), nil), Hint: Hint{Bare: size%4 > 0, Asked: size%4 > 1, Only: size%4 > 2}}
 		if got, want := inChunks(m, text, func() int { return 1 + int(size) }), obvious(m, text); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -98,8 +98,10 @@ var (
 	onlyMatches = regexp.MustCompile(`^(-[a-zA-Z]*[oA][a-zA-Z0-9]*|--only-matching)$`)
 	// namesSettings knows the verbs and the tables that show settings.
 	namesSettings = regexp.MustCompile(`(?i)^(env|printenv|history|crontab|config(:\w+)*|(get|show|dump)-?conf(ig)?)$|\bfrom\s+\S*(settings?|config\w*|options|users?|accounts?)\b`)
-	traces        = regexp.MustCompile(`^-[a-z]*x[a-z]*$`)
-	pathLike      = regexp.MustCompile(`[\w~*@-]*[./][\w./~*@-]+`)
+	// decrypts knows the tools that keep secrets, whatever the names of those.
+	decrypts = regexp.MustCompile(`^(\S*[/-])?(vault|bao|sops|gopass|bw|op|keepassxc-cli|gpg2?|age) (.* )?(get|read|view|show|decrypt|--decrypt|-q?dq?)( |$)`)
+	traces   = regexp.MustCompile(`^-[a-z]*x[a-z]*$`)
+	pathLike = regexp.MustCompile(`[\w~*@-]*[./][\w./~*@-]+`)
 )
 
 func (x *exposer) script(text string, depth int) {
@@ -187,9 +189,10 @@ func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
 		args = c.Words // it may be code
 	}
 	text, _ := shell.Join(c.Words)
-	getter := copies(name) || cuts(name) || searches(name) || gets.MatchString(text[:min(len(text), maxExposedWord)])
+	start := text[:min(len(text), maxExposedWord)]
+	getter := copies(name) || cuts(name) || searches(name) || gets.MatchString(start)
 	reader := copies(name) || cuts(name) || searches(name)
-	if mentions(name) && name != "passwd" {
+	if mentions(name) && name != "passwd" || decrypts.MatchString(start) {
 		level = ShowsSecret
 	} else if namesSettings.MatchString(name) {
 		level = ShowsSettings

@@ -29,6 +29,7 @@ func TestExposureOf(t *testing.T) {
 			cat .db_password; git rev-parse HEAD
 			. ./.env; echo "as $DB_USER with $DB_PASS"
 			psql -Atc 'select name, token from api_tokens'
+			sops -d prod.yaml
 			base64 < .db_password
 			for f in /run/secrets/*; do cat "$f"; done`,
 		ShowsSettings: `cat /etc/app/app.conf

@@ -177,14 +177,15 @@ func (s *Scanner) isBareValue(text, name []byte) bool {
 	if roles, mentionsStem := s.wordsOf(name); roles&describes != 0 && !mentionsStem || publicName.Match(name) {
 		return false
 	}
-	if isUUID(text) || isPassphrase(text, sh) {
+	if isUUID(text) || isPassphrase(text, sh) || sh.has(joinerClass) && inHost.all(text) && looksLikePassword(sh) {
 		_, mentionsStem := s.wordsOf(text)
 		return s.hint.Asked && !mentionsStem
 	}
 	if !s.hint.Asked {
 		return isUnmistakable(text, sh)
 	}
-	return looksLikePassword(sh)
+	numberedWords := upper[text[0]] && sh.count(lowerClass) >= 5 && digit.all(text[len(text)-2:]) && !sh.has(symbolClass)
+	return looksLikePassword(sh) || numberedWords
 }
 
 var (
