@@ -59,6 +59,9 @@ var commands = []command{
 var inCommand = allBut(lineEnds + "-|;")
 
 func (c *command) read(s *Scanner, at int) int {
+	if c.back > 0 && !has(s.text, at, c.program) {
+		return at // in small letters, this is the end of a word
+	}
 	at += len(c.program) - c.back
 	if c.flag == "" {
 		for range c.skips {

@@ -241,7 +241,7 @@ func isLocation(text []byte, sh shape) bool {
 // isCode knows the expressions that a program assigns: constants, calls,
 // subscripts, members and sums.
 func isCode(text []byte, sh shape, v value) bool {
-	if has(text, 0, "0x") && inWord.skip(text, 0) <= len("0xffffffff") || text[len(text)-1] == ':' && !isScrambled(text, sh) {
+	if after(text, 0, hashers) > 0 || has(text, 0, "0x") && inWord.skip(text, 0) <= len("0xffffffff") || text[len(text)-1] == ':' && !isScrambled(text, sh) {
 		return true
 	}
 	if oneOf(text[0], "?@") && len(text) > 1 && lower.all(text[1:]) && !v.variable {
