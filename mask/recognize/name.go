@@ -73,11 +73,17 @@ func (s *Scanner) named(at int) int {
 	return end
 }
 
-// isCommonplace dismisses the stems that fill a log of logins, and the members of a class.
+// isCommonplace dismisses the stems that fill logs, and the members of a class.
 func isCommonplace(text []byte, at int) bool {
 	switch text[at] {
 	case 'a':
 		return has(text, at, "authentication f") || has(text, at, "auth):") || has(text, at-len("[pre"), "[preauth]")
+	case 'k':
+		const field = `"key":"`
+		if has(text, at-1, field) {
+			value := at - 1 + len(field)
+			return inArgument.skip(upTo(text, value+shortestRandom), value) < value+shortestRandom
+		}
 	case 'p':
 		return has(text, at-len("Failed "), "Failed ") || has(text, at, "private ") && !inName[peek(text, at-1)] && peek(text, at+len("private ")) != '='
 	}
