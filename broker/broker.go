@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"cofre/broker/action/http"
 	"cofre/broker/approval"
 	"cofre/broker/audit"
 	"cofre/broker/dial"
@@ -39,6 +40,7 @@ type Broker struct {
 	chooser   *backend.Chooser
 	pools     *dial.Pools
 	gate      *gate.Gate
+	proxies   *http.Proxies
 	// The two throttles are apart, so that an unlock does not end the wait after a wrong PIN.
 	unlockGuesses, pinGuesses guess.Throttle
 	lockedNotices             rate.Sometimes
@@ -58,6 +60,7 @@ func New(ctx context.Context, options Options) *Broker {
 	}
 	b.lockedNotices.Interval = lockedNoticeInterval
 	b.pools = dial.NewPools(dial.New(p, b.bus))
+	b.proxies = http.NewProxies(b.gate, b.pools)
 	b.chooser = &backend.Chooser{Paths: p, Bus: b.bus, OnLock: b.onLock}
 	_, _, _ = b.chooser.Vault(ctx) // picks early; each request reports any error
 	return b

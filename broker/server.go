@@ -64,6 +64,10 @@ func (b *Broker) serve(daemon context.Context, socket *net.UnixConn) {
 	case err != nil:
 		client.finish(gate.Result{Err: err})
 	default:
+		if tunnel, ok := client.request.(wire.Tunnel); ok {
+			b.proxies.Serve(tunnel, client.conn)
+			return
+		}
 		client.finish(b.dispatch(client.untilGone(), client))
 	}
 }
@@ -105,7 +109,7 @@ func (c *clientConn) readRequest() error {
 }
 
 func (b *Broker) dispatch(ctx context.Context, client *clientConn) gate.Result {
-	if action := b.actionFor(client.request); action != nil {
+	if action := b.actionFor(client, client.request); action != nil {
 		if v, _, err := b.chooser.Vault(ctx); err == nil {
 			defer v.Use()()
 		}
@@ -140,7 +144,7 @@ func (b *Broker) dispatch(ctx context.Context, client *clientConn) gate.Result {
 }
 
 // actionFor returns nil for a request that reaches no server.
-func (b *Broker) actionFor(request wire.Request) gate.Action {
+func (b *Broker) actionFor(client *clientConn, request wire.Request) gate.Action {
 	switch request := request.(type) {
 	case wire.Run:
 		if request.Detach {
@@ -159,6 +163,11 @@ func (b *Broker) actionFor(request wire.Request) gate.Action {
 		return files.Copy{Request: request, Pools: b.pools}
 	case wire.CallAPI:
 		return http.Direct(b.pools, request)
+	case wire.RunLocal:
+		return http.Local{
+			Request: request, Proxies: b.proxies, Process: client.process,
+			Ready: func(proxy wire.Proxy) { client.send(wire.Encode(wire.Item, proxy)) },
+		}
 	case wire.ListJobs:
 		return job.List(b.pools, request)
 	case wire.JobLogs:
@@ -178,13 +187,13 @@ func (b *Broker) reserve(ctx context.Context, client *clientConn, request wire.R
 	actions := make([]gate.Action, len(request.Entries))
 	for i, name := range request.Entries {
 		request.Run.Entry = name
-		actions[i] = b.actionFor(request.Run)
+		actions[i] = b.actionFor(client, request.Run)
 	}
 	return b.gate.Reserve(ctx, client.caller(), actions)
 }
 
 func (b *Broker) check(ctx context.Context, client *clientConn, request wire.Check) error {
-	decision, err := b.gate.Check(ctx, b.actionFor(request.Run))
+	decision, err := b.gate.Check(ctx, b.actionFor(client, request.Run))
 	if err == nil {
 		client.send(wire.Encode(wire.Item, wire.Verdict{Verdict: decision.Verdict.String(), Reason: decision.Reason}))
 	}

@@ -23,7 +23,7 @@ const maxHead = 64 << 10
 // A Request is what a caller may choose of an HTTP request.
 type Request struct {
 	Method string
-	// Path starts with a slash, is below the API's base, and may have a query. It is sent byte for byte.
+	// Path is empty or starts with a slash, is below the API's base, and may have a query. It is sent byte for byte.
 	Path   string
 	Header http.Header
 	// Body may be nil. Length is its size, or -1 if that is not known.
@@ -45,8 +45,10 @@ var refusedHeaders = map[string]string{
 	"Upgrade":                "cofre carries no websockets or other protocols",
 }
 
-// hopHeaders describe one connection, so the transport sets its own.
-var hopHeaders = []string{"Connection", "Content-Length", "Keep-Alive", "Proxy-Authorization", "Proxy-Connection", "Trailer", "Transfer-Encoding"}
+// HopHeaders describe one connection, so each side of cofre sets its own.
+var HopHeaders = []string{
+	"Alt-Svc", "Connection", "Content-Length", "Expect", "Keep-Alive", "Proxy-Authorization", "Proxy-Connection", "Trailer", "Transfer-Encoding", "Upgrade",
+}
 
 // Check refuses a request that is malformed, or that could leave the API's base.
 func (r Request) Check() error {
@@ -58,7 +60,7 @@ func (r Request) Check() error {
 		return fault.Usage.New("the method must be one word, such as GET or POST")
 	case r.Method == http.MethodTrace, r.Method == "TRACK", r.Method == http.MethodConnect:
 		return fault.Refused.Errorf("%s is refused, since it could send the token back or elsewhere", r.Method)
-	case !strings.HasPrefix(path, "/"), strings.HasPrefix(path, "//"):
+	case path != "" && path[0] != '/', strings.HasPrefix(path, "//"):
 		return fault.Refused.New("the entry alone decides the host", "give only a path below its URL, such as /zones")
 	case strings.ContainsFunc(r.Path, func(c rune) bool { return c <= ' ' || c == 0x7f || c == '#' }):
 		return fault.Usage.New("the path holds a space, a control character or a #", "percent-encode it, as in %20")
@@ -66,6 +68,8 @@ func (r Request) Check() error {
 		return fault.Refused.New("the path has a . or .. segment, which could lead outside the entry's URL")
 	case parameters.Has("_method"):
 		return fault.Refused.New("the parameter _method would replace the method that the policy has judged", "give the method itself")
+	case strings.HasPrefix(r.Header.Get("Authorization"), "AWS4-"):
+		return fault.Refused.New("the request is signed, and cofre signs no requests: it only sets a token")
 	}
 	for name, values := range r.Header {
 		if why, refused := refusedHeaders[http.CanonicalHeaderKey(strings.ReplaceAll(name, "_", "-"))]; refused {
@@ -110,18 +114,19 @@ func (r Request) build(ctx context.Context, base *url.URL, credential Credential
 	header.Set("User-Agent", "cofre/"+version.String())
 	for name, values := range r.Header {
 		switch name = http.CanonicalHeaderKey(name); {
-		case slices.Contains(hopHeaders, name):
+		case slices.Contains(HopHeaders, name):
 		case strings.HasSuffix(name, "Idempotency-Key"):
 			header[strings.ToLower(name)] = values // in its usual case, it has the transport send any request again
 		default:
 			header[name] = values
 		}
 	}
-	if credential.Parameter != "" {
+	switch {
+	case credential.Parameter != "":
 		query = withParameter(query, credential)
-	} else if httpguts.ValidHeaderFieldValue(credential.Value.Reveal()) {
+	case httpguts.ValidHeaderFieldValue(credential.Value.Reveal()):
 		header.Set(credential.Header, credential.Value.Reveal())
-	} else {
+	default:
 		return nil, fault.NoEntry.New("the entry's token has a line break or a control character in it", "the owner can correct it in the vault")
 	}
 

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"slices"
 )
 
@@ -65,15 +66,15 @@ func (t Target) verify(state tls.ConnectionState) error {
 	return nil
 }
 
-// HostPort returns the address to dial.
-func (t Target) HostPort() string {
-	return net.JoinHostPort(t.Base.Hostname(), cmp.Or(t.Base.Port(), map[string]string{"http": "80", "https": "443"}[t.Base.Scheme]))
+// HostPort returns the address of a URL's server.
+func HostPort(u *url.URL) string {
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
 }
 
 // Probe connects and checks the certificate, and sends no request. It returns the
 // fingerprint of the server's key, which is empty for plain HTTP. Its error may be a *CertificateError.
 func (t Target) Probe(ctx context.Context) (fingerprint string, err error) {
-	conn, err := t.dial(ctx, t.HostPort())
+	conn, err := t.dial(ctx, HostPort(t.Base))
 	if err != nil {
 		return "", explain(ctx, err)
 	}

@@ -76,3 +76,12 @@ func (c CallAPI) isCaughtBy(p Pattern) bool {
 	want, got := urlpath.Normal(want), urlpath.Normal(c.Path)
 	return wildcard.Match(want, got) || wildcard.Match(want, got+"/") || wildcard.Match(want, strings.TrimSuffix(got, path.Ext(got)))
 }
+
+// OpenProxy lets a local command send requests, each of which is judged as a CallAPI.
+type OpenProxy struct{}
+
+func (OpenProxy) operation() operation { return operation{} }
+
+func (OpenProxy) judge(Rules) Decision {
+	return Decision{Verdict: Allow, Reason: "each of its requests is judged by itself"}
+}

@@ -65,6 +65,15 @@ func (c Client) Lock(ctx context.Context) (notice string, err error) {
 	return notice, err
 }
 
+// Tunnel opens an HTTP connection to a proxy in the daemon.
+func (c Client) Tunnel(tunnel wire.Tunnel) (net.Conn, error) {
+	conn, err := c.open(wire.NewCall(tunnel))
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
 // collect makes a request that is answered with items.
 func collect[M wire.Message](ctx context.Context, c Client, request wire.Request, more ...wire.Frame) ([]M, error) {
 	items := []M{}

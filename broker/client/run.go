@@ -25,6 +25,8 @@ type Options struct {
 	// Notify gets the lines of cofre's own that come before the result.
 	Notify  func(string)
 	Timeout time.Duration
+	// Item, if set, gets each item that the request is answered with.
+	Item func(wire.Frame) error
 }
 
 func (o Options) call(request wire.Request) wire.Call {
@@ -86,7 +88,7 @@ func (c Client) stream(ctx context.Context, request wire.Request, options Option
 
 	result, err := receive(conn, func(frame wire.Frame) error { return options.deliver(frame, credits) })
 	switch stdinErr := context.Cause(ctx); {
-	case errors.Is(err, ErrMismatch):
+	case errors.Is(err, ErrMismatch), err != nil && fault.Of(err).Ran == fault.RanNo:
 		return wire.Failed(err)
 	case fault.KindOf(err) == fault.Connection:
 		return wire.Failed(fault.RanPartly.Wrap(err))
@@ -111,6 +113,11 @@ func (o Options) deliver(frame wire.Frame, credits chan<- struct{}) (err error) 
 		_, err = o.Stderr.Write(frame.Payload)
 	case wire.Notice:
 		o.Notify(string(frame.Payload))
+	case wire.Item:
+		if o.Item == nil {
+			return wire.Unexpected()
+		}
+		return o.Item(frame)
 	case wire.Credit:
 		select {
 		case credits <- struct{}{}:

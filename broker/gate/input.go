@@ -100,6 +100,9 @@ func (in *input) check(ctx context.Context, r request) error {
 	case errors.Is(err, mark.ErrFound):
 		return fault.Refused.Errorf("the input %w", err)
 	case errors.Is(err, errReadAheadOver):
+		if in.use == BodyInput && reader.size < reader.limits.size {
+			in.sum.Write([]byte(r.id)) // the rest is unknown, so no other request may use the approval
+		}
 		return nil
 	default:
 		return err

@@ -26,6 +26,9 @@ const (
 	Exact
 	// Protocol is one side of a conversation, so nothing is held back. Only the vault's values are looked for.
 	Protocol
+	// Unchanged is for a program that needs every byte as it comes. The other end's own
+	// secrets pass and are recorded. One of the vault's values ends the stream.
+	Unchanged
 	// ExactFiles is an archive. The action passes each file through Grant.Inspect.
 	ExactFiles
 	// MaskedFiles is an archive. The action passes each file through Grant.Mask.
@@ -43,9 +46,10 @@ var errVaultValueInBinary = fault.Inexact.New("the binary output holds one of th
 
 // An outputStream is an action's stdout or stderr. An action that was cut off may still write to it after finish.
 type outputStream struct {
-	grant *Grant
-	hint  mask.Hint
-	to    struct{ io.Writer } // finish redirects it
+	grant     *Grant
+	hint      mask.Hint
+	to        struct{ io.Writer } // finish redirects it
+	unchanged bool
 
 	mu      sync.Mutex
 	sniffer *format.Sniffer // nil unless the stream may still turn out to be data
@@ -58,10 +62,14 @@ type outputStream struct {
 }
 
 func newOutputStream(grant *Grant, output Output, hint mask.Hint, to io.Writer) *outputStream {
-	s := &outputStream{grant: grant, hint: hint}
-	s.to.Writer, s.text = to, grant.textMasker(hint).NewWriter(&s.to)
+	s := &outputStream{grant: grant, hint: hint, unchanged: output == Unchanged}
+	masker := grant.textMasker(hint)
+	if s.unchanged {
+		masker = grant.unchangedMasker()
+	}
+	s.to.Writer, s.text = to, masker.NewWriter(&s.to)
 	switch output {
-	case TextOrData:
+	case TextOrData, Unchanged:
 		s.sniffer = new(format.Sniffer)
 	case Data:
 		s.data = grant.inspect(hint, to).Hold()
@@ -109,9 +117,12 @@ func (s *outputStream) write(p []byte, final bool) (err error) {
 	if err := s.text.Close(); err != nil {
 		return err
 	}
-	if f.IsData() {
+	switch {
+	case s.unchanged:
+		s.data = s.grant.passData(s.to.Writer, f)
+	case f.IsData():
 		s.data = s.grant.inspect(s.hint, s.to.Writer).Hold()
-	} else {
+	default:
 		s.data = s.grant.guardBinary(s.to.Writer)
 	}
 	return s.write(data, final)

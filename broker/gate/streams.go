@@ -41,10 +41,13 @@ func (s *guardedStreams) finish(access context.Context, result Result) Result {
 	whole, timedOut := result.Err == nil, fault.KindOf(result.Err) == fault.Timeout
 	stdout, outErr := s.stdout.finish(whole, timedOut)
 	stderr, errErr := s.stderr.finish(whole, timedOut)
-	if err := cmp.Or(outErr, errErr, context.Cause(access)); err == nil {
+	switch err, locked := cmp.Or(outErr, errErr), context.Cause(access); {
+	case err == nil && locked == nil:
 		result.Stdout, result.Stderr = stdout, stderr
-	} else if whole && (len(stdout)+len(stderr) > 0 || outErr != nil || errErr != nil) {
-		result.Err = CutOff(err, true)
+	case whole && err != nil:
+		result.Err = fmt.Errorf("the end of the output was not delivered: %w", err)
+	case whole && len(stdout)+len(stderr) > 0:
+		result.Err = CutOff(locked, true)
 	}
 
 	// A held stream that is too large flows once a setting allows it, so it can still stop at a vault value.

@@ -24,7 +24,7 @@ func Unexpected() error { return fmt.Errorf("%w: an unexpected frame", ErrProtoc
 
 // A Message is a payload that travels as JSON.
 type Message interface {
-	Call | Entry | Pending | Timed | Verdict | State | Result
+	Call | Entry | Pending | Timed | Verdict | State | Proxy | Result
 }
 
 // A Frame is one unit of the protocol.
@@ -55,21 +55,32 @@ func decode(data []byte, into any) error {
 	return nil
 }
 
+// A Receiver reads frames from a stream.
+type Receiver struct {
+	in      *bufio.Reader
+	payload bytes.Buffer
+}
+
+// NewReceiver wraps a stream.
+func NewReceiver(stream io.Reader) *Receiver { return &Receiver{in: bufio.NewReader(stream)} }
+
 // A Conn carries frames. One goroutine may receive while any number send.
 type Conn struct {
 	net.Conn
-	in      *bufio.Reader
-	payload bytes.Buffer
+	*Receiver
 
 	sending sync.Mutex
 	unsent  []byte // the rest of a Send that a deadline cut short
 }
 
 // NewConn wraps a stream.
-func NewConn(conn net.Conn) *Conn { return &Conn{Conn: conn, in: bufio.NewReader(conn)} }
+func NewConn(conn net.Conn) *Conn { return &Conn{Conn: conn, Receiver: NewReceiver(conn)} }
+
+// Read is for a Tunnel, whose bytes follow the last frame.
+func (c *Conn) Read(p []byte) (int, error) { return c.in.Read(p) }
 
 // Receive returns the next frame, whose payload is good until the next call.
-func (c *Conn) Receive() (Frame, error) {
+func (c *Receiver) Receive() (Frame, error) {
 	var header [headerSize]byte
 	if _, err := io.ReadFull(c.in, header[:]); err != nil {
 		return Frame{}, err

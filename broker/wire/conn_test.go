@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -31,7 +30,7 @@ func TestDeadlineLeavesTheStreamInStep(t *testing.T) {
 		_ = near.Close()
 	}()
 
-	receiver := &Conn{in: bufio.NewReader(io.MultiReader(bytes.NewReader(head), far))}
+	receiver := NewReceiver(io.MultiReader(bytes.NewReader(head), far))
 	for _, want := range []Frame{{Stdout, payload}, {Done, []byte("end")}} {
 		if got, err := receiver.Receive(); err != nil || got.Kind != want.Kind || !bytes.Equal(got.Payload, want.Payload) {
 			t.Fatalf("got %c with %d bytes, %v; want %c", got.Kind, len(got.Payload), err, want.Kind)
@@ -43,7 +42,7 @@ func FuzzReceive(f *testing.F) {
 	f.Add([]byte("Q\x00\x00\x00\x0c{\"op\":\"run\"}"))
 	f.Add([]byte("Q\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		conn := &Conn{in: bufio.NewReader(bytes.NewReader(stream))}
+		conn := NewReceiver(bytes.NewReader(stream))
 		for {
 			frame, err := conn.Receive()
 			if len(frame.Payload) > MaxFrame {

@@ -37,6 +37,6 @@ const (
 	Stderr   Kind = '2'
 	Credit   Kind = '+' // permission to send one more Stdin frame
 	Notice   Kind = 'N' // a line of cofre's own
-	Item     Kind = 'I' // an Entry, a Pending, a Verdict or a State
+	Item     Kind = 'I' // a Message that answers a request
 	Done     Kind = 'D' // the Result; always last
 )

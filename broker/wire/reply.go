@@ -65,6 +65,23 @@ type Timed struct {
 	Until time.Time `json:"until"`
 }
 
+// A Proxy serves the APIs of a RunLocal, for as long as that request lasts.
+type Proxy struct {
+	ID string `json:"id"`
+	// Authority is the certificate, in PEM, that vouches for the proxy's.
+	Authority string `json:"authority"`
+	APIs      []API  `json:"apis"`
+}
+
+// An API is what a client needs to send a tool's requests to a Proxy.
+type API struct {
+	// Name is as the RunLocal has it.
+	Name string `json:"name"`
+	Base string `json:"base"`
+	// Dummies are the variables of cofre.env.
+	Dummies []string `json:"dummies,omitempty"`
+}
+
 // A Verdict is what the policy makes of a command.
 type Verdict struct {
 	Verdict string `json:"verdict"`

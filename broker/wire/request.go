@@ -17,7 +17,7 @@ type Request interface {
 // Requests returns an empty request of each operation.
 func Requests() []Request {
 	return []Request{
-		Run{}, SFTP{}, Reserve{}, Check{}, ListFiles{}, Download{}, Upload{}, Copy{}, CallAPI{}, ListJobs{}, JobLogs{}, WaitJob{}, KillJob{},
+		Run{}, SFTP{}, Reserve{}, Check{}, ListFiles{}, Download{}, Upload{}, Copy{}, CallAPI{}, RunLocal{}, Tunnel{}, ListJobs{}, JobLogs{}, WaitJob{}, KillJob{},
 		List{}, Status{}, Lock{}, ListPending{}, ListTimed{}, Unlock{}, Answer{}, Watch{},
 	}
 }
@@ -77,6 +77,19 @@ type (
 		Headers                []Text
 		Length                 int64
 		Include, Exact, Masked bool
+	}
+	// RunLocal lets a command of the client's use APIs, and is answered with a Proxy. Its stdin has
+	// the command's Stdout, Stderr and Done frames. Command is only for the log. Exact and Masked are as for Run.
+	RunLocal struct {
+		Entries       []string
+		Command       Text
+		Exact, Masked bool
+	}
+	// Tunnel turns its connection into an HTTP connection to a Proxy, for some of its entries that share a host.
+	Tunnel struct {
+		Proxy   string
+		Entries []string
+		TLS     bool
 	}
 	// ListJobs lists a server's jobs.
 	ListJobs struct{ Entry string }
@@ -139,6 +152,8 @@ func (Download) Op() string    { return "download" }
 func (Upload) Op() string      { return "upload" }
 func (Copy) Op() string        { return "copy" }
 func (CallAPI) Op() string     { return "http" }
+func (RunLocal) Op() string    { return "local" }
+func (Tunnel) Op() string      { return "tunnel" }
 func (ListJobs) Op() string    { return "job list" }
 func (JobLogs) Op() string     { return "job logs" }
 func (WaitJob) Op() string     { return "job wait" }

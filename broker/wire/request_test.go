@@ -20,6 +20,8 @@ func TestPromise3EveryFieldOfEveryRequest(t *testing.T) {
 		"copy":     "From To FromPath ToPath Sudo Recursive Exclude",
 		"upload":   "Entry Path Name Sudo Recursive",
 		"http":     "Entry Method Path Headers Length Include Exact Masked",
+		"local":    "Entries Command Exact Masked",
+		"tunnel":   "Proxy Entries TLS",
 		"job list": "Entry",
 		"job logs": "Entry ID Lines",
 		"job wait": "Entry ID For",

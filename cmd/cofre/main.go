@@ -35,6 +35,9 @@ Exit statuses:
 // ownStatuses is the annotation of a command whose statuses are not the usual ones.
 const ownStatuses = "statuses"
 
+// startsProgram is the annotation of a command that holds no secret, and whose program must keep the user's umask and limits.
+const startsProgram = "starts a program"
+
 // An app is what the commands share.
 type app struct {
 	paths  paths.Paths
@@ -79,6 +82,9 @@ The agent runs cofre-lista and cofre-ssh, and gets only the output.`,
 				return err
 			}
 			a.daemon, a.bus = client.Client{Paths: a.paths}, &sessionbus.Bus{Address: a.paths.Bus}
+			if command.Annotations[startsProgram] != "" {
+				return nil
+			}
 			return harden.Process()
 		},
 	}
@@ -88,7 +94,7 @@ The agent runs cofre-lista and cofre-ssh, and gets only the output.`,
 		a.addCommand(), a.setCommand(), a.removeCommand(), a.trustCommand(), a.useCommand(),
 		a.unlockCommand(), a.lockCommand(), a.statusCommand(), a.daemonCommand(), a.doctorCommand(),
 		a.checkCommand(), a.approveCommand(), a.logCommand(), a.jobCommand(), a.setupCommand(),
-		a.httpCommand(), a.cpCommand(), a.lsCommand(), a.importCommand(), a.shellCommand(),
+		a.httpCommand(), a.runCommand(), a.cpCommand(), a.lsCommand(), a.importCommand(), a.shellCommand(),
 		a.hookCommand(), a.mcpCommand(), a.sandboxCommand(),
 		a.scanCommand(), a.rotateCommand(),
 		a.completionCommand(),
@@ -98,7 +104,7 @@ The agent runs cofre-lista and cofre-ssh, and gets only the output.`,
 
 func worksInSandbox(command *cobra.Command) bool {
 	words := strings.Fields(command.CommandPath())
-	agents := strings.Fields("check cp http ls job status lock mcp hook sandbox help completion __complete")
+	agents := strings.Fields("check cp http run ls job status lock mcp hook sandbox help completion __complete")
 	return len(words) == 1 || slices.Contains(agents, words[1])
 }
 
@@ -115,7 +121,7 @@ func knownCommand(root *cobra.Command, args []string) error {
 	switch args[0] {
 	case "show", "info":
 		meant = []string{"cofre set NAME"}
-	case "ssh", "run", "exec":
+	case "ssh", "exec":
 		meant = []string{"cofre-ssh"}
 	case "list", "lista":
 		meant = []string{"cofre-lista"}

@@ -7,8 +7,6 @@ import (
 
 	"cofre/agent/sandbox"
 	"cofre/internal/cli"
-	"cofre/internal/paths"
-	"cofre/internal/sessionbus"
 	"cofre/vault/backend"
 )
 
@@ -27,7 +25,7 @@ It refuses a folder that holds any of those, cofre's programs or its units.
 What the agent writes may later run outside: read it first.`,
 		Example: `  cofre sandbox -- claude
   cofre sandbox --write ~/.npm -- codex`,
-		Annotations: map[string]string{ownStatuses: `
+		Annotations: map[string]string{startsProgram: "yes", ownStatuses: `
 Exit statuses, beside the command's own:
   1       the sandbox could not be made
   2       wrong usage
@@ -36,21 +34,15 @@ Exit statuses, beside the command's own:
   128+N   signal N ended it
 `},
 		Args: operands(1, math.MaxInt),
-		// In place of the root's, whose umask and limits the command would inherit.
-		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
 		RunE: func(command *cobra.Command, args []string) error {
 			if enter {
 				return sandbox.Enter(args)
 			}
-			p, err := paths.FromEnv()
+			settings, err := backend.Resolve(command.Context(), a.paths, a.bus)
 			if err != nil {
 				return err
 			}
-			settings, err := backend.Resolve(command.Context(), p, &sessionbus.Bus{Address: p.Bus})
-			if err != nil {
-				return err
-			}
-			status, err := sandbox.Sandbox{Paths: p, Vault: settings.Choice, Writable: writable, Command: args, Warn: cli.Say}.Run()
+			status, err := sandbox.Sandbox{Paths: a.paths, Vault: settings.Choice, Writable: writable, Command: args, Warn: cli.Say}.Run()
 			if err != nil {
 				return err
 			}

@@ -96,13 +96,7 @@ func TestPromise1CanariesStayInTheVault(t *testing.T) {
 	seen["owner"] += u.expect(254, u.command("cofre", "unlock", "--password-stdin"), "canary-guess")
 	daemon := u.daemonPID()
 
-	socket := filepath.Join(u.paths.Home, "tap")
-	listener, err := net.Listen("unix", socket)
-	must(t, err)
-	defer listener.Close()
-	traffic := new(tap)
-	go traffic.relay(listener, u.paths.Socket)
-	u.env = append(u.env, "COFRE_SOCKET="+socket)
+	traffic := u.tapSocket()
 	for name, status := range statuses {
 		seen["agent"] += u.expect(status, u.command("cofre-ssh", name, "env; cat /proc/[0-9]*/cmdline; true"))
 		seen["agent"] += u.expect(status, u.command("cofre-ssh", "--json", name, "true"))

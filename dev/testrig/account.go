@@ -119,3 +119,11 @@ func (s *Server) SetShell(a Account, shell string) {
 	field := regexp.MustCompile(`(?m)^(` + a.Name + `:.*:).*$`)
 	check(s.t, os.WriteFile(s.path("etc/passwd"), field.ReplaceAll(passwd, []byte("${1}"+find(s.t, shell))), 0o644))
 }
+
+// AddHost makes a name stand for the loopback address, on the server alone.
+func (s *Server) AddHost(name string) {
+	s.t.Helper()
+	hosts, err := os.ReadFile(s.path("etc/hosts"))
+	check(s.t, err)
+	check(s.t, os.WriteFile(s.path("etc/hosts"), append(hosts, "127.0.0.1 "+name+"\n"...), 0o644))
+}

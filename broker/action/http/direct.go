@@ -12,13 +12,7 @@ import (
 	"cofre/broker/wire"
 	"cofre/httpexec"
 	"cofre/internal/fault"
-	"cofre/mask/format"
 )
-
-// encodings has each Content-Encoding that cofre can decode.
-var encodings = map[string]format.Format{
-	"": format.Text, "identity": format.Text, "gzip": format.Gzip, "x-gzip": format.Gzip, "deflate": format.Zlib, "zstd": format.Zstd,
-}
 
 // Direct returns the action for cofre http, which prints the decoded reply as text or data.
 func Direct(pools *dial.Pools, request wire.CallAPI) Call {
@@ -26,7 +20,7 @@ func Direct(pools *dial.Pools, request wire.CallAPI) Call {
 		Method: strings.ToUpper(cmp.Or(request.Method, nethttp.MethodGet)), Path: string(request.Path), Length: request.Length,
 		Header: nethttp.Header{},
 	}}
-	if !strings.HasPrefix(call.Request.Path, "/") && !strings.Contains(strings.Split(call.Request.Path, "?")[0], "://") {
+	if path, _, _ := strings.Cut(call.Request.Path, "?"); path != "" && path[0] != '/' && !strings.Contains(path, "://") {
 		call.Request.Path = "/" + call.Request.Path
 	}
 	for _, line := range request.Headers {
@@ -36,13 +30,8 @@ func Direct(pools *dial.Pools, request wire.CallAPI) Call {
 		}
 		call.Request.Header.Add(strings.TrimSpace(name), strings.Trim(value, " \t"))
 	}
-	call.Request.Header.Set("Accept-Encoding", "gzip, zstd")
-	switch {
-	case request.Exact:
-		call.Output = gate.Exact
-	case request.Masked:
-		call.Output = gate.Text
-	}
+	call.Request.Header.Set("Accept-Encoding", strings.Join(offered, ", "))
+	call.Output = outputFor(request.Exact, request.Masked)
 	call.Deliver = func(reply *nethttp.Response, grant *gate.Grant, stdout io.Writer) error {
 		if request.Include {
 			if err := writeHead(stdout, reply); err != nil {
@@ -51,7 +40,11 @@ func Direct(pools *dial.Pools, request wire.CallAPI) Call {
 		} else if notice := describe(reply); notice != "" {
 			grant.Notify(notice)
 		}
-		return writeDecoded(stdout, reply)
+		encoding, err := encodingOf(reply)
+		if err != nil {
+			return err
+		}
+		return encoding.Expand(stdout, reply.Body)
 	}
 	return call
 }
@@ -76,14 +69,12 @@ func writeHead(to io.Writer, reply *nethttp.Response) error {
 	return err
 }
 
-func writeDecoded(to io.Writer, reply *nethttp.Response) error {
-	if reply.Body == nethttp.NoBody || reply.ContentLength == 0 || reply.Request.Method == nethttp.MethodHead || reply.StatusCode == nethttp.StatusNotModified {
-		return nil
+func outputFor(exact, masked bool) gate.Output {
+	switch {
+	case exact:
+		return gate.Exact
+	case masked:
+		return gate.Text
 	}
-	encoding := strings.ToLower(strings.Join(reply.Header.Values("Content-Encoding"), ", "))
-	f, known := encodings[encoding]
-	if !known {
-		return fault.Failed.Errorf("cofre cannot decode the encoding %.40q, and so cannot check the reply for secrets", encoding)
-	}
-	return f.Expand(to, reply.Body)
+	return gate.TextOrData
 }

@@ -2,12 +2,11 @@
 package http
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	nethttp "net/http"
-	"slices"
 	"strings"
 
 	"cofre/broker/dial"
@@ -37,7 +36,7 @@ type Call struct {
 
 func (c Call) intent() policy.CallAPI {
 	path, _, _ := strings.Cut(c.Request.Path, "?")
-	return policy.CallAPI{Method: c.Request.Method, Path: path}
+	return policy.CallAPI{Method: c.Request.Method, Path: cmp.Or(path, "/")}
 }
 
 func (c Call) need() gate.Need { return gate.Need{Entry: c.Entry, Kind: vault.API, Intent: c.intent()} }
@@ -52,11 +51,7 @@ func (c Call) Plan() (gate.Plan, error) {
 	if c.Invalid != nil {
 		return plan, c.Invalid
 	}
-	head := c.Request.Path
-	for _, name := range slices.Sorted(maps.Keys(c.Request.Header)) {
-		head += "\n" + name + ": " + strings.Join(c.Request.Header[name], ", ")
-	}
-	if mark.In([]byte(head)) {
+	if mark.In(fmt.Appendln(nil, c.Request.Path, c.Request.Header)) {
 		return plan, fault.Refused.Errorf("the request %w", mark.ErrFound)
 	}
 	return plan, c.Request.Check()

@@ -1,0 +1,165 @@
+package http
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	nethttp "net/http"
+	"strconv"
+	"sync"
+
+	"cofre/broker/gate"
+	"cofre/broker/wire"
+	"cofre/httpexec"
+	"cofre/internal/fault"
+	"cofre/mask/format"
+)
+
+// failureStatuses tell a tool why cofre answers in the API's place. Any other failure is a 502.
+var failureStatuses = map[fault.Kind]int{
+	fault.Refused: nethttp.StatusForbidden, fault.Waiting: nethttp.StatusForbidden, fault.NoEntry: nethttp.StatusForbidden,
+	fault.Locked: nethttp.StatusForbidden, fault.Usage: nethttp.StatusBadRequest,
+}
+
+// exchange takes a tool's request through the gate, and answers it.
+func (all *Proxies) exchange(p *proxy, call Call, w nethttp.ResponseWriter, r *nethttp.Request) {
+	answer := &answer{w: w}
+	call.Output, call.Deliver = gate.Unchanged, answer.deliver
+	caller := gate.Caller{
+		Process: p.process, Notify: p.notify,
+		Attach: func(context.Context) (stdout, stderr io.Writer, detach func()) { return answer, io.Discard, func() {} },
+	}
+	if r.ContentLength != 0 {
+		_ = nethttp.NewResponseController(w).EnableFullDuplex() // an API may answer before the body has ended
+		caller.Source, caller.Read = gate.Pipe, readChunks(r.Context(), r.Body)
+	}
+
+	result := all.do(r.Context(), caller, call)
+	if result.Err == nil {
+		_, result.Err = answer.Write(result.Stdout)
+	}
+	started := answer.end()
+	if result.Err == nil || r.Context().Err() != nil {
+		return
+	}
+	message := fault.Message(result.Err)
+	p.notify(r.Method + " " + call.intent().Path + ": " + message) // many tools show no body
+	if started {
+		panic(nethttp.ErrAbortHandler) // so that a part never passes for the whole
+	}
+	nethttp.Error(w, "cofre: "+message, cmp.Or(failureStatuses[fault.KindOf(result.Err)], nethttp.StatusBadGateway))
+}
+
+// An answer is an API's reply on its way to a tool. Its head waits for the first
+// bytes that the gate lets through, so that most failures can still be told by a status.
+type answer struct {
+	mu      sync.Mutex // an action that was cut off may outlive the handler
+	w       nethttp.ResponseWriter
+	reply   *nethttp.Response
+	started bool
+}
+
+func (a *answer) deliver(reply *nethttp.Response, grant *gate.Grant, stdout io.Writer) error {
+	var head bytes.Buffer
+	_ = reply.Header.Write(&head) // a Buffer does not fail
+	encoding, err := encodingOf(reply)
+	if err = cmp.Or(err, grant.CheckUnchanged(head.Bytes())); err != nil {
+		return err
+	}
+	// The gate lags behind a compressed stream, and cannot tell deflate by its first bytes.
+	decode := encoding == format.Zlib || encoding != format.Text && httpexec.IsEventStream(reply)
+	if decode {
+		reply.Header.Del("Content-Encoding")
+		reply.ContentLength = -1
+	}
+	a.mu.Lock()
+	a.reply = reply
+	a.mu.Unlock()
+
+	if reply.ContentLength < 0 && (decode || encoding == format.Text) { // a stream, whose first line may be long in coming
+		if _, err := a.Write(nil); err != nil {
+			return err
+		}
+	}
+	if decode {
+		return encoding.Expand(stdout, reply.Body)
+	}
+	_, err = io.Copy(stdout, reply.Body)
+	return err
+}
+
+func (a *answer) Write(p []byte) (int, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.w == nil {
+		return 0, io.ErrClosedPipe
+	}
+	if !a.started {
+		a.started = true
+		a.writeHead()
+	}
+	if len(p) > 0 {
+		if _, err := a.w.Write(p); err != nil {
+			return 0, err
+		}
+	}
+	if a.reply.ContentLength < 0 {
+		return len(p), nethttp.NewResponseController(a.w).Flush()
+	}
+	return len(p), nil
+}
+
+func (a *answer) writeHead() {
+	header := a.w.Header()
+	header["Content-Type"], header["Date"] = nil, nil // which the server would make up
+	maps.Copy(header, a.reply.Header)
+	for _, name := range httpexec.HopHeaders {
+		header.Del(name)
+	}
+	if a.reply.ContentLength >= 0 {
+		header.Set("Content-Length", strconv.FormatInt(a.reply.ContentLength, 10))
+	}
+	a.w.WriteHeader(a.reply.StatusCode)
+}
+
+// end stops all writing, and reports whether the head has been written.
+func (a *answer) end() (started bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.w = nil
+	return a.started
+}
+
+// readChunks returns a gate.Caller's Read for a body. Giving up on one read loses no byte.
+func readChunks(ctx context.Context, body io.Reader) func(context.Context) ([]byte, error) {
+	chunks := make(chan []byte)
+	var err error // set before chunks is closed
+	go func() {
+		defer close(chunks)
+		buffer := make([]byte, wire.MaxStdin)
+		for err == nil {
+			var n int
+			if n, err = io.ReadAtLeast(body, buffer, 1); n == 0 {
+				break
+			}
+			select {
+			case chunks <- bytes.Clone(buffer[:n]):
+			case <-ctx.Done():
+				err = context.Cause(ctx)
+			}
+		}
+	}()
+	return func(ctx context.Context) ([]byte, error) {
+		select {
+		case chunk, ok := <-chunks:
+			if !ok {
+				return nil, err
+			}
+			return chunk, nil
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}

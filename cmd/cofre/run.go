@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"mvdan.cc/sh/v3/syntax"
+
+	"cofre/agent/proxy"
+	"cofre/broker/client"
+	"cofre/broker/wire"
+	"cofre/internal/cli"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var request wire.RunLocal
+	var output string
+	command := &cobra.Command{
+		Use:   "run NAME... -- COMMAND...",
+		Short: "Run a local tool, such as gh or curl, with APIs from the vault",
+		Long: `Run a local command that can use the named APIs without having their tokens.
+Its requests to those APIs go through cofre, which sets the token, applies the
+policy and logs them. Requests to other hosts pass untouched.
+
+For a tool that ignores proxies, COFRE_URL_NAME is the API's base URL.
+The command's output has its secrets masked, and the status is the command's.
+A lock of the vault ends the command. For a command on a server, use cofre-ssh.`,
+		Example: `  cofre run github -- gh pr list
+  cofre run dns -- sh -c 'curl "$COFRE_URL_DNS/zones"'`,
+		Annotations: map[string]string{startsProgram: "yes"},
+		Args: func(command *cobra.Command, args []string) error {
+			if dash := command.ArgsLenAtDash(); dash < 1 || dash == len(args) {
+				return errors.New("usage: cofre run NAME... -- COMMAND... (for a command on a server, use cofre-ssh)")
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			names, argv := args[:command.ArgsLenAtDash()], args[command.ArgsLenAtDash():]
+			request.Entries, request.Command, request.Exact = names, wire.Text(commandLine(argv)), output != ""
+			result := proxy.Run(command.Context(), a.daemon, request, argv, client.Options{Notify: cli.Notify}, output)
+			cli.Tell(result.Masked, result.Err(), cli.Notify)
+			return cli.Exit(result.Status())
+		},
+	}
+	command.Flags().StringVarP(&output, "output", "o", "", "keep an exact copy of the output in this `file`; its secrets need the owner's approval")
+	command.Flags().BoolVar(&request.Masked, "masked", false, "read a dump or binary output as text, with masks")
+	return command
+}
+
+// commandLine writes a command as it would be typed, for the log.
+func commandLine(argv []string) string {
+	words := make([]string, len(argv))
+	for i, word := range argv {
+		words[i], _ = syntax.Quote(word, syntax.LangBash) // which fails only for a NUL, and no argument has one
+	}
+	return strings.Join(words, " ")
+}
