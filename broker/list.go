@@ -11,14 +11,16 @@ import (
 	"cofre/vault"
 )
 
-func (b *Broker) list(ctx context.Context, client *clientConn, pattern string) error {
+func (b *Broker) list(ctx context.Context, client *clientConn, request wire.List) error {
 	catalog, err := b.Catalog(ctx)
 	if err != nil {
 		return err
 	}
 	entries := catalog.Servers()
-	if pattern != "" {
-		if entries, err = catalog.Matching(pattern); err != nil {
+	if request.All {
+		entries = catalog.Visible()
+	} else if request.Pattern != "" {
+		if entries, err = catalog.Matching(request.Pattern); err != nil {
 			return err
 		}
 	}
@@ -31,18 +33,32 @@ func (b *Broker) list(ctx context.Context, client *clientConn, pattern string) e
 	}
 	items := make([]wire.Frame, len(entries))
 	for i, entry := range entries {
-		item := wire.Entry{Name: entry.Name}
+		item := describe(entry)
+		if request.All {
+			item.Kind = wire.EntryKind(entry.Kind.String())
+		}
 		if description := entry.Settings.Description; description != "" {
 			item.Description = masker.String(description)
-		}
-		if err := entry.Problem(); err != nil {
-			item.Problem = err.Error()
-		} else {
-			item.Policy = string(entry.Settings.Rules.Profile)
-			item.Sudo = string(cmp.Or(entry.Settings.Rules.Sudo, policy.SudoAsk))
 		}
 		items[i] = wire.Encode(wire.Item, item)
 	}
 	client.send(items...)
 	return nil
+}
+
+func describe(entry *vault.Entry) wire.Entry {
+	item, rules := wire.Entry{Name: entry.Name}, entry.Settings.Rules
+	switch err := entry.Problem(); {
+	case err != nil:
+		item.Problem = err.Error()
+	case entry.Kind == vault.ServerSecret:
+		if item.Servers = entry.Receivers(); len(item.Servers) == 0 {
+			item.Problem = "its " + vault.AttrServers + " names no server"
+		}
+	case entry.Kind == vault.API:
+		item.Policy = string(rules.Profile)
+	default:
+		item.Policy, item.Sudo = string(rules.Profile), string(cmp.Or(rules.Sudo, policy.SudoAsk))
+	}
+	return item
 }

@@ -120,7 +120,7 @@ func (b *Broker) dispatch(ctx context.Context, client *clientConn) gate.Result {
 	case wire.Reserve:
 		return b.notifyIfLocked(b.reserve(ctx, client, request))
 	case wire.List:
-		return b.notifyIfLocked(gate.Result{Err: b.list(ctx, client, request.Pattern)})
+		return b.notifyIfLocked(gate.Result{Err: b.list(ctx, client, request)})
 	case wire.Check:
 		err = b.check(ctx, client, request)
 	case wire.ListTimed:
@@ -190,12 +190,4 @@ func (b *Broker) reserve(ctx context.Context, client *clientConn, request wire.R
 		actions[i] = b.actionFor(client, request.Run)
 	}
 	return b.gate.Reserve(ctx, client.caller(), actions)
-}
-
-func (b *Broker) check(ctx context.Context, client *clientConn, request wire.Check) error {
-	decision, err := b.gate.Check(ctx, b.actionFor(client, request.Run))
-	if err == nil {
-		client.send(wire.Encode(wire.Item, wire.Verdict{Verdict: decision.Verdict.String(), Reason: decision.Reason}))
-	}
-	return err
 }

@@ -108,11 +108,16 @@ func (c *Catalog) Matching(pattern string) ([]*Entry, error) {
 	if _, err := path.Match(Fold(pattern), ""); err != nil || len(pattern) > MaxName {
 		return nil, fault.NoEntry.Errorf("the pattern has a [ that is not closed, or more than %d bytes", MaxName)
 	}
-	matches := filter(c.Servers(), func(e *Entry) bool { return e.fits(pattern) })
+	matches := c.Fitting(pattern)
 	if len(matches) == 0 {
 		return nil, fault.WithHint(fault.NoEntry.Errorf("no entry matches %q", pattern), seeNames)
 	}
 	return matches, nil
+}
+
+// Fitting returns the Servers that any of the names or patterns stands for.
+func (c *Catalog) Fitting(patterns ...string) []*Entry {
+	return filter(c.Servers(), func(e *Entry) bool { return slices.ContainsFunc(patterns, e.fits) })
 }
 
 // All returns every entry, server or not, for the owner.
@@ -130,6 +135,9 @@ func (c *Catalog) FindKind(name string, kind Kind) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	if e.Kind != kind && e.Kind != Other && kind == Server { // there is nothing to correct
+		return nil, fault.NoEntry.Errorf("entry %q cannot be used: %w", e.Name, e.wrongKind(kind))
+	}
 	if e.Kind != kind {
 		return nil, Unusable(e, e.wrongKind(kind))
 	}
@@ -137,6 +145,14 @@ func (c *Catalog) FindKind(name string, kind Kind) (*Entry, error) {
 		return nil, Unusable(e, err)
 	}
 	return e, nil
+}
+
+// FindAny is Find for a server, a secret or an API. Of several with that name, it takes the server.
+func (c *Catalog) FindAny(name string) (*Entry, error) {
+	if e, err := c.Lookup(name); err == nil && e.Kind != Other {
+		return c.FindKind(name, e.Kind)
+	}
+	return c.Find(name)
 }
 
 // Unusable returns the error of an entry that has a problem.

@@ -23,6 +23,11 @@ const (
 
 func (k Kind) String() string { return [...]string{"server", "secret", "api", "other"}[k] }
 
+// Noun names the kind in a sentence.
+func (k Kind) Noun() string {
+	return [...]string{"an SSH server", "a secret for a server's commands", "an API", "an entry that the agent does not see"}[k]
+}
+
 // kindOf tells a record's kind from its own attributes and its URL.
 func kindOf(r Record) Kind {
 	_, addressErr := ParseAddress(r.URL, r.UserName)
@@ -67,6 +72,14 @@ func (e *Entry) Judge(intent policy.Intent) policy.Decision {
 		intent = use
 	}
 	return e.Settings.Rules.Judge(intent)
+}
+
+// Receivers returns the names of the servers whose commands may get a ServerSecret.
+func (e *Entry) Receivers() (names []string) {
+	for _, server := range e.catalog.Fitting(e.Settings.Servers...) {
+		names = append(names, server.Name)
+	}
+	return names
 }
 
 // fits reports whether one of the entry's names, with groups or without, is a pattern or fits it.

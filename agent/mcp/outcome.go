@@ -45,15 +45,16 @@ func (t tools) capture(ctx context.Context, to onServer, request wire.Request, o
 	var stdout, stderr clip
 	options.Stdout, options.Stderr = &stdout, &stderr
 	o := output{outcome: t.send(ctx, to, request, options)}
-	o.Stdout, o.Stderr = o.show("stdout", &stdout), o.show("stderr", &stderr)
+	const narrow = "narrow it with grep or sed -n"
+	o.Stdout, o.Stderr = o.show("stdout", &stdout, narrow), o.show("stderr", &stderr, narrow)
 	return o
 }
 
 // show returns a stream as text, and notes each way in which that is not what was sent.
-func (o *outcome) show(name string, stream *clip) string {
+func (o *outcome) show(name string, stream *clip, toSeeMore string) string {
 	text, cut := stream.text()
 	if cut {
-		o.Notices = append(o.Notices, name+" is cut to its head and tail; to see the rest, narrow it with grep or sed -n")
+		o.Notices = append(o.Notices, name+" is cut to its head and tail; to see the rest, "+toSeeMore)
 	}
 	if !utf8.ValidString(text) {
 		o.Notices = append(o.Notices, name+" is not UTF-8, and has U+FFFD in place of some bytes; do not keep it as a copy")

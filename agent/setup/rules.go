@@ -16,8 +16,9 @@ const (
 func harmlessCommands() []string { return []string{"cofre-lista", "cofre status", "cofre check"} }
 
 // actingCommands are the agent's other commands. The owner's are in neither list.
+// Nor is cofre run: it starts any local program, so a rule for it would let that program out of a client's sandbox.
 func actingCommands() []string {
-	return []string{"cofre-ssh", "cofre cp", "cofre ls", "cofre job", "cofre log", "cofre lock"}
+	return []string{"cofre-ssh", "cofre http", "cofre cp", "cofre ls", "cofre job", "cofre log", "cofre lock"}
 }
 
 func deniedCommands() []string { return []string{"secret-tool", "keepassxc-cli", "printenv"} }

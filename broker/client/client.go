@@ -37,6 +37,11 @@ func New() (Client, error) {
 // List returns the servers, sorted by name.
 func (c Client) List(ctx context.Context) ([]wire.Entry, error) { return c.Match(ctx, "") }
 
+// ListAll is List with the secrets and APIs too, each entry with its kind.
+func (c Client) ListAll(ctx context.Context) ([]wire.Entry, error) {
+	return collect[wire.Entry](ctx, c, wire.List{All: true})
+}
+
 // Match is List for the names that fit a pattern.
 func (c Client) Match(ctx context.Context, pattern string) ([]wire.Entry, error) {
 	return collect[wire.Entry](ctx, c, wire.List{Pattern: pattern})

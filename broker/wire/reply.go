@@ -39,13 +39,27 @@ func (r Result) Ran() fault.Ran {
 	return cmp.Or(r.Failure.Ran, fault.RanNo)
 }
 
-// An Entry is all that the agent learns of a server.
+// An EntryKind is the name of a vault.Kind.
+type EntryKind string
+
+// The kinds of entry that the agent can see.
+const (
+	ServerEntry EntryKind = "server"
+	SecretEntry EntryKind = "secret"
+	APIEntry    EntryKind = "api"
+)
+
+// An Entry is all that the agent learns of a server, a secret or an API.
 type Entry struct {
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-	Policy      string `json:"policy,omitempty"`
+	Name string `json:"name"`
+	// Kind is set in a list of all kinds.
+	Kind        EntryKind `json:"kind,omitempty"`
+	Description string    `json:"description,omitempty"`
+	Policy      string    `json:"policy,omitempty"`
 	// Sudo is the entry's rule for sudo.
 	Sudo string `json:"sudo,omitempty"`
+	// Servers names those whose commands may get a secret.
+	Servers []string `json:"servers,omitempty"`
 	// Problem tells why the entry cannot be used.
 	Problem string `json:"problem,omitempty"`
 }

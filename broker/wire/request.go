@@ -117,10 +117,13 @@ type (
 		Run     Run
 		Entries []string
 	}
-	// Check asks for the policy's Verdict on Run.
+	// Check asks for the policy's Verdict on Run. For an API the command is METHOD PATH, and for a secret a server's name.
 	Check struct{ Run Run }
-	// List asks for each Entry whose name fits Pattern, or with none for all.
-	List struct{ Pattern string }
+	// List asks for the Entry of each server whose name fits Pattern, or with none of every server. All adds secrets and APIs.
+	List struct {
+		Pattern string
+		All     bool
+	}
 	// Status asks for the daemon's State.
 	Status struct{}
 	// Lock cuts all access.

@@ -1,4 +1,4 @@
-// Command cofre-lista lists the servers that cofre-ssh can reach.
+// Command cofre-lista lists the servers that cofre-ssh can reach, and on request the secrets and APIs.
 package main
 
 import (
@@ -32,7 +32,11 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	entries, err := daemon.List(context.Background())
+	list := daemon.List
+	if flags.All {
+		list = daemon.ListAll
+	}
+	entries, err := list(context.Background())
 	switch {
 	case err != nil:
 		return err
@@ -51,14 +55,31 @@ func printTable(entries []wire.Entry, long bool) error {
 	}
 	out := bufio.NewWriter(os.Stdout)
 	for _, entry := range entries {
-		line, detail := printable.Line(entry.Name), strings.TrimSpace(fmt.Sprintf("%-9s  sudo=%-9s  %s", entry.Policy, entry.Sudo, entry.Description))
-		if entry.Problem != "" {
-			detail = "unusable: " + entry.Problem
+		var columns []string
+		if entry.Kind != "" {
+			columns = append(columns, fmt.Sprintf("%-6s", entry.Kind))
 		}
 		if long {
-			line = fmt.Sprintf("%-*s  %s", width, line, printable.Line(detail))
+			columns = append(columns, printable.Line(details(entry)))
+		}
+		line := printable.Line(entry.Name)
+		if columns != nil {
+			line = fmt.Sprintf("%-*s  %s", width, line, strings.TrimSpace(strings.Join(columns, "  ")))
 		}
 		_, _ = fmt.Fprintln(out, line)
 	}
 	return out.Flush()
+}
+
+func details(entry wire.Entry) string {
+	rules := fmt.Sprintf("%-9s  sudo=%s", entry.Policy, entry.Sudo)
+	switch {
+	case entry.Problem != "":
+		return "unusable: " + entry.Problem
+	case entry.Kind == wire.SecretEntry:
+		rules = "servers=" + strings.Join(entry.Servers, ",")
+	case entry.Kind == wire.APIEntry:
+		rules = entry.Policy
+	}
+	return fmt.Sprintf("%-25s  %s", rules, entry.Description)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,11 +18,16 @@ import (
 // completionTimeout is how long a Tab waits for the daemon.
 const completionTimeout = 500 * time.Millisecond
 
+// optionalFlag is a flag in a usage line, whose placeholder is no operand.
+var optionalFlag = regexp.MustCompile(`\[-[^]]*]`)
+
 // candidates returns what completes a placeholder of a usage line or a flag.
 func (a *app) candidates(placeholder string) cobra.CompletionFunc {
 	switch strings.ToUpper(strings.Trim(placeholder, "[].")) {
-	case "NAME", "ENTRY":
+	case "NAME":
 		return a.names
+	case "ENTRY":
+		return a.servers
 	case "NAME:PATH":
 		return a.remotes(cobra.ShellCompDirectiveNoFileComp)
 	case "SRC", "DST":
@@ -44,16 +50,22 @@ func (a *app) offerCandidates(command *cobra.Command) {
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
 		var placeholder string
 		placeholder, flag.Usage = pflag.UnquoteUsage(flag)
-		_ = command.RegisterFlagCompletionFunc(flag.Name, a.candidates(placeholder)) // fails if the command has registered its own
+		complete, own := map[string]cobra.CompletionFunc{"server": a.servers, "env": a.assignments, "user": cobra.NoFileCompletions}[flag.Name]
+		if !own {
+			complete = a.candidates(placeholder)
+		}
+		_ = command.RegisterFlagCompletionFunc(flag.Name, complete) // fails if the command has registered its own
 	})
 	if command.ValidArgsFunction != nil {
 		return
 	}
-	placeholders := slices.DeleteFunc(strings.Fields(command.Use), func(word string) bool { return word == strings.ToLower(word) })
+	operands, _, hasDashes := strings.Cut(optionalFlag.ReplaceAllString(command.Use, ""), " -- ") // what follows them is another program's
+	placeholders := slices.DeleteFunc(strings.Fields(operands), func(word string) bool { return word == strings.ToLower(word) })
 	command.ValidArgsFunction = func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		var placeholder string
 		switch last := len(placeholders) - 1; {
 		case command.Flags().Changed("each"): // it takes the place of NAME
+		case hasDashes && a.pastDashes:
 		case len(args) <= last:
 			placeholder = placeholders[len(args)]
 		case last >= 0 && strings.Contains(placeholders[last], "..."):
@@ -63,16 +75,46 @@ func (a *app) offerCandidates(command *cobra.Command) {
 	}
 }
 
-func (a *app) names(command *cobra.Command, _ []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	for _, entry := range a.typable(command.Context()) {
-		names = append(names, described(entry.Name, entry.Description))
+// kindsOf returns the kinds of entry that a command's NAME may be.
+func kindsOf(command *cobra.Command) []wire.EntryKind {
+	switch command.Name() {
+	case "http", "run":
+		return []wire.EntryKind{wire.APIEntry}
+	case "trust":
+		return []wire.EntryKind{wire.ServerEntry, wire.APIEntry}
+	case "set", "remove", "doctor", "check", "log":
+		return []wire.EntryKind{wire.ServerEntry, wire.SecretEntry, wire.APIEntry}
+	}
+	return []wire.EntryKind{wire.ServerEntry}
+}
+
+func (a *app) names(command *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return a.offer(command, "", kindsOf(command)...)
+}
+
+func (a *app) servers(command *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return a.offer(command, "", wire.ServerEntry)
+}
+
+// assignments completes VARIABLE=ENTRY, once the variable has been typed.
+func (a *app) assignments(command *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	variable, _, named := strings.Cut(typed, "=")
+	if !named {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return a.offer(command, variable+"=", wire.SecretEntry)
+}
+
+func (a *app) offer(command *cobra.Command, prefix string, kinds ...wire.EntryKind) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	for _, entry := range a.typable(command.Context(), kinds...) {
+		names = append(names, described(prefix+entry.Name, entry.Description))
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 func (a *app) remotes(files cobra.ShellCompDirective) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, _ string) (remotes []cobra.Completion, _ cobra.ShellCompDirective) {
-		for _, entry := range a.typable(command.Context()) {
+		for _, entry := range a.typable(command.Context(), wire.ServerEntry) {
 			if name, _, remote := splitRemote(entry.Name + ":"); remote && name == entry.Name {
 				remotes = append(remotes, described(name+":", entry.Description))
 			}
@@ -81,17 +123,17 @@ func (a *app) remotes(files cobra.ShellCompDirective) cobra.CompletionFunc {
 	}
 }
 
-// typable returns the entries whose names can be typed as an operand.
-func (a *app) typable(ctx context.Context) []wire.Entry {
+// typable returns the entries of those kinds whose names can be typed as an operand.
+func (a *app) typable(ctx context.Context, kinds ...wire.EntryKind) []wire.Entry {
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
 	// Asking a locked vault for its list would notify the owner.
 	if _, err := a.daemon.Status(ctx); err != nil {
 		return nil
 	}
-	entries, _ := a.daemon.List(ctx)
+	entries, _ := a.daemon.ListAll(ctx)
 	return slices.DeleteFunc(entries, func(entry wire.Entry) bool {
-		return strings.HasPrefix(strings.TrimSpace(entry.Name), "-") || entry.Name != printable.Line(entry.Name)
+		return !slices.Contains(kinds, entry.Kind) || strings.HasPrefix(strings.TrimSpace(entry.Name), "-") || entry.Name != printable.Line(entry.Name)
 	})
 }
 
@@ -99,7 +141,7 @@ func settingNames(*cobra.Command, []string, string) (names []cobra.Completion, _
 	for _, setting := range vault.KnownSettings() {
 		names = append(names, described(setting.Name, setting.Help))
 	}
-	return append(names, "address", "password", "sudo-password", "pin"), cobra.ShellCompDirectiveNoFileComp
+	return append(names, "address", "user", "password", "sudo-password", "pin"), cobra.ShellCompDirectiveNoFileComp
 }
 
 func described(word, description string) cobra.Completion {

@@ -49,10 +49,11 @@ The package and make install put it where shells look for it.`,
 	return command
 }
 
-// completable returns a program's commands, ready to offer candidates.
-func (a *app) completable(program string) *cobra.Command {
+// completable returns the commands of the program that a line's finished words start with, ready to offer candidates.
+func (a *app) completable(words []string) *cobra.Command {
+	a.pastDashes = slices.Contains(words, "--")
 	programs := a.programs()
-	named := slices.IndexFunc(programs, func(root *cobra.Command) bool { return root.Name() == filepath.Base(program) })
+	named := slices.IndexFunc(programs, func(root *cobra.Command) bool { return root.Name() == filepath.Base(words[0]) })
 	root := programs[max(named, 0)] // any other name is an alias of cofre
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)

@@ -16,7 +16,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Short: "Find what is broken and how to fix it; exit 1 if anything is",
 		Long: `Check the programs, the daemon, the vault and its entries, and give a fix beside
 each problem. Show the policy and the pinned host key in force for each entry.
-With a NAME, try that entry's login step by step instead.
+With a NAME, check that entry step by step instead: a server's login, an API's
+certificate, or the servers of a secret. No token or secret is sent.
 
 For a vault file it asks for the master password. With no terminal, it checks
 only the entries that the agent can see.`,

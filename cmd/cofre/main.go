@@ -45,6 +45,8 @@ type app struct {
 	bus    *sessionbus.Bus
 	// running is set once the command line has been accepted.
 	running bool
+	// pastDashes is set while a word after -- is completed, which cobra does not tell.
+	pastDashes bool
 }
 
 func main() {

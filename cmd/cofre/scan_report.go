@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"cofre/internal/cli"
-	"cofre/internal/printable"
 	"cofre/owner/leak"
+	"cofre/owner/rotate"
 )
 
 func describeFinding(f leak.Finding) string {
@@ -38,10 +38,13 @@ func (s *scan) adviseRotation(entries []string) {
 	}
 	cli.Say("first change each secret that is still in use, since removing copies does not undo a leak:")
 	for _, entry := range entries {
-		if _, err := s.catalog.Find(entry); err == nil {
-			cli.Say("  cofre rotate %s", printable.ShellWord(entry))
-		} else {
+		switch found, err := s.catalog.FindAny(entry); {
+		case err != nil:
 			cli.Say("  %s: by hand, wherever it is used", entry)
+		case found.IsServer():
+			cli.Say("  %s", rotate.Advice(found))
+		default:
+			cli.Say("  %s: %s", entry, rotate.Advice(found))
 		}
 	}
 }

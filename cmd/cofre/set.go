@@ -29,13 +29,16 @@ quoted value for each item.
 The entry named cofre holds the defaults for all the others.
 
 Settings:
-` + settings.String() + `  address        USER@HOST[:PORT]; the host key stays pinned, and no login is tried
-  password       takes no value, and is typed at a hidden prompt
+` + settings.String() + `  address        USER@HOST[:PORT], or an API's URL; a pinned key stays, and nothing is tried
+  user           the user name of an API that takes its token as basic
+  password       takes no value, and is typed at a hidden prompt; also a token or a secret
   sudo-password  the same, for sudo, where the login is by key
   pin            the same, for the entry named cofre: the PIN of cofre approve`,
 		Example: `  cofre set servidor-x description "the shop's web server"
   cofre set servidor-x policy read-only
   cofre set servidor-x allow "systemctl restart nginx" "wp plugin *"
+  cofre set loja-db servers loja "loja-*"
+  cofre set dns allow "POST /zones/*/dns_records"
   cofre set cofre pin`,
 		Args: operands(1, math.MaxInt),
 	}
@@ -61,12 +64,16 @@ func (o *owner) showSettings(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if entry.Address.Host != "" {
-		fmt.Printf("%-18s %s\n", "address", printable.Line(entry.Address.String()))
+	show := func(setting, value string) { fmt.Printf("%-18s %s\n", printable.Line(setting), printable.Line(value)) }
+	if entry.Address.Host != "" || entry.Base != nil {
+		show("address", entry.Location())
+	}
+	if entry.Settings.HTTP.Place == vault.InBasic {
+		show("user", entry.UserName)
 	}
 	for _, attribute := range entry.Attributes {
 		for _, item := range vault.Items(attribute.Value) {
-			fmt.Printf("%-18s %s\n", printable.Line(attribute.Name), printable.Line(item))
+			show(attribute.Name, item)
 		}
 	}
 	return nil

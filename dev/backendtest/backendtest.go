@@ -20,6 +20,9 @@ type Owner struct{ backend.Prompter }
 // Say implements backend.Prompter.
 func (Owner) Say(string, ...any) {}
 
+// CanAsk implements backend.Prompter.
+func (Owner) CanAsk() bool { return true }
+
 // Secret implements backend.Prompter.
 func (Owner) Secret(string) (secret.Value, error) { return secret.New(password), nil }
 

@@ -16,7 +16,8 @@ func TestDemo(t *testing.T) {
 	var out strings.Builder
 	t.Cleanup(func() { t.Log(out.String()) })
 	show(t.Context(), t, transcript{Writer: &out})
-	for _, want := range []string{"$ cofre-lista\nservidor-x\n", "Filesystem", "'DB_PASSWORD', 'COFRE_MASKED_", "log in with COFRE_MASKED_", "HELLO FROM HERE", "locked"} {
+	for _, want := range []string{"$ cofre-lista\nservidor-x\n", "Filesystem", "'DB_PASSWORD', 'COFRE_MASKED_", "log in with COFRE_MASKED_", "HELLO FROM HERE",
+		`["example.com"], "signed_in_with": "COFRE_MASKED_`, "locked"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the transcript lacks %q", want)
 		}

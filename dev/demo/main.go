@@ -1,5 +1,5 @@
 // Command demo shows cofre's real programs at work on a throwaway vault and a
-// throwaway SSH server. It needs no root, and leaves nothing behind.
+// throwaway SSH server and API. It needs no root, and leaves nothing behind.
 package main
 
 import (
@@ -20,10 +20,12 @@ func main() {
 }
 
 func show(ctx context.Context, t testrig.TB, out transcript) {
-	out.remark("Building cofre, with a throwaway vault and an SSH server on loopback.")
+	out.remark("Building cofre, with a throwaway vault, and an SSH server and an API on loopback.")
 	cofre := testrig.Install(ctx, t)
 	account := testrig.Account{Name: "deploy", Password: rand.Text()}
 	cofre.Add("servidor-x", account, startServer(t, account))
+	token := rand.Text()
+	cofre.AddAPI("dns", startAPI(t, token), token)
 	cofre.StartDaemon()
 	cofre.Unlock()
 

@@ -27,6 +27,10 @@ func steps() []step {
 			status:  3,
 		},
 		{
+			remark:  "An API works in the same way: the daemon adds the token, and masks it in the reply.",
+			command: `cofre http dns /zones`,
+		},
+		{
 			remark:  "Locking the vault cuts all access.",
 			command: `cofre lock`,
 		},

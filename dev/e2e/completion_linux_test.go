@@ -88,7 +88,9 @@ func TestShellsComplete(t *testing.T) {
 		"a b  c", `b'it's'`, `c"quoted"`, "d$(touch marker)", "e`touch marker`", "f*?[x]{1,2}", "g:22:x",
 		`h\x\`, "i;touch marker&|<>#", "j(touch marker)", "k!!$HOME~%", "lá é", "m=@x",
 	}
-	u.writeVault(entriesTitled(append(odd, "web", "two one", "two other", "x:one", "x:two", "'y", "~z", "-option", "new\nline")...)...)
+	u.writeVault(append(entriesTitled(append(odd, "web", "two one", "two other", "x:one", "x:two", "'y", "~z", "-option", "new\nline")...),
+		kdbxtest.Entry{Title: "vapi", URL: "https://127.0.0.1:1", Attributes: map[string]string{"cofre.http": "bearer"}},
+		kdbxtest.Entry{Title: "vsecret", Attributes: map[string]string{"cofre.servers": "web"}})...)
 	u.unlock()
 	for _, file := range []string{"local file", "fo-x1"} {
 		must(t, os.WriteFile(filepath.Join(u.paths.Home, file), nil, 0o600))
@@ -130,6 +132,17 @@ func TestShellsComplete(t *testing.T) {
 				"cofre doctor w\t":                    {"web"},
 				"cofre add w\t":                       {"w"},
 				"cofre add --jump=w\t":                {"--jump=web"},
+				"cofre add db --server w\t":           {"web"},
+				"cofre add db --jump v\t":             {"v"},
+				"cofre-ssh va\t":                      {"va"},
+				"cofre shell va\t":                    {"va"},
+				"cofre http v\t":                      {"vapi"},
+				"cofre run v\tv\t":                    {"vapi", "vapi"},
+				"cofre run vapi -- v\t":               {"--", "v"},
+				"cofre http w\t":                      {"w"},
+				"cofre trust v\t":                     {"vapi"},
+				"cofre set vs\t":                      {"vsecret"},
+				"cofre remove va\t":                   {"vapi"},
 				"cofre ls w\tetc":                     {"web:etc"},
 				"cofre ls g\t":                        {"g"},
 				"cofre cp loc\ta\tetc":                {"local file", "a b  c:etc"},

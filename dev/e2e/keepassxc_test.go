@@ -225,12 +225,16 @@ func TestOwnersCommandsSayWhatToEnter(t *testing.T) {
 	d := newDesktop(t)
 	app := d.startKeePassXC(testrig.KeePassXCOptions{}, login("web", d.server, d.server.User))
 	for want, args := range map[string][]string{
-		`the title "db", the user name "root" and the URL ssh://db.example:22`: {"add", "db", "root@db.example"},
-		"leave Protect off and set the attribute cofre.legacy to: yes":         {"set", "web", "legacy", "yes"},
-		"leave Protect off and set the attribute cofre.hostkey to: SHA256:":    {"trust", "web"},
-		"cofre.auth (leave Protect off)":                                       {"add", "db", "root@db.example", "--agent"},
-		"with its title; leave Protect off":                                    {"set", "web", "sudo-password"},
-		`delete "web"`:                                                         {"remove", "web"},
+		`the title "db", the user name "root" and the URL ssh://db.example:22`:              {"add", "db", "root@db.example"},
+		"leave Protect off and set the attribute cofre.legacy to: yes":                      {"set", "web", "legacy", "yes"},
+		"leave Protect off and set the attribute cofre.hostkey to: SHA256:":                 {"trust", "web"},
+		"cofre.auth (leave Protect off)":                                                    {"add", "db", "root@db.example", "--agent"},
+		"with its title; leave Protect off":                                                 {"set", "web", "sudo-password"},
+		`the title "db", no URL and a generated password`:                                   {"add", "db", "--server", "web", "--generate"},
+		"cofre.servers (leave Protect off) with the value web, db-* (one to a line)":        {"add", "db", "--server", "web", "--server", "db-*"},
+		`the user name "me", the title "dns", the URL https://127.0.0.1:1/v4 and the token`: {"add", "dns", "https://127.0.0.1:1/v4", "--http", "basic", "--user", "me"},
+		"cofre.http (leave Protect off) with the value bearer":                              {"add", "dns", "https://127.0.0.1:1/v4"},
+		`delete "web"`: {"remove", "web"},
 	} {
 		wantText(t, d.expect(1, d.command("cofre", args...)), want)
 	}

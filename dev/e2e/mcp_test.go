@@ -18,16 +18,20 @@ import (
 
 // toolInput has the arguments of all the tools, and toolResult their results.
 type toolInput struct {
-	Name    string  `json:"name,omitempty"`
-	Command string  `json:"command,omitempty"`
-	Stdin   string  `json:"stdin,omitempty"`
-	Path    string  `json:"path,omitempty"`
-	Content *string `json:"content,omitempty"`
-	ID      string  `json:"id,omitempty"`
-	Timeout float64 `json:"timeout,omitempty"`
-	Lines   int     `json:"lines,omitempty"`
-	Sudo    bool    `json:"sudo,omitempty"`
-	Detach  bool    `json:"detach,omitempty"`
+	Name    string   `json:"name,omitempty"`
+	Command string   `json:"command,omitempty"`
+	Stdin   string   `json:"stdin,omitempty"`
+	Path    string   `json:"path,omitempty"`
+	Content *string  `json:"content,omitempty"`
+	ID      string   `json:"id,omitempty"`
+	Timeout float64  `json:"timeout,omitempty"`
+	Lines   int      `json:"lines,omitempty"`
+	Sudo    bool     `json:"sudo,omitempty"`
+	Method  string   `json:"method,omitempty"`
+	Body    string   `json:"body,omitempty"`
+	Headers []string `json:"headers,omitempty"`
+	Include bool     `json:"include,omitempty"`
+	Detach  bool     `json:"detach,omitempty"`
 }
 
 type toolResult struct {
@@ -35,7 +39,8 @@ type toolResult struct {
 	Ran, Error, Stdout, Stderr, ID string
 	Content                        *string
 	Notices                        []string
-	Servers                        []wire.Entry
+	Body                           string
+	Servers, Secrets, APIs         []wire.Entry
 
 	isError bool
 	text    string
@@ -57,12 +62,16 @@ func newMCPAgent(t *testing.T) *mcpAgent {
 	a := &mcpAgent{user: newUser(t), server: server}
 	a.writeVault(web, guarded)
 	a.unlock()
+	a.connect(t)
+	return a
+}
+
+func (a *mcpAgent) connect(t *testing.T) {
 	a.process = a.command("cofre", "mcp")
 	var err error
 	a.session, err = sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.CommandTransport{Command: a.process}, nil)
 	must(t, err)
 	t.Cleanup(func() { _ = a.session.Close() })
-	return a
 }
 
 func (a *mcpAgent) call(tool string, in toolInput) (r toolResult) {

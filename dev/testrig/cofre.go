@@ -66,6 +66,12 @@ func (c *Cofre) Add(title string, a Account, addr string) {
 	c.run(c.Master+"\n"+a.Password+"\n", "add", title, a.Name+"@"+addr, "--password-stdin")
 }
 
+// AddAPI saves a bearer token for url under title, and pins the certificate that the server shows.
+func (c *Cofre) AddAPI(title, url, token string) {
+	c.t.Helper()
+	c.run(c.Master+"\n"+token+"\n", "add", title, url, "--yes", "--password-stdin")
+}
+
 // Import adds the servers in a file, and makes the vault if there is none.
 func (c *Cofre) Import(path string) {
 	c.t.Helper()

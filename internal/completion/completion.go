@@ -20,8 +20,8 @@ var scripts embed.FS
 // Script returns the code that has a shell complete all of cofre's programs.
 func Script(shell string) ([]byte, error) { return scripts.ReadFile("cofre." + shell) }
 
-// A Finder returns the command that a program's name stands for.
-type Finder func(program string) *cobra.Command
+// A Finder returns the root command for the finished words of a line, of which the first is a program's name.
+type Finder func(words []string) *cobra.Command
 
 // An offer is what may stand in place of the last word.
 type offer struct {
@@ -52,7 +52,7 @@ func complete(find Finder, words []string) (offer, error) {
 	if len(words) < 2 {
 		return offer{}, nil
 	}
-	root := find(words[0])
+	root := find(words[:len(words)-1])
 	var out strings.Builder
 	root.SetOut(&out)
 	root.SetErr(io.Discard)

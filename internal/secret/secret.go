@@ -3,8 +3,12 @@
 package secret
 
 import (
+	"crypto/rand"
+	"encoding/base64"
 	"fmt"
 	"io"
+	"strings"
+	"unicode"
 )
 
 const redacted = "[secret]"
@@ -18,6 +22,19 @@ type Value struct {
 
 // New wraps text.
 func New(text string) Value { return Value{&text} }
+
+// Generate returns a random password of 24 characters, of all four kinds that a server may
+// demand. It needs no quoting or escaping in a shell, a URL, an SQL string or a .env file.
+func Generate() Value {
+	for random := make([]byte, 18); ; {
+		_, _ = rand.Read(random) // never fails
+		text := base64.RawURLEncoding.EncodeToString(random)
+		if unicode.IsUpper(rune(text[0])) && strings.ContainsFunc(text, unicode.IsLower) &&
+			strings.ContainsFunc(text, unicode.IsDigit) && strings.ContainsAny(text, "-_") {
+			return New(text)
+		}
+	}
+}
 
 // Reveal is the only way to the content.
 func (v Value) Reveal() string {

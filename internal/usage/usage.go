@@ -111,14 +111,14 @@ can use cofre-ssh as their ssh, with NAME as the host.`,
 }
 
 // ListaFlags holds the values of cofre-lista's flags.
-type ListaFlags struct{ Long, JSON bool }
+type ListaFlags struct{ All, Long, JSON bool }
 
 // Lista returns the command line of cofre-lista, which parses into values.
 func Lista(values *ListaFlags) *Program {
 	program := Program{
 		Synopsis: []string{"cofre-lista [flags]"},
 		Short:    "List the servers that cofre-ssh can reach, one name a line",
-		Example:  "  cofre-lista --long",
+		Example:  "  cofre-lista --long\n  cofre-lista --all --long",
 		Statuses: `Exit statuses:
   0     the list is complete
   2     wrong usage
@@ -126,6 +126,7 @@ func Lista(values *ListaFlags) *Program {
 `,
 	}
 	return program.define("cofre-lista", func(flags *pflag.FlagSet) {
+		flags.BoolVarP(&values.All, "all", "a", false, "add the secrets for cofre-ssh --env and the APIs for cofre http, and show each entry's kind")
 		flags.BoolVarP(&values.Long, "long", "l", false, "add each policy, sudo rule and description, or why the entry cannot be used")
 		flags.BoolVar(&values.JSON, "json", false, "print one JSON array, with all that --long shows")
 	})

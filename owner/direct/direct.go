@@ -31,11 +31,19 @@ func New(p paths.Paths, bus *sessionbus.Bus) Client {
 
 // Target returns the way to an entry's server. It shares no connection, not even a jump host's.
 func (c Client) Target(entry *vault.Entry) sshexec.Target {
-	var via *sshexec.Pool
-	if entry.Jump != nil {
-		via = c.Logins.NewPool(entry.Access, c.Target(entry.Jump))
+	return c.Logins.Target(entry, c.jumpOf(entry))
+}
+
+func (c Client) jumpOf(entry *vault.Entry) *sshexec.Pool {
+	if entry.Jump == nil {
+		return nil
 	}
-	return c.Logins.Target(entry, via)
+	return c.Logins.NewPool(entry.Access, c.Target(entry.Jump))
+}
+
+// Probe checks the connection to an API and its certificate, as httpexec.Target's Probe does. It sends no token.
+func (c Client) Probe(ctx context.Context, entry *vault.Entry) (fingerprint string, err error) {
+	return dial.APITarget(entry, c.jumpOf(entry)).Probe(ctx)
 }
 
 // Login logs in to an entry's server, and hangs up.

@@ -56,7 +56,7 @@ func resolveAlias(ctx context.Context, entry *vault.Entry, sshConfig string) *al
 		written, err = vault.ParseAddress(entry.URL, "unknown")
 		written.User = ""
 	}
-	if err != nil || !paths.Exists(sshConfig) {
+	if err != nil || !entry.IsServer() || !paths.Exists(sshConfig) {
 		return nil
 	}
 	var flags []string

@@ -35,7 +35,7 @@ func (d Doctor) CheckAll(ctx context.Context) {
 		d.locked(vault.ErrLocked)
 	}
 	if d.Store.NeedsPassword() && !d.CanAsk {
-		if entries, err := d.Daemon.List(ctx); err == nil {
+		if entries, err := d.Daemon.ListAll(ctx); err == nil {
 			d.listed(entries)
 		}
 		d.Note("pinned host keys, skipped entries, aliases and weak passwords were not looked for; that takes a terminal, for the master password")

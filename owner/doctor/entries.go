@@ -31,6 +31,7 @@ func (r *Report) entries(ctx context.Context, source vault.Reader, sshConfig str
 		return err
 	}
 	usable, skipped, unusable := make(reasons), make(reasons), make(reasons)
+	counts := make(map[wire.EntryKind]int)
 	forSudo := make(map[*vault.Entry]bool)
 	for _, server := range catalog.Servers() {
 		forSudo[server.SudoFrom] = true
@@ -39,22 +40,26 @@ func (r *Report) entries(ctx context.Context, source vault.Reader, sshConfig str
 	for _, entry := range catalog.All() {
 		problem := entry.Problem()
 		switch {
-		case vault.IsDefaults(entry.Title), !entry.IsServer() && forSudo[entry]:
-		case !entry.IsServer() || errors.Is(problem, vault.ErrExpired):
+		case vault.IsDefaults(entry.Title), entry.Kind == vault.Other && forSudo[entry]:
+		case entry.Kind == vault.Other || errors.Is(problem, vault.ErrExpired):
 			skipped.add(cmp.Or(problem, errors.New("it has no title")).Error(), entry.Name)
 		case aliases[entry] != nil:
 			aliases[entry].report(r, entry)
 		case problem != nil:
 			unusable.add(problem.Error(), entry.Name)
 		default:
-			if _, err := catalog.Find(entry.Name); err != nil {
+			if _, err := catalog.FindKind(entry.Name, entry.Kind); err != nil {
 				unusable.add(fault.Message(err), entry.Name)
 			} else {
-				usable.add(describeSettings(entry.Settings), entry.Name)
+				usable.add(describeSettings(entry), entry.Name)
+				counts[wire.EntryKind(entry.Kind.String())]++
 			}
 		}
 	}
-	r.summary(usable, unusable)
+	r.summary(counts, usable, unusable)
+	for _, entry := range catalog.Visible() {
+		r.strayServers(catalog, entry)
+	}
 	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
 		r.Note("skipped %s: %s", strings.Join(skipped[reason], ", "), reason)
 	}
@@ -64,7 +69,7 @@ func (r *Report) entries(ctx context.Context, source vault.Reader, sshConfig str
 	}
 	if weak := secrets.WeakPasswords(); len(weak) > 0 {
 		r.Note("weak passwords in %s: a plain word or the user's own name is masked only where a credential stands", strings.Join(weak, ", "))
-		r.Fix("replace each with `cofre rotate NAME`")
+		r.Fix("replace a server's with `cofre rotate NAME`; change any other where it is used, and then with `cofre set NAME password`")
 	}
 	return nil
 }
@@ -72,18 +77,31 @@ func (r *Report) entries(ctx context.Context, source vault.Reader, sshConfig str
 // listed is entries with no more than the agent can see.
 func (r *Report) listed(entries []wire.Entry) {
 	usable, unusable := make(reasons), make(reasons)
+	counts := make(map[wire.EntryKind]int)
 	for _, entry := range entries {
 		if entry.Problem != "" {
 			unusable.add(entry.Problem, entry.Name)
+			continue
+		}
+		if counts[entry.Kind]++; entry.Kind == wire.SecretEntry {
+			usable.add(describeSecret(entry.Servers), entry.Name)
 		} else {
 			usable.add("policy "+entry.Policy, entry.Name)
 		}
 	}
-	r.summary(usable, unusable)
+	r.summary(counts, usable, unusable)
+}
+
+func describeSecret(servers []string) string {
+	return "a secret for " + cmp.Or(printable.Quoted(servers), "no server")
 }
 
 // describeSettings describes the settings in force, defaults included, so that the owner can see if one is missing.
-func describeSettings(settings vault.Settings) string {
+func describeSettings(entry *vault.Entry) string {
+	if entry.Kind == vault.ServerSecret {
+		return describeSecret(entry.Receivers())
+	}
+	settings := entry.Settings
 	parts := []string{"policy " + string(settings.Rules.Profile)}
 	for _, list := range []struct {
 		noun     string
@@ -97,15 +115,25 @@ func describeSettings(settings vault.Settings) string {
 		parts = append(parts, "sudo "+string(settings.Rules.Sudo))
 	}
 	pin := "no pinned host key"
+	if entry.Kind == vault.API {
+		parts, pin = append(parts, "token as "+strings.TrimSpace(string(settings.HTTP.Place)+" "+settings.HTTP.Name)), "no pinned certificate"
+	}
 	if len(settings.HostKeys) > 0 {
 		pin = "pinned to " + strings.Join(settings.HostKeys, " or ")
 	}
 	return strings.Join(append(parts, pin), ", ")
 }
 
-func (r *Report) summary(usable, unusable reasons) {
-	if count := len(slices.Concat(slices.Collect(maps.Values(usable))...)); count > 0 {
-		r.OK("entries: %s", cli.Count(count, "usable server"))
+func (r *Report) summary(counts map[wire.EntryKind]int, usable, unusable reasons) {
+	found := []string{cli.Count(counts[wire.ServerEntry], "usable server")}
+	if count := counts[wire.SecretEntry]; count > 0 {
+		found = append(found, cli.Count(count, "secret"))
+	}
+	if count := counts[wire.APIEntry]; count > 0 {
+		found = append(found, cli.Count(count, "API"))
+	}
+	if counts[wire.ServerEntry]+counts[wire.APIEntry] > 0 {
+		r.OK("entries: %s", strings.Join(found, ", "))
 	} else {
 		r.Fail("entries: there is no usable server")
 		r.Fix("give an entry in the exposed group a title, a user name and a URL such as ssh://host:22")

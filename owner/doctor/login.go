@@ -14,7 +14,7 @@ import (
 	"cofre/vault"
 )
 
-// CheckLogin tries an entry's login from this process, step by step. The error is that of a vault that does not open.
+// CheckLogin tries a server's login, or checks an API or a secret, from this process, step by step. The error is that of a vault that does not open.
 func (d Doctor) CheckLogin(ctx context.Context, name string) error {
 	source, err := d.Store.Open()
 	if err == nil {
@@ -44,15 +44,27 @@ func (d Doctor) login(ctx context.Context, source vault.Reader, name string) {
 		d.Fix(editAdvice)
 		return
 	}
-	d.OK("entry: %q is %s", entry.Name, entry.Address)
-
-	addresses, err := net.DefaultResolver.LookupHost(ctx, entry.Address.Host)
-	if err != nil {
-		d.Fail("name: %v", err)
-		d.Fix("correct the host in the entry's URL")
-		return
+	switch entry.Kind {
+	case vault.API:
+		d.api(ctx, entry)
+	case vault.ServerSecret:
+		d.serverSecret(ctx, catalog, entry)
+	default:
+		d.server(ctx, entry)
 	}
-	d.OK("name: %s", strings.Join(addresses, ", "))
+}
+
+func (d Doctor) server(ctx context.Context, entry *vault.Entry) {
+	d.OK("entry: %q is %s", entry.Name, entry.Address)
+	if entry.Jump == nil { // else the jump host looks the name up
+		addresses, err := net.DefaultResolver.LookupHost(ctx, entry.Address.Host)
+		if err != nil {
+			d.Fail("name: %v", err)
+			d.Fix("correct the host in the entry's URL")
+			return
+		}
+		d.OK("name: %s", strings.Join(addresses, ", "))
+	}
 
 	start := time.Now()
 	hostKey, err := d.Servers.HostKey(ctx, entry)
@@ -62,11 +74,8 @@ func (d Doctor) login(ctx context.Context, source vault.Reader, name string) {
 	}
 	d.OK("server: it speaks SSH, in %v, and shows the host key %s", time.Since(start).Round(time.Millisecond), hostKey.Fingerprint)
 
-	dialog := time.AfterFunc(2*time.Second, func() {
-		cli.Say("if the password manager asks, it is for this check: process %d", os.Getpid())
-	})
-	stored, err := entry.Credential(ctx)
-	if dialog.Stop(); err != nil {
+	stored, err := credentialOf(ctx, entry)
+	if err != nil {
 		d.failedStep("password", entry, err, editAdvice)
 		return
 	}
@@ -89,6 +98,15 @@ func (d Doctor) login(ctx context.Context, source vault.Reader, name string) {
 		d.Fail("daemon: it finds no ssh-agent, so the same login would fail there")
 		d.Fix("%s", dial.AgentAdvice)
 	}
+}
+
+// credentialOf explains the password manager's dialog, if there seems to be one.
+func credentialOf(ctx context.Context, entry *vault.Entry) (vault.Credential, error) {
+	dialog := time.AfterFunc(2*time.Second, func() {
+		cli.Say("if the password manager asks, it is for this check: process %d", os.Getpid())
+	})
+	defer dialog.Stop()
+	return entry.Credential(ctx)
 }
 
 func (d Doctor) failedStep(step string, entry *vault.Entry, err error, otherwise fault.Hint) {

@@ -20,6 +20,10 @@ type Kind interface {
 	draft(name string) (vault.NewEntry, error)
 	// byHand returns the error that tells how to add the entry in KeePassXC.
 	byHand(vault.NewEntry) error
+	// namesEntries reports whether the new entry refers to others, so that check needs the vault's catalog.
+	namesEntries() bool
+	// check finds a wrong address or name before the owner types the entry's secret. It may add to the draft.
+	check(ctx context.Context, s Session, catalog *vault.Catalog, draft *vault.NewEntry) error
 	// askSecret returns the entry's password, which may be empty.
 	askSecret(backend.Prompter, vault.NewEntry) (secret.Value, error)
 	// verify tries the entry that the editor now holds, may add to it, and says what it found.
@@ -47,13 +51,23 @@ func (s Session) Add(ctx context.Context, name string, kind Kind) error {
 	if !ok {
 		return kind.byHand(draft)
 	}
-	editor, err := editable.EditToAdd(true)
+	if !kind.namesEntries() && s.Prompt.CanAsk() { // even before the master password
+		if err := kind.check(ctx, s, vault.NewCatalog(), &draft); err != nil {
+			return err
+		}
+	}
+	editor, err := editable.EditToAdd(!kind.namesEntries())
 	if err != nil {
 		return err
 	}
 	if editor.Catalog().Taken(name) {
 		return fault.NoEntry.New(fmt.Sprintf("there is already an entry named %q", name),
 			fault.Hintf("choose another name, or run `cofre remove %s` first", printable.ShellWord(name)))
+	}
+	if kind.namesEntries() {
+		if err := kind.check(ctx, s, editor.Catalog(), &draft); err != nil {
+			return err
+		}
 	}
 	if draft.Password, err = kind.askSecret(s.Prompt, draft); err != nil {
 		return err
@@ -70,4 +84,54 @@ func (s Session) Add(ctx context.Context, name string, kind Kind) error {
 	}
 	s.Prompt.Say("added %q: %s", name, result)
 	return nil
+}
+
+func isJump(name string) bool { return name != "" && vault.Fold(name) != vault.NoJump }
+
+func withJump(attributes []vault.Attribute, jump string) []vault.Attribute {
+	if jump == "" {
+		return attributes
+	}
+	return append(attributes, vault.Attribute{Name: vault.AttrJump, Value: jump})
+}
+
+// unsaved returns an entry that is in no vault. With an address, it is enough to connect without a login.
+func unsaved(ctx context.Context, catalog *vault.Catalog, name, jump string) (_ *vault.Entry, err error) {
+	entry := &vault.Entry{Name: name, Access: ctx}
+	if isJump(jump) {
+		if entry.Jump, err = catalog.Find(jump); err != nil {
+			return nil, fmt.Errorf("nothing was saved, since --jump names no usable server: %w", err)
+		}
+	}
+	return entry, nil
+}
+
+// unreached returns the error of a first connection that failed with err, or nil if err is nil.
+func unreached(entry *vault.Entry, address string, err error, advice fault.Hint) error {
+	if err == nil {
+		return nil
+	}
+	if advice == "" && entry.Jump == nil {
+		advice = "check the host and the port; if it is behind a jump host, give --jump NAME"
+	}
+	return fault.WithHint(fault.Connection.Errorf("%s: %w; nothing was saved", address, err), advice)
+}
+
+// stored returns the new entry as the editor holds it, with the defaults that apply to it.
+func stored(editor vault.Editor, name string, kind vault.Kind) (*vault.Entry, error) {
+	entry, err := editor.Catalog().FindKind(name, kind)
+	if err != nil {
+		// Not wrapped: its hint is to correct an entry, and there is none.
+		return nil, fault.NoEntry.New("nothing was saved: "+err.Error(), "`cofre-lista` shows the names")
+	}
+	return entry, nil
+}
+
+// addByHand tells how to add an entry with those fields in KeePassXC, and what cofre doctor then does with it.
+func addByHand(fields string, attributes []vault.Attribute, doctorDoes string) error {
+	steps := []string{"add an entry to the exposed group with " + fields}
+	for _, attribute := range attributes {
+		steps = append(steps, fmt.Sprintf("under Advanced, add the attribute %s (%s) with the value %s", attribute.Name, protectOff, toType(attribute)))
+	}
+	return InKeePassXC("%s; then `cofre doctor NAME` %s", strings.Join(steps, "; "), doctorDoes)
 }

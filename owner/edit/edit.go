@@ -28,6 +28,8 @@ type Session struct {
 type Servers interface {
 	Login(context.Context, *vault.Entry) (sshexec.Login, error)
 	HostKey(context.Context, *vault.Entry) (sshexec.ShownKey, error)
+	// Probe checks the certificate of an API, and returns the fingerprint of its key.
+	Probe(context.Context, *vault.Entry) (string, error)
 }
 
 // protectOff goes with each attribute that the owner is told to enter: KeePassXC 2.8 hides protected ones from cofre.
@@ -39,7 +41,7 @@ func InKeePassXC(format string, args ...any) error {
 }
 
 // change applies an edit to one entry, which may be a broken one, and saves. It refuses an edit that would make
-// a server unusable. If the vault is not editable, it returns byHand. With create, it makes a missing defaults entry.
+// an entry unusable. If the vault is not editable, it returns byHand. With create, it makes a missing defaults entry.
 func (s Session) change(name string, create bool, byHand error, apply func(vault.Editor, *vault.Entry) error) error {
 	editable, ok := s.Store.(backend.Editable)
 	if !ok {
@@ -79,13 +81,19 @@ func (s Session) change(name string, create bool, byHand error, apply func(vault
 
 // Remove moves an entry to the recycle bin. If there is no bin, it asks first.
 func (s Session) Remove(name string) error {
-	return s.change(name, false, InKeePassXC("delete %q, or move it out of the exposed group", name), func(editor vault.Editor, entry *vault.Entry) error {
+	var removed *vault.Entry
+	err := s.change(name, false, InKeePassXC("delete %q, or move it out of the exposed group", name), func(editor vault.Editor, entry *vault.Entry) error {
 		if !editor.HasRecycleBin() {
 			s.Prompt.Say("this vault's recycle bin is turned off, so %q will be deleted for good", entry.Name)
 			if err := s.Prompt.Confirm("Delete it?"); err != nil {
 				return fmt.Errorf("not removed: %w", err)
 			}
 		}
+		removed = entry
 		return editor.Remove(entry.ID)
 	})
+	if err == nil && removed.Kind == vault.API {
+		s.Prompt.Say("removed %q; its token still works, until you revoke it where it was issued", removed.Name)
+	}
+	return err
 }

@@ -32,6 +32,9 @@ func (s servers) Login(context.Context, *vault.Entry) (sshexec.Login, error) {
 	return sshexec.Login{HostKey: s.key.Fingerprint}, s.err
 }
 func (s servers) HostKey(context.Context, *vault.Entry) (sshexec.ShownKey, error) { return s.key, nil }
+func (s servers) Probe(context.Context, *vault.Entry) (string, error) {
+	return s.key.Fingerprint, s.err
+}
 
 var fingerprint = "SHA256:" + strings.Repeat("A", 43)
 

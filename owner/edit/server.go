@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"cofre/broker/dial"
 	"cofre/internal/fault"
@@ -37,8 +36,10 @@ func (v Server) draft(name string) (draft vault.NewEntry, err error) {
 	switch _, swapped := vault.ParseAddress(name, ""); {
 	case v.Agent && v.KeyFile != "":
 		return draft, errors.New("give either --key or --agent")
-	case err != nil && swapped == nil:
+	case err != nil && (swapped == nil || IsAPIURL(name)):
 		return draft, errors.New("the name comes first: cofre add NAME USER@HOST")
+	case errors.Is(err, vault.ErrNotServer):
+		return draft, errors.New("cannot use that address: write a server as USER@HOST[:PORT], and an API as https://HOST/PATH")
 	case err != nil:
 		return draft, fmt.Errorf("cannot use that address: %w", err)
 	}
@@ -46,9 +47,7 @@ func (v Server) draft(name string) (draft vault.NewEntry, err error) {
 	if v.Legacy {
 		draft.Attributes = []vault.Attribute{{Name: vault.AttrLegacy, Value: "yes"}}
 	}
-	if v.Jump != "" {
-		draft.Attributes = append(draft.Attributes, vault.Attribute{Name: vault.AttrJump, Value: v.Jump})
-	}
+	draft.Attributes = withJump(draft.Attributes, v.Jump)
 	if v.KeyFile != "" {
 		draft.KeyName = filepath.Base(v.KeyFile)
 		draft.Key, err = ReadKey(v.KeyFile)
@@ -56,12 +55,26 @@ func (v Server) draft(name string) (draft vault.NewEntry, err error) {
 	return draft, err
 }
 
-func (v Server) verify(ctx context.Context, s Session, editor vault.Editor, name string) (string, error) {
-	// The login is tried from the entry as stored, with the defaults that apply to it.
-	entry, err := editor.Catalog().Find(name)
+func (v Server) namesEntries() bool { return isJump(v.Jump) }
+
+func (v Server) check(ctx context.Context, s Session, catalog *vault.Catalog, draft *vault.NewEntry) error {
+	entry, err := unsaved(ctx, catalog, draft.Title, v.Jump)
 	if err != nil {
-		// Not wrapped: its hint is to correct an entry, and there is none.
-		return "", fault.NoEntry.New("nothing was saved: "+err.Error(), "`cofre-lista` shows the names")
+		return err
+	}
+	if entry.Address, err = vault.ParseAddress(draft.URL, draft.UserName); err != nil {
+		return err
+	}
+	if _, err = s.Servers.HostKey(ctx, entry); errors.Is(err, sshexec.ErrNoAlgorithm) {
+		return nil // it speaks SSH, and the entry's settings may allow its algorithms
+	}
+	return unreached(entry, entry.Address.String(), err, dial.AdviceForUnsaved(entry, s.Paths, err))
+}
+
+func (v Server) verify(ctx context.Context, s Session, editor vault.Editor, name string) (string, error) {
+	entry, err := stored(editor, name, vault.Server)
+	if err != nil {
+		return "", err
 	}
 	login, err := s.Servers.Login(ctx, entry)
 	if err != nil {
@@ -110,18 +123,15 @@ func (v Server) askSecret(prompt backend.Prompter, draft vault.NewEntry) (secret
 }
 
 func (v Server) byHand(draft vault.NewEntry) error {
-	steps := []string{fmt.Sprintf("add an entry to the exposed group with the title %q, the user name %q and the URL %s", draft.Title, draft.UserName, draft.URL)}
+	fields := fmt.Sprintf("the title %q, the user name %q and the URL %s", draft.Title, draft.UserName, draft.URL)
 	switch {
 	case v.KeyFile != "":
-		steps = append(steps, "attach the key on its SSH Agent page, with the passphrase as the password")
+		fields += "; attach the key on its SSH Agent page, with the passphrase as the password"
 	case !v.Agent:
-		steps = append(steps, "type its password")
+		fields += "; type its password"
 	}
 	if v.Agent || v.KeyFile != "" {
 		draft.Attributes = append(draft.Attributes, vault.Attribute{Name: vault.AttrAuth, Value: string(vault.AuthKey)})
 	}
-	for _, attribute := range draft.Attributes {
-		steps = append(steps, fmt.Sprintf("under Advanced, add the attribute %s (%s) with the value %s", attribute.Name, protectOff, attribute.Value))
-	}
-	return InKeePassXC("%s; then `cofre doctor NAME` tries the login", strings.Join(steps, "; "))
+	return addByHand(fields, draft.Attributes, "tries the login")
 }

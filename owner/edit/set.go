@@ -25,8 +25,10 @@ func (s Session) Set(name, setting string, values []string) error {
 		return s.setSudoPassword(name, values)
 	case "address":
 		return s.setAddress(name, values)
-	case "url", "host", "port", "user", "username":
-		return fault.Usage.Errorf("give the whole address: `cofre set %s address USER@HOST:PORT`", printable.ShellWord(name))
+	case "user", "username":
+		return s.setUser(name, values)
+	case "url", "host", "port":
+		return fault.Usage.Errorf("give the whole address: `cofre set %s address USER@HOST:PORT`, or an API's https:// URL", printable.ShellWord(name))
 	case "title", "name":
 		return fault.Usage.Errorf("an entry is renamed in KeePassXC")
 	}
@@ -38,7 +40,10 @@ func (s Session) Set(name, setting string, values []string) error {
 		return fault.Usage.Wrap(err)
 	}
 	var before []string
-	err = s.change(name, true, setByHand(name, attribute), func(editor vault.Editor, entry *vault.Entry) error {
+	err = s.set(name, describeChange(attribute), setByHand(name, attribute), func(editor vault.Editor, entry *vault.Entry) error {
+		if err := cmp.Or(checkApplies(entry, attribute), checkServers(editor.Catalog(), settings.Servers)); err != nil {
+			return err
+		}
 		if i := slices.IndexFunc(entry.Attributes, func(a vault.Attribute) bool { return vault.Fold(a.Name) == attribute.Name }); i >= 0 {
 			before = vault.Items(entry.Attributes[i].Value)
 		}
@@ -48,6 +53,55 @@ func (s Session) Set(name, setting string, values []string) error {
 		s.warnOfPatterns(attribute.Name, before, vault.Items(attribute.Value))
 	}
 	return err
+}
+
+// set is change, and then tells the owner what was done, and what else that did to the entry.
+func (s Session) set(name, done string, byHand error, apply func(vault.Editor, *vault.Entry) error) error {
+	var before *vault.Entry
+	var changed vault.Editor
+	err := s.change(name, true, byHand, func(editor vault.Editor, entry *vault.Entry) error {
+		before, changed = entry, editor
+		return apply(editor, entry)
+	})
+	if err != nil {
+		return err
+	}
+	s.Prompt.Say("%q: %s", before.Name, done)
+	for _, now := range changed.Catalog().All() {
+		if now.ID != before.ID {
+			continue
+		}
+		if now.Kind != before.Kind {
+			s.Prompt.Say("%q is now %s", now.Name, now.Kind.Noun())
+		}
+		if now.Kind != vault.Other && now.Err != nil {
+			s.Prompt.Say("%q cannot be used yet: %v", now.Name, now.Err)
+		}
+	}
+	return nil
+}
+
+func describeChange(attribute vault.Attribute) string {
+	if attribute.Value == "" {
+		return attribute.Name + " is no longer set"
+	}
+	return attribute.Name + " is now " + printable.Quoted(vault.Items(attribute.Value))
+}
+
+// checkApplies refuses a setting that would do nothing on an entry of that kind.
+func checkApplies(entry *vault.Entry, attribute vault.Attribute) error {
+	taken, limited := map[vault.Kind][]string{
+		vault.ServerSecret: {"servers", "description"},
+		vault.API:          {"http", "env", "description", "hostkey", "jump", "policy", "allow", "ask", "deny", "download", "mask"},
+	}[entry.Kind]
+	if _, setting, _ := strings.Cut(attribute.Name, "."); !limited || attribute.Value == "" || slices.Contains(taken, setting) {
+		return nil
+	}
+	return fault.WithHint(notFor(entry, attribute.Name), fault.Hintf("its settings are: %s", strings.Join(taken, ", ")))
+}
+
+func notFor(entry *vault.Entry, what string) error {
+	return fault.Usage.Errorf("nothing was changed, since %q is %s, which takes no %s", entry.Name, entry.Kind.Noun(), what)
 }
 
 // warnOfPatterns warns if the owner may have meant to add to a list, or has forgotten the quotes.
@@ -61,18 +115,57 @@ func (s Session) warnOfPatterns(setting string, before, now []string) {
 }
 
 func (s Session) setAddress(name string, values []string) error {
-	address, err := vault.ParseAddress(strings.Join(values, " "), "")
 	switch {
 	case len(values) != 1:
-		return fault.Usage.Errorf("address takes one value, USER@HOST[:PORT]")
+		return fault.Usage.Errorf("address takes one value: USER@HOST[:PORT], or an API's https:// URL")
 	case vault.IsDefaults(name):
 		return fault.Usage.Errorf("the entry named cofre holds the defaults, and has no address")
-	case err != nil:
+	case IsAPIURL(values[0]):
+		return s.setBase(name, values[0])
+	}
+	address, err := vault.ParseAddress(values[0], "")
+	if err != nil {
 		return fault.Usage.Errorf("cannot use that address: %w", err)
 	}
 	byHand := InKeePassXC("change the user name and the URL of %q", name)
-	return s.change(name, true, byHand, func(editor vault.Editor, entry *vault.Entry) error {
+	return s.set(name, "the address is now "+address.String(), byHand, func(editor vault.Editor, entry *vault.Entry) error {
+		if entry.Kind == vault.API || entry.Kind == vault.ServerSecret {
+			return notFor(entry, "SSH address")
+		}
 		return editor.SetAddress(entry.ID, address.User, "ssh://"+address.HostPort())
+	})
+}
+
+func (s Session) setBase(name, rawURL string) error {
+	base, err := vault.ParseBase(rawURL, true) // change refuses plain http:// if the entry has no jump host
+	if err != nil {
+		return fault.Usage.Errorf("cannot use that address: %w", err)
+	}
+	byHand := InKeePassXC("change the URL of %q to %s", name, base)
+	return s.set(name, "the URL is now "+base.String(), byHand, func(editor vault.Editor, entry *vault.Entry) error {
+		if entry.Kind == vault.Server || entry.Kind == vault.ServerSecret {
+			return notFor(entry, "web address")
+		}
+		return editor.SetAddress(entry.ID, entry.UserName, base.String())
+	})
+}
+
+func (s Session) setUser(name string, values []string) error {
+	if len(values) != 1 {
+		return fault.Usage.Errorf("user takes one value, the user name")
+	}
+	if err := checkUser(values[0]); err != nil {
+		return fault.Usage.Wrap(err)
+	}
+	byHand := InKeePassXC("change the user name of %q", name)
+	return s.set(name, fmt.Sprintf("the user name is now %q", values[0]), byHand, func(editor vault.Editor, entry *vault.Entry) error {
+		switch {
+		case entry.Kind == vault.API:
+			return editor.SetAddress(entry.ID, values[0], entry.URL)
+		case entry.IsServer():
+			return fault.Usage.Errorf("give the whole address: `cofre set %s address USER@HOST:PORT`", printable.ShellWord(name))
+		}
+		return notFor(entry, "user name")
 	})
 }
 
@@ -83,11 +176,11 @@ func (s Session) setPassword(name string, values []string) error {
 	if len(values) > 0 {
 		return errPasswordArgument
 	}
-	what, byHand := "new password of "+name, InKeePassXC("change the password of %q", name)
+	what, done, byHand := "new password of "+name, "the vault now holds the new password", InKeePassXC("change the password of %q", name)
 	if vault.IsDefaults(name) {
-		what, byHand = "new approval PIN", InKeePassXC("make the PIN the password of an entry named cofre, in the exposed group")
+		what, done, byHand = "new approval PIN", "the approval PIN is changed", InKeePassXC("make the PIN the password of an entry named cofre, in the exposed group")
 	}
-	return s.change(name, true, byHand, func(editor vault.Editor, entry *vault.Entry) error {
+	return s.set(name, done, byHand, func(editor vault.Editor, entry *vault.Entry) error {
 		password, err := s.Prompt.NewSecret(what)
 		if err != nil {
 			return err
@@ -102,7 +195,10 @@ func (s Session) setSudoPassword(name string, values []string) error {
 		return errPasswordArgument
 	}
 	byHand := InKeePassXC("add an entry with that password and no URL, and give %q the attribute %s with its title; %s", name, vault.AttrSudoFrom, protectOff)
-	return s.change(name, true, byHand, func(editor vault.Editor, entry *vault.Entry) error {
+	return s.set(name, "the vault now holds the password for sudo", byHand, func(editor vault.Editor, entry *vault.Entry) error {
+		if entry.Kind == vault.API || entry.Kind == vault.ServerSecret {
+			return notFor(entry, "password for sudo")
+		}
 		password, err := s.Prompt.NewSecret("password for sudo on " + entry.Name)
 		if err != nil {
 			return err
@@ -111,8 +207,8 @@ func (s Session) setSudoPassword(name string, values []string) error {
 		switch holder, missing := editor.Catalog().Lookup(title); {
 		case missing != nil:
 			err = editor.Add(vault.NewEntry{Title: title, Password: password})
-		case holder.IsServer():
-			err = fmt.Errorf("nothing was changed, since it would be kept in %q, and that is a server", title)
+		case holder.Kind != vault.Other:
+			err = fmt.Errorf("nothing was changed, since it would be kept in %q, and that is %s", title, holder.Kind.Noun())
 		default:
 			err = editor.SetPassword(holder.ID, password)
 		}
@@ -124,8 +220,13 @@ func setByHand(name string, attribute vault.Attribute) error {
 	if attribute.Value == "" {
 		return InKeePassXC("edit %q and, under Advanced, remove the attribute %s", name, attribute.Name)
 	}
-	if items := strings.Split(attribute.Value, "\n"); len(items) > 1 {
-		attribute.Value = strings.Join(items, ", ") + " (one to a line)"
+	return InKeePassXC("edit %q and, under Advanced, %s and set the attribute %s to: %s", name, protectOff, attribute.Name, toType(attribute))
+}
+
+// toType returns an attribute's value for a message of one line.
+func toType(attribute vault.Attribute) string {
+	if items := vault.Items(attribute.Value); len(items) > 1 {
+		return strings.Join(items, ", ") + " (one to a line)"
 	}
-	return InKeePassXC("edit %q and, under Advanced, %s and set the attribute %s to: %s", name, protectOff, attribute.Name, attribute.Value)
+	return attribute.Value
 }

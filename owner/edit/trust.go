@@ -2,21 +2,28 @@ package edit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"cofre/broker/dial"
+	"cofre/httpexec"
 	"cofre/internal/fault"
 	"cofre/vault"
 	"cofre/vault/backend"
 )
 
-// Trust pins the host key that an entry's server shows now.
+// Trust pins the host key that an entry's server shows now, or the key of an API's certificate.
 func (s Session) Trust(ctx context.Context, name string) error {
 	entry, editor, err := backend.Find(ctx, s.Store, name)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case entry.Kind == vault.ServerSecret:
+		return fault.NoEntry.Errorf("%q is %s, so it has no host key or certificate to trust", entry.Name, entry.Kind.Noun())
+	case entry.Kind == vault.API:
+		return s.trustCertificate(ctx, editor, entry)
 	}
 	key, err := s.Servers.HostKey(ctx, entry)
 	if err != nil {
@@ -33,13 +40,36 @@ func (s Session) Trust(ctx context.Context, name string) error {
 		s.Prompt.Say("known_hosts has another key for %q", entry.Name)
 	}
 	s.Prompt.Say("%s now shows %s", entry.Address.HostPort(), shown)
-	pin := vault.Attribute{Name: vault.AttrHostKey, Value: shown}
+	if key.Changed {
+		return s.pin(editor, entry, shown, s.Prompt.Confirm)
+	}
+	return s.pin(editor, entry, shown, s.Prompt.ConfirmHarmless) // a login would accept this key too
+}
+
+// trustCertificate pins no certificate that the roots vouch for, since its renewal would then be refused.
+func (s Session) trustCertificate(ctx context.Context, editor vault.Editor, entry *vault.Entry) error {
+	shown, err := s.Servers.Probe(ctx, entry)
+	switch untrusted, ok := errors.AsType[*httpexec.CertificateError](err); {
+	case ok:
+		s.tellUntrusted(entry, untrusted)
+		return s.pin(editor, entry, untrusted.Fingerprint, s.Prompt.Confirm)
+	case err != nil:
+		return fault.Connection.Errorf("%s: %w", entry.Base.Host, dial.WithAdvice(entry, err))
+	case shown == "":
+		s.Prompt.Say("%q uses no TLS, so there is no certificate to pin", entry.Name)
+	case len(entry.Settings.HostKeys) > 0:
+		s.Prompt.Say("%q already pins the key that it shows, %s", entry.Name, shown)
+	default:
+		s.Prompt.Say("the system's roots vouch for the certificate of %q, so it needs no pin; its key is %s", entry.Name, shown)
+	}
+	return nil
+}
+
+// pin makes a fingerprint the entry's only one. The editor is nil if cofre cannot edit the vault.
+func (s Session) pin(editor vault.Editor, entry *vault.Entry, fingerprint string, confirm func(question string) error) error {
+	pin := vault.Attribute{Name: vault.AttrHostKey, Value: fingerprint}
 	if editor == nil {
 		return setByHand(entry.Name, pin)
-	}
-	confirm := s.Prompt.ConfirmHarmless // a login would accept this key too
-	if key.Changed {
-		confirm = s.Prompt.Confirm
 	}
 	if err := confirm("Trust it?"); err != nil {
 		return fmt.Errorf("not trusted: %w", err)

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
-	"unicode"
 
 	"cofre/internal/fault"
 	"cofre/internal/secret"
@@ -52,7 +49,7 @@ func (r *Rotation) password(ctx context.Context) error {
 		if err := r.try(ctx, old); err != nil {
 			return err
 		}
-		fresh.Password = newPassword()
+		fresh.Password = secret.Generate()
 		aliases, _, r.Unreached = r.tryEach(ctx, r.candidates(ctx, samePassword), old)
 	}
 
@@ -118,18 +115,6 @@ func (r *Rotation) adoptSudoEntries(ctx context.Context, holdsOld func(vault.Cre
 	for _, other := range r.othersWith(ctx, holdsOld) {
 		if onlyOurs[other.ID] {
 			r.Entries = append(r.Entries, other)
-		}
-	}
-}
-
-// newPassword has 24 characters, of all four kinds that a server may demand, and needs no quoting.
-func newPassword() secret.Value {
-	for random := make([]byte, 18); ; {
-		_, _ = rand.Read(random) // never fails
-		text := base64.RawURLEncoding.EncodeToString(random)
-		if unicode.IsUpper(rune(text[0])) && strings.ContainsFunc(text, unicode.IsLower) &&
-			strings.ContainsFunc(text, unicode.IsDigit) && strings.ContainsAny(text, "-_") {
-			return secret.New(text)
 		}
 	}
 }

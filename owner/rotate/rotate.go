@@ -47,6 +47,10 @@ func New(ctx context.Context, store backend.Store, c direct.Client, name string)
 	if err != nil {
 		return nil, err
 	}
+	if !entry.IsServer() {
+		return nil, fault.NoEntry.New(
+			fmt.Sprintf("nothing was changed, since %q is %s, and cofre rotates only SSH logins", entry.Name, entry.Kind.Noun()), Advice(entry))
+	}
 	if editor == nil {
 		word := printable.ShellWord(entry.Name)
 		return nil, fault.Failed.New("nothing was changed, since the Secret Service cannot promise that a new secret is saved",
@@ -59,6 +63,18 @@ func New(ctx context.Context, store backend.Store, c direct.Client, name string)
 		return nil, fmt.Errorf("%s: nothing was changed, since %w", entry.Name, err)
 	}
 	return r, nil
+}
+
+// Advice tells the owner how to replace the secret of a usable entry.
+func Advice(entry *vault.Entry) fault.Hint {
+	word := printable.ShellWord(entry.Name)
+	switch entry.Kind {
+	case vault.API:
+		return fault.Hintf("revoke the token where it was issued, and store a new one with `cofre set %s password`", word)
+	case vault.ServerSecret:
+		return fault.Hintf("store a new value with `cofre set %s password`, and change it wherever it is used, such as the database and its .env", word)
+	}
+	return fault.Hintf("cofre rotate %s", word)
 }
 
 // KeepsHistory reports whether the old secret stays in the vault's history.

@@ -92,7 +92,7 @@ func Catalog(ctx context.Context, store Store) (*vault.Catalog, error) {
 	return opened.Catalog(ctx)
 }
 
-// Find returns a usable server, and the Editor that changes it, which is nil unless the store is Editable.
+// Find returns a usable entry of any kind, and the Editor that changes it, which is nil unless the store is Editable.
 func Find(ctx context.Context, store Store, name string) (_ *vault.Entry, editor vault.Editor, err error) {
 	var catalog *vault.Catalog
 	if editable, ok := store.(Editable); !ok {
@@ -103,6 +103,6 @@ func Find(ctx context.Context, store Store, name string) (_ *vault.Entry, editor
 	if err != nil {
 		return nil, nil, err
 	}
-	entry, err := catalog.Find(name)
+	entry, err := catalog.FindAny(name)
 	return entry, editor, err
 }
