@@ -20,7 +20,7 @@ GOLANGCI_LINT := dev/scripts/tool github.com/golangci/golangci-lint/v2/cmd/golan
 GOTESTSUM     := dev/scripts/tool gotest.tools/gotestsum@v1.13.0
 NFPM          := dev/scripts/tool github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 
-.PHONY: build share install uninstall dist demo bench lint test soak test-agents peers clean
+.PHONY: build share install uninstall dist demo bench lint test soak test-agents test-openssh peers clean
 .NOTPARALLEL:
 
 build:
@@ -100,6 +100,13 @@ soak: peers
 # Downloads the coding clients from npm. To pick one: make test-agents ONLY=codex
 test-agents: peers
 	dev/scripts/test-agents $(ONLY)
+
+# Installs OpenSSH 10 from conda-forge with micromamba. Its penalties stay on, and a ban fails the test.
+test-openssh: peers
+	test -x bin/openssh/bin/sshd || micromamba create -y -q -p "$(CURDIR)/bin/openssh" --override-channels -c conda-forge 'openssh=10'
+	go mod download
+	COFRE_TEST_ALL=1 COFRE_TEST_SSHD="$(CURDIR)/bin/openssh/bin/sshd" go test -trimpath -count=1 \
+		-exec "'$(CURDIR)/dev/scripts/as-root'" ./sshexec/...
 
 peers:
 	@dev/scripts/install-peers

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -26,8 +26,17 @@ type account struct {
 	// passwordMu is held from sending the password until the server answers, so that concurrent
 	// logins send a wrong password only once.
 	passwordMu sync.Mutex
-	// failures counts consecutive failed logins that sent the password.
-	failures atomic.Int32
+	// failed describes the logins that have failed since the last one that worked. mu guards it.
+	failed failedLogins
+}
+
+// failedLogins stops a credential that keeps failing from being offered, because servers ban addresses.
+type failedLogins struct {
+	count int
+	last  error
+	// rejected is set once the server has refused the password. Other failures pause logins until resume.
+	rejected bool
+	resume   time.Time
 }
 
 func newAccount(dialer *Dialer, target Target) *account {
@@ -36,7 +45,7 @@ func newAccount(dialer *Dialer, target Target) *account {
 
 func (a *account) login(ctx context.Context) (*conn, Login, error) {
 	c, login, err := a.attempt(ctx)
-	if errors.Is(err, ErrPasswordRejected) && !AtJump(err) && a.switchToPending() {
+	if (errors.Is(err, ErrPasswordRejected) || errors.Is(err, errPasswordOrCode)) && !AtJump(err) && a.switchToPending() {
 		return a.attempt(ctx)
 	}
 	return c, login, err
@@ -49,7 +58,7 @@ func (a *account) switchToPending() bool {
 		return false
 	}
 	a.credential.Password, a.credential.Pending = a.credential.Pending, secret.Value{}
-	a.failures.Store(0)
+	a.failed = failedLogins{}
 	return true
 }
 
@@ -60,9 +69,17 @@ func (a *account) attempt(ctx context.Context) (*conn, Login, error) {
 	if err != nil {
 		return nil, Login{}, err
 	}
-	host, err := newHostCheck(&a.dialer.KnownHosts, a.target)
+	host, err := newHostCheck(a.dialer, a.target)
 	if err != nil {
 		return nil, Login{}, err
+	}
+	if a.target.Code != nil {
+		var release func()
+		if auth.hasCode, release, err = a.dialer.awaitCode(ctx, a.target); err != nil {
+			return nil, Login{}, err
+		}
+		defer release()
+		auth.code = func() (secret.Value, error) { return a.dialer.takeCode(ctx, a.target) }
 	}
 
 	unlockPassword := func() {}
@@ -70,34 +87,30 @@ func (a *account) attempt(ctx context.Context) (*conn, Login, error) {
 	auth.beforePassword = func() error {
 		a.passwordMu.Lock()
 		unlockPassword = a.passwordMu.Unlock
-		return a.rejection()
+		return a.held(true)
 	}
-	for {
-		c, err := a.dialer.connect(ctx, a.target, &ssh.ClientConfig{
-			HostKeyAlgorithms: host.algorithms,
-			HostKeyCallback:   host.verify,
-			AuthCallback:      auth.next,
-		})
-		switch {
-		case err == nil:
-			login := a.rememberMethod(host, auth)
-			if err := a.report(login); err != nil {
-				c.close()
-				return nil, Login{}, err
-			}
-			if login.NewHost {
-				c.link.newHosts = append(c.link.newHosts, newHost{a.target.Name, login.HostKey})
-			}
-			return c, login, nil
-		case ctx.Err() != nil:
-			return nil, Login{}, context.Cause(ctx)
-		case AtJump(err):
-			return nil, Login{}, err
-		case host.tryOtherKeyType(err), !errors.Is(err, errConnectTimeout) && auth.reconnect():
-			continue
-		}
-		return nil, Login{}, a.failure(err, host, auth)
+	attempt := attempt{a.dialer, a.target, host, auth}
+	c, err := attempt.run(ctx, 0)
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		return nil, Login{}, context.Cause(ctx)
+	case AtJump(err):
+		return nil, Login{}, err
+	default:
+		err = attempt.explain(err)
+		a.recordFailure(err, auth)
+		return nil, Login{}, err
 	}
+	login := a.rememberMethod(host, auth)
+	if err := a.report(login); err != nil {
+		c.close()
+		return nil, Login{}, err
+	}
+	if login.NewHost {
+		c.link.newHosts = append(c.link.newHosts, newHost{a.target.Name, login.HostKey})
+	}
+	return c, login, nil
 }
 
 // prepare collects the keys and the password to offer.
@@ -106,37 +119,37 @@ func (a *account) prepare(ctx context.Context) (*auth, error) {
 	if err != nil {
 		return nil, err
 	}
-	auth := &auth{password: credential.Password}
+	auth := &auth{password: credential.Password, both: credential.KeyAndPassword}
 	if signer != nil {
-		auth.keys = append(auth.keys, signer)
+		auth.keys, auth.refusal = withCertificate(signer, credential.Certificate)
 	}
 	if credential.Agent {
 		var keys []ssh.Signer
+		credential.FirstKey = cmp.Or(credential.FirstKey, a.dialer.Memory.get(workingKey, a.target.account()))
 		keys, auth.noKeys = agentKeys(ctx, a.dialer.AgentSockets(ctx), credential)
-		auth.keys = append(auth.keys, keys...)
+		auth.keys = append(auth.keys, watchSigning(keys, func() {
+			auth.declined = true
+			auth.keepPassphrase()
+		})...)
 	}
 	if !a.target.Legacy {
 		for i, key := range auth.keys {
 			auth.keys[i] = withoutSHA1(key)
 		}
 	}
-	switch {
-	case len(auth.keys) > 0:
-		return auth, nil
-	case auth.password.Empty():
+	if len(auth.keys) == 0 && (auth.password.Empty() || auth.both) {
 		return nil, cmp.Or(auth.noKeys, errors.New("there is no password and no key to log in with"))
 	}
-	return auth, a.rejection()
+	return auth, a.held(len(auth.keys) == 0 || auth.both)
 }
 
 func (a *account) fetch(ctx context.Context) (Credential, ssh.Signer, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	// A password that is a reference can change while its entry does not.
-	if a.rejection() != nil {
+	if a.failed.count > 0 && !a.credential.Password.Empty() {
 		if now, err := a.target.Credential(ctx); err == nil && !now.holds(a.credential.Password) {
-			a.credential = &now
-			a.failures.Store(0)
+			a.credential, a.failed = &now, failedLogins{}
 		}
 	}
 	if a.credential == nil {
@@ -152,25 +165,59 @@ func (a *account) fetch(ctx context.Context) (Credential, ssh.Signer, error) {
 	return *a.credential, a.signer, nil
 }
 
-func (a *account) rejection() error {
-	if a.failures.Load() >= maxPasswordFailures {
+// held returns an error if earlier failures forbid a login now.
+func (a *account) held(needsPassword bool) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch wait := time.Until(a.failed.resume); {
+	case a.failed.rejected && needsPassword:
 		return fmt.Errorf("%w earlier, so it was not sent again", ErrPasswordRejected)
+	case wait > 0:
+		return fmt.Errorf("servers ban addresses that keep failing, so cofre does not log in for another %v, or until the vault is unlocked again. At the last login, %w",
+			wait.Round(time.Second), a.failed.last)
 	}
 	return nil
 }
 
+// recordFailure counts a login that the server has seen fail.
+func (a *account) recordFailure(err error, auth *auth) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	failed := &a.failed
+	if !auth.offeredAny() || time.Now().Before(failed.resume) {
+		return
+	}
+	failed.count++
+	failed.last = err
+	switch {
+	case errors.Is(err, ErrPasswordRejected) && auth.passwordSent:
+		failed.rejected = true
+	case errors.Is(err, ErrCodeRejected), failed.count >= maxFailedLogins && auth.sentSecret():
+		failed.resume = time.Now().Add(passwordPause)
+	case failed.count >= maxFailedLogins:
+		failed.resume = time.Now().Add(keyPause)
+	}
+}
+
 // rememberMethod narrows the credential to the method that worked. If a key worked, the
-// password is its passphrase, and must never be sent.
+// password is its passphrase and must never be sent, unless the credential asks for both.
 func (a *account) rememberMethod(host *hostCheck, auth *auth) Login {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	login := Login{HostKey: fingerprint(host.key), NewHost: host.isNew, NoAuth: auth.lastKey == nil && !auth.passwordSent}
-	if auth.lastKey != nil {
-		login.Key = fingerprint(auth.lastKey.PublicKey())
-		a.credential.FirstKey, a.credential.Password = login.Key, secret.Value{}
-	} else if auth.passwordSent {
-		a.credential.Agent = false
-		a.failures.Store(0)
+	a.failed = failedLogins{}
+	key := auth.usedKey()
+	login := Login{HostKey: fingerprint(host.key), NewHost: host.isNew, NoAuth: key == nil && !auth.passwordSent}
+	if key == nil {
+		a.credential.Agent = a.credential.Agent && !auth.passwordSent
+		return login
+	}
+	login.Key = fingerprint(key.PublicKey())
+	a.credential.FirstKey = login.Key
+	if a.credential.Agent {
+		a.dialer.Memory.set(workingKey, a.target.account(), login.Key)
+	}
+	if !auth.both {
+		a.credential.Password = secret.Value{}
 	}
 	return login
 }
@@ -180,25 +227,4 @@ func (a *account) report(login Login) error {
 		return nil
 	}
 	return a.target.OnLogin(login)
-}
-
-func (a *account) failure(err error, host *hostCheck, auth *auth) error {
-	if auth.passwordSent {
-		a.failures.Add(1)
-	}
-	switch {
-	case errors.Is(auth.failure, ErrPasswordRejected), auth.passwordSent && auth.failure == nil && isDisconnect(err):
-		a.failures.Store(maxPasswordFailures)
-		if auth.noKeys != nil { // the password may be a key's passphrase
-			return fmt.Errorf("%w, and %w", ErrPasswordRejected, auth.noKeys)
-		}
-		return cmp.Or(auth.failure, ErrPasswordRejected)
-	case auth.failure != nil:
-		return auth.failure
-	case auth.offered > 0 && isDisconnect(err):
-		return auth.keysRefused()
-	case host.mismatch != nil && host.verify(a.target.HostPort, nil, host.key) != nil:
-		return connectError(host.mismatch)
-	}
-	return connectError(err)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"slices"
@@ -19,6 +20,9 @@ var ErrNoAgent = errors.New("no ssh-agent was found")
 
 // ErrNoKey means that ssh-agent has nothing to offer.
 var ErrNoKey = errors.New("ssh-agent does not hold the key")
+
+// ErrAgentDeclined means that the server takes a key, but ssh-agent would not sign with it.
+var ErrAgentDeclined = errors.New("the server takes the key, but ssh-agent declined to sign with it")
 
 // FindsAgent reports whether a socket exists at any of AgentSockets.
 func (d *Dialer) FindsAgent(ctx context.Context) bool {
@@ -39,13 +43,14 @@ func agentKeys(ctx context.Context, sockets []string, credential Credential) ([]
 			continue
 		}
 		problem = fmt.Errorf("%w (it is empty)", ErrNoKey)
-		i := slices.IndexFunc(keys, func(key ssh.Signer) bool { return fingerprint(key.PublicKey()) == wanted })
+		// A key and its certificates have one fingerprint.
+		isWanted := func(key ssh.Signer) bool { return fingerprint(key.PublicKey()) == wanted }
+		matching := slices.DeleteFunc(slices.Clone(keys), func(key ssh.Signer) bool { return !isWanted(key) })
 		switch {
-		case i >= 0 && credential.AgentKey != "":
-			return keys[i : i+1], nil
-		case i >= 0:
-			keys[0], keys[i] = keys[i], keys[0]
-			return keys, nil
+		case len(matching) > 0 && credential.AgentKey != "":
+			return matching, nil
+		case len(matching) > 0:
+			return append(matching, slices.DeleteFunc(keys, isWanted)...), nil
 		case credential.AgentKey != "":
 			problem = fmt.Errorf("%w %s", ErrNoKey, wanted)
 		case wanted == "" && len(keys) > 0:
@@ -70,4 +75,27 @@ func listAgent(ctx context.Context, socket string) ([]ssh.Signer, error) {
 	giveUp := time.AfterFunc(minReplyTimeout, func() { _ = conn.Close() })
 	defer giveUp.Stop()
 	return agent.NewClient(conn).Signers()
+}
+
+// A watchedSigner reports a failure to sign, which the ssh package treats as the server's refusal.
+type watchedSigner struct {
+	ssh.AlgorithmSigner
+	onFailure func()
+}
+
+func (s watchedSigner) SignWithAlgorithm(rand io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
+	signature, err := s.AlgorithmSigner.SignWithAlgorithm(rand, data, algorithm)
+	if err != nil {
+		s.onFailure()
+	}
+	return signature, err
+}
+
+func watchSigning(keys []ssh.Signer, onFailure func()) []ssh.Signer {
+	for i, key := range keys {
+		if signer, ok := key.(ssh.AlgorithmSigner); ok {
+			keys[i] = watchedSigner{signer, onFailure}
+		}
+	}
+	return keys
 }

@@ -1,7 +1,9 @@
 package sshexec
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -25,6 +27,18 @@ func transportConfig(legacy bool) ssh.Config {
 	return config
 }
 
+// algorithmError tells a server that needs Target.Legacy from one that cofre cannot talk to.
+func algorithmError(mismatch *ssh.AlgorithmNegotiationError) error {
+	legacy := transportConfig(true)
+	known := slices.Concat(legacy.KeyExchanges, legacy.Ciphers, legacy.MACs, hostKeyAlgorithms(nil, true))
+	offered := without(mismatch.RequestedAlgorithms, "ext-info-s", "kex-strict-s-v00@openssh.com")
+	if len(without(offered, known...)) < len(offered) {
+		return fmt.Errorf("%w (%s)", ErrNoAlgorithm, mismatch.What)
+	}
+	return fmt.Errorf("cofre implements no algorithm that the server offers for %s (%.200q); the server must allow another one",
+		mismatch.What, strings.Join(offered, ", "))
+}
+
 // hostKeyAlgorithms puts the types of the host's known keys first. It includes certificates only if known does.
 func hostKeyAlgorithms(known []string, legacy bool) []string {
 	algorithms := preferring([]string{
@@ -39,12 +53,14 @@ func hostKeyAlgorithms(known []string, legacy bool) []string {
 }
 
 // algorithmsOf returns the signature algorithms that go with a kind of key.
-func algorithmsOf(key ssh.PublicKey) []string {
-	switch key.Type() {
+func algorithmsOf(key ssh.PublicKey) []string { return algorithmsOfType(key.Type()) }
+
+func algorithmsOfType(keyType string) []string {
+	switch keyType {
 	case ssh.KeyAlgoRSA, ssh.CertAlgoRSAv01:
 		return []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA}
 	}
-	return []string{key.Type()}
+	return []string{keyType}
 }
 
 // withoutSHA1 keeps an RSA key from signing with SHA-1.

@@ -1,6 +1,7 @@
 package sshexec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -19,18 +20,17 @@ var ErrPasswordRejected = errors.New("the server rejected the password")
 // ErrOtherLogin means that the server wants a key where there is a password, or the reverse.
 var ErrOtherLogin = errors.New("the server does not take this kind of login")
 
-var (
-	errKeyRefused   = errors.New("the server refused the key")
-	errExpired      = errors.New("the password has expired, and the server wants a new one at the login; the owner must change it with ssh, and then in the vault")
-	errMoreKeys     = errors.New("more keys remain than this connection may try")
-	errSecondFactor = errors.New("the server wants a second factor, which cofre cannot give")
-	errQuestion     = errors.New("the server asks for something other than the password, such as a one-time code or a new password")
+// ErrKeyAndPassword means that the server wants both, and the Credential allows only one.
+var ErrKeyAndPassword = errors.New("the server wants both a key and a password")
 
-	passwordPrompt = regexp.MustCompile(`(?i)passwor[dt]|senha|contraseña|mot de passe|wachtwoord|hasło|пароль|密码|パスワード`)
-	otherPrompt    = regexp.MustCompile(`(?i)one[- ]?time|\b(otp|totp|token|code|new|nova|nueva|nouveau|neues)\b`)
-	currentPrompt  = regexp.MustCompile(`(?i)\b(current|old|atual|actual)\b`)
-	// A prompt may include the account's name, which could match any word.
-	accountInPrompt = regexp.MustCompile(`\S+@\S+`)
+var (
+	errKeyRefused     = errors.New("the server refused the key")
+	errMoreKeys       = errors.New("more keys remain than this connection may try")
+	errSecondFactor   = errors.New("the server wants a second factor, which cofre cannot give")
+	errQuestion       = errors.New("the server asks for something other than the password or a one-time code")
+	errAccountExpired = errors.New("the server says that the account has expired or is locked")
+
+	accountExpired = regexp.MustCompile(`(?i)account (has |is )?(expired|locked|disabled)`)
 )
 
 // Refused reports whether the server explicitly rejected the only password or key that was offered.
@@ -42,38 +42,72 @@ func Refused(err error) bool {
 type auth struct {
 	keys     []ssh.Signer // those not offered yet
 	password secret.Value
+	both     bool // the password may follow a key that the server accepted
+	// code returns a one-time code that has not been sent before. hasCode is set if it is likely to succeed.
+	code    func() (secret.Value, error)
+	hasCode bool
 	// noKeys is the reason why an expected key is missing.
 	noKeys error
-	// beforePassword is called before the password is sent. An error prevents that.
+	// refusal replaces the usual error for refused keys.
+	refusal error
+	// beforePassword is called before the password is first sent. An error prevents that.
 	beforePassword func() error
 
-	offered      int // keys, in all
-	offeredHere  int // keys, on this connection
-	lastKey      ssh.Signer
+	offered      int        // keys, in all
+	offeredHere  int        // keys, on this connection
+	lastKey      ssh.Signer // offered, and not refused so far
+	acceptedKey  ssh.Signer // passed as one of several factors
 	passwordSent bool
+	codeSent     bool
+	factors      int // how many the server has accepted
+	// These describe the factor in progress.
+	passwordPending, codePending, prompted bool
+
 	promptRounds int
+	declined     bool  // ssh-agent would not sign with a key that the server takes
+	expired      bool  // the server said that the account has expired
 	failure      error // why the login was given up
 }
 
-// next picks the method to try after one has failed.
+// next picks the method to try after one has failed, or has passed as one of several factors.
 func (a *auth) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
-	method, err := a.choose(state)
+	if len(state.PartialSuccessMethods) > a.factors {
+		a.factorAccepted()
+	}
+	a.lastKey = nil
+	method, err := a.choose(state.AllowedMethods)
 	if !errors.Is(err, errMoreKeys) {
 		a.failure = err
 	}
 	return method, err
 }
 
-func (a *auth) choose(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
-	allows := func(method string) bool { return slices.Contains(state.AllowedMethods, method) }
+func (a *auth) factorAccepted() {
+	a.factors++
+	a.passwordPending, a.codePending, a.prompted = false, false, false
+	if a.lastKey != nil {
+		a.acceptedKey = a.lastKey
+		a.keepPassphrase()
+	}
+}
+
+// keepPassphrase is called once the server knows one of the keys. The password is then that key's passphrase.
+func (a *auth) keepPassphrase() {
+	if !a.both {
+		a.password = secret.Value{}
+	}
+}
+
+func (a *auth) choose(allowed []string) (ssh.AuthMethod, error) {
+	byPassword := slices.Contains(allowed, "password") && !a.password.Empty()
+	byPrompts := slices.Contains(allowed, "keyboard-interactive") && !a.prompted &&
+		(!a.password.Empty() || a.factors > 0 || a.hasCode && a.offered == 0)
 	switch {
 	case a.failure != nil:
 		return nil, a.failure
-	case len(state.PartialSuccessMethods) > 0:
-		return nil, errSecondFactor
-	case a.passwordSent:
-		return nil, ErrPasswordRejected
-	case len(a.keys) > 0 && allows("publickey"):
+	case a.passwordPending, a.codePending:
+		return nil, a.rejected()
+	case len(a.keys) > 0 && slices.Contains(allowed, "publickey"):
 		if a.offeredHere == keysPerConnection {
 			return nil, errMoreKeys
 		}
@@ -81,64 +115,134 @@ func (a *auth) choose(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		a.offered++
 		a.offeredHere++
 		return ssh.PublicKeys(a.lastKey), nil
-	case a.password.Empty():
-	// Try only one of these methods, or the server would count a wrong password twice.
-	case allows("password"):
-		return ssh.PasswordCallback(a.givePassword), nil
-	case allows("keyboard-interactive") && !slices.Contains(state.TriedMethods, "keyboard-interactive"):
+	// Only one of these methods gets the password, or the server would count a wrong one twice.
+	// The password method cannot carry a code.
+	case byPrompts && (a.hasCode || !byPassword):
+		a.prompted = true
 		return ssh.KeyboardInteractive(a.answer), nil
+	case byPassword:
+		return ssh.PasswordCallback(func() (password string, err error) {
+			password, a.failure = a.givePassword()
+			return password, a.failure
+		}), nil
 	}
-	return nil, a.exhausted(state.AllowedMethods)
+	return nil, a.exhausted(allowed)
+}
+
+// rejected names what the server has just refused. PAM does not tell which of two answers was wrong.
+func (a *auth) rejected() error {
+	switch {
+	case a.passwordPending && a.codePending:
+		return errPasswordOrCode
+	case a.codePending:
+		return ErrCodeRejected
+	}
+	return ErrPasswordRejected
 }
 
 func (a *auth) givePassword() (string, error) {
-	if a.failure = a.beforePassword(); a.failure != nil {
-		return "", a.failure
+	switch {
+	case a.passwordPending:
+		return "", a.rejected()
+	case a.password.Empty() && a.acceptedKey != nil:
+		return "", ErrKeyAndPassword
+	case a.password.Empty():
+		return "", a.exhausted([]string{"keyboard-interactive"})
+	case !a.passwordSent && a.beforePassword != nil:
+		if err := a.beforePassword(); err != nil {
+			return "", err
+		}
 	}
-	a.lastKey, a.passwordSent = nil, true
+	a.passwordSent, a.passwordPending = true, true
 	return a.password.Reveal(), nil
 }
 
-// answer gives the password once, and only to a hidden prompt that asks for it.
-func (a *auth) answer(_, _ string, questions []string, echoed []bool) ([]string, error) {
-	a.promptRounds++
+func (a *auth) giveCode() (string, error) {
 	switch {
-	case a.promptRounds > maxPromptRounds:
-		a.failure = fmt.Errorf("the server keeps prompting; cofre stops after %d rounds", maxPromptRounds)
-	case len(questions) == 0: // PAM ends with an empty round
-		return nil, nil
-	case len(questions) > 1 || echoed[0] || !asksForPassword(questions[0]):
-		a.failure = errQuestion
-	case a.passwordSent && currentPrompt.MatchString(questions[0]):
-		a.failure = errExpired
-	case a.passwordSent:
-		a.failure = ErrPasswordRejected
-	default:
-		password, err := a.givePassword()
-		return []string{password}, err
+	case a.codePending:
+		return "", a.rejected()
+	case a.codeSent, a.code == nil:
+		return "", errSecondFactor
 	}
-	return nil, a.failure
+	code, err := a.code()
+	a.codeSent, a.codePending = err == nil, err == nil
+	return code.Reveal(), err
 }
 
-func asksForPassword(prompt string) bool {
-	prompt = accountInPrompt.ReplaceAllString(prompt, "")
-	return passwordPrompt.MatchString(prompt) && !otherPrompt.MatchString(prompt)
+// answer replies to one round of keyboard-interactive prompts. PAM ends with an empty round.
+func (a *auth) answer(_, instruction string, prompts []string, echoed []bool) ([]string, error) {
+	_ = a.notice(instruction)
+	if a.promptRounds++; a.promptRounds > maxPromptRounds {
+		a.failure = fmt.Errorf("the server keeps prompting; cofre stops after %d rounds", maxPromptRounds)
+	}
+	answers := make([]string, len(prompts))
+	for i := 0; i < len(prompts) && a.failure == nil; i++ {
+		answers[i], a.failure = a.answerPrompt(prompts[i], echoed[i])
+	}
+	return answers, a.failure
+}
+
+// answerPrompt gives the password only to a hidden prompt that asks for it.
+func (a *auth) answerPrompt(prompt string, echoed bool) (string, error) {
+	switch kind := classifyPrompt(prompt); {
+	case kind == asksCode:
+		return a.giveCode()
+	case kind == asksChange:
+		return "", ErrPasswordExpired
+	case kind == asksPassword && !echoed:
+		return a.givePassword()
+	case kind == asksPasswordAndCode && !echoed:
+		code, err := a.giveCode()
+		if err != nil {
+			return "", err
+		}
+		password, err := a.givePassword()
+		return password + code, err
+	case a.sentSecret():
+		return "", errQuestion
+	}
+	return "", fmt.Errorf("%w: %s", errQuestion, quoteServer(prompt))
+}
+
+// notice reads a message from the server. One that comes before any credential is a greeting.
+func (a *auth) notice(text string) error {
+	a.expired = a.expired || a.offeredAny() && accountExpired.MatchString(text)
+	return nil
+}
+
+func (a *auth) sentSecret() bool { return a.passwordSent || a.codeSent }
+
+func (a *auth) offeredAny() bool { return a.offered > 0 || a.sentSecret() }
+
+// usedKey returns the key of a login that has succeeded, or nil.
+func (a *auth) usedKey() ssh.Signer {
+	if a.acceptedKey != nil {
+		return a.acceptedKey
+	}
+	return a.lastKey
 }
 
 // reconnect reports whether a new connection could get further. A server with a low
 // MaxAuthTries may disconnect before all keys are offered.
 func (a *auth) reconnect() bool {
 	progressed := a.offeredHere > 0
-	a.offeredHere = 0
-	return progressed && a.failure == nil && !a.passwordSent && (len(a.keys) > 0 || !a.password.Empty())
+	a.offeredHere, a.prompted = 0, false
+	return progressed && a.failure == nil && !a.expired && !a.sentSecret() && a.factors == 0 && (len(a.keys) > 0 || !a.password.Empty())
 }
 
 func (a *auth) exhausted(allowed []string) error {
 	switch {
-	case a.offered > 0:
+	case a.declined:
+		return ErrAgentDeclined
+	case a.acceptedKey != nil && slices.Contains(allowed, "password"),
+		a.factors > 0 && !a.both && a.offered == 0 && slices.Contains(allowed, "publickey"):
+		return ErrKeyAndPassword
+	case a.offered > 0 && a.acceptedKey == nil:
 		return a.keysRefused()
 	case a.noKeys != nil:
 		return a.noKeys
+	case a.factors > 0:
+		return errSecondFactor
 	}
 	standard := slices.DeleteFunc([]string{"publickey", "password", "keyboard-interactive", "gssapi-with-mic", "hostbased"},
 		func(method string) bool { return !slices.Contains(allowed, method) })
@@ -146,8 +250,8 @@ func (a *auth) exhausted(allowed []string) error {
 }
 
 func (a *auth) keysRefused() error {
-	if a.offered == 1 {
-		return errKeyRefused
+	if a.offered == 1 || a.refusal != nil {
+		return cmp.Or(a.refusal, errKeyRefused)
 	}
 	return fmt.Errorf("the server refused all %d keys in ssh-agent", a.offered)
 }

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -16,7 +18,7 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// ErrNoAlgorithm means that the server's algorithms are all unknown, or allowed only by Target.Legacy.
+// ErrNoAlgorithm means that the server offers only algorithms that need Target.Legacy.
 var ErrNoAlgorithm = errors.New("the server offers no algorithm that is allowed")
 
 // ErrDNS means that the host has no address.
@@ -30,10 +32,13 @@ type Dialer struct {
 	// AgentSockets returns the places where ssh-agent may listen, likeliest first.
 	AgentSockets func(context.Context) []string
 
-	budget loginBudget
+	Memory Memory
+
+	budget    loginBudget
+	sentCodes sync.Map // the last secret.Value of each Code.Source
 
 	mu         sync.Mutex
-	handshakes map[string]*semaphore.Weighted // by route
+	semaphores map[string]*semaphore.Weighted
 }
 
 // Try logs in and disconnects.
@@ -55,11 +60,11 @@ type ShownKey struct {
 
 // HostKey asks a server for its key, and fails if that is revoked. It sends no credential, and records nothing.
 func (d *Dialer) HostKey(ctx context.Context, target Target) (ShownKey, error) {
-	host, err := newHostCheck(&d.KnownHosts, target)
+	host, err := newHostCheck(d, target)
 	if err != nil {
 		return ShownKey{}, err
 	}
-	_, err = d.connect(ctx, target, &ssh.ClientConfig{
+	_, err = d.connect(ctx, target, 0, &ssh.ClientConfig{
 		HostKeyAlgorithms: host.algorithms,
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
 			host.key = key
@@ -78,8 +83,11 @@ func (d *Dialer) HostKey(ctx context.Context, target Target) (ShownKey, error) {
 }
 
 // connect makes one connection. It adds a deadline, which the ssh package lacks.
-func (d *Dialer) connect(ctx context.Context, target Target, config *ssh.ClientConfig) (*conn, error) {
-	slots := d.handshakeSlots(target.route())
+func (d *Dialer) connect(ctx context.Context, target Target, depth int, config *ssh.ClientConfig) (*conn, error) {
+	slots := d.semaphore(target.route(), maxHandshakes)
+	if depth > 0 { // the handshakes that wait for this one may hold all of those slots
+		slots = d.semaphore(fmt.Sprint(depth, " deep at ", target.route()), 1)
+	}
 	if slots.Acquire(ctx, 1) != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -113,19 +121,20 @@ func (d *Dialer) connect(ctx context.Context, target Target, config *ssh.ClientC
 	return newConn(ssh.NewClient(client, channels, requests), link), nil
 }
 
-func (d *Dialer) handshakeSlots(hostPort string) *semaphore.Weighted {
+// semaphore returns the semaphore with that name, which it makes on first use.
+func (d *Dialer) semaphore(name string, size int64) *semaphore.Weighted {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.handshakes == nil {
-		d.handshakes = make(map[string]*semaphore.Weighted)
+	if d.semaphores == nil {
+		d.semaphores = make(map[string]*semaphore.Weighted)
 	}
-	if d.handshakes[hostPort] == nil {
-		d.handshakes[hostPort] = semaphore.NewWeighted(maxHandshakes)
+	if d.semaphores[name] == nil {
+		d.semaphores[name] = semaphore.NewWeighted(size)
 	}
-	return d.handshakes[hostPort]
+	return d.semaphores[name]
 }
 
-// connectError rewords a connection error. It leaves out addresses and any text from the server.
+// connectError rewords a connection error. It leaves out addresses.
 func connectError(err error) error {
 	if jump, ok := errors.AsType[*JumpError](err); ok {
 		return jump
@@ -137,7 +146,7 @@ func connectError(err error) error {
 		return revoked
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
-		return fmt.Errorf("%w (%s)", ErrNoAlgorithm, mismatch.What)
+		return algorithmError(mismatch)
 	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		if dns.IsNotFound {
@@ -171,6 +180,28 @@ func (t Target) route() string {
 	return t.Via.account.target.route() + " " + t.HostPort
 }
 
-// isDisconnect reports whether the server sent a disconnect message. The ssh package does not
-// export that error's type.
-func isDisconnect(err error) bool { return strings.Contains(err.Error(), "ssh: disconnect") }
+// account identifies a user on a server.
+func (t Target) account() string { return t.User + " at " + t.route() }
+
+// The ssh package does not export the type of its error for a disconnect message.
+var disconnectError = regexp.MustCompile(`ssh: disconnect, reason \d+: (.*)`)
+
+// disconnectMessage returns the text with which the server ended the connection, if it sent any.
+func disconnectMessage(err error) (text string, ok bool) {
+	match := disconnectError.FindStringSubmatch(err.Error())
+	if match == nil {
+		return "", false
+	}
+	if text, err := strconv.Unquote(match[1]); err == nil {
+		return text, true
+	}
+	return match[1], true
+}
+
+var addressInText = regexp.MustCompile(`\S+@\S+\.\S+|\d+(\.\d+){3}|[[:xdigit:]]*(:[[:xdigit:]]*){2,}`)
+
+// quoteServer makes a server's text fit for an error: short, escaped, and without addresses.
+// It is only for text that came before any secret was sent.
+func quoteServer(text string) string {
+	return fmt.Sprintf("%.200q", addressInText.ReplaceAllString(strings.TrimSpace(text), "…"))
+}

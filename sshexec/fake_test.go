@@ -76,6 +76,12 @@ func TestOnlyAPasswordPromptGetsThePassword(t *testing.T) {
 	t.Parallel()
 	for prompt, want := range map[string]int32{
 		"Password: ":                            1,
+		"Kennwort: ":                            1,
+		"Palavra-passe: ":                       1,
+		"口令：":                                   1,
+		"Senha de uso único: ":                  0,
+		"Einmalpasswort: ":                      0,
+		"MFA password: ":                        0,
 		"Senha: ":                               1,
 		"Password for new@code.example: ":       1,
 		"Verification code: ":                   0,
@@ -179,7 +185,7 @@ func TestPasswordThatGetsNoVerdictIsNotSentForEver(t *testing.T) {
 	for range 5 {
 		_, err = try(t.Context(), pool, "true")
 	}
-	if !errors.Is(err, ErrPasswordRejected) || given.Load() != maxPasswordFailures {
+	if err == nil || errors.Is(err, ErrPasswordRejected) || given.Load() != maxFailedLogins {
 		t.Errorf("sent %d times; %v", given.Load(), err)
 	}
 }

@@ -39,26 +39,49 @@ type hostCheck struct {
 	record     *hostRecord // read before the first handshake
 	pins       []string
 	algorithms []string
+	untried    []string // the algorithms that a pin may go with, and that the server has not used yet
+	memory     *Memory
 
 	key      ssh.PublicKey // the last key that the server presented
 	isNew    bool
 	mismatch error // the first
 }
 
-func newHostCheck(known *KnownHosts, target Target) (*hostCheck, error) {
-	record, err := known.lookUp(target.HostPort)
+func newHostCheck(d *Dialer, target Target) (*hostCheck, error) {
+	record, err := d.KnownHosts.lookUp(target.HostPort)
 	if err != nil {
 		return nil, err
 	}
+	h := &hostCheck{known: &d.KnownHosts, memory: &d.Memory, record: record, pins: target.HostKeys}
 	var preferred []string
-	if len(target.HostKeys) == 0 {
+	if len(h.pins) == 0 {
 		preferred = record.algorithms()
 	}
-	return &hostCheck{known: known, record: record, pins: target.HostKeys, algorithms: hostKeyAlgorithms(preferred, target.Legacy)}, nil
+	usual := hostKeyAlgorithms(nil, target.Legacy)
+	for _, pin := range h.pins {
+		algorithms := algorithmsOfType(d.Memory.get(hostKeyType, pin))
+		if slices.Contains(usual, algorithms[0]) {
+			preferred = append(preferred, algorithms...)
+		} else {
+			algorithms = usual
+		}
+		h.untried = append(h.untried, algorithms...)
+	}
+	h.algorithms = hostKeyAlgorithms(preferred, target.Legacy)
+	return h, nil
 }
 
 func (h *hostCheck) verify(hostPort string, _ net.Addr, key ssh.PublicKey) error {
 	h.key = key
+	err := h.judge(hostPort, key)
+	if err == nil {
+		plain, _ := unwrap(key)
+		h.memory.set(hostKeyType, fingerprint(plain), plain.Type())
+	}
+	return err
+}
+
+func (h *hostCheck) judge(hostPort string, key ssh.PublicKey) error {
 	if len(h.pins) == 0 {
 		isNew, err := h.known.check(hostPort, key)
 		h.isNew = h.isNew || isNew
@@ -75,14 +98,15 @@ func (h *hostCheck) verify(hostPort string, _ net.Addr, key ssh.PublicKey) error
 }
 
 // tryOtherKeyType reports whether to repeat the handshake with another type of host key. A
-// pinned fingerprint does not tell its key's type.
+// pinned fingerprint does not tell its key's type, until that key has been seen once.
 func (h *hostCheck) tryOtherKeyType(err error) bool {
 	if changed, ok := errors.AsType[*HostKeyError](err); !ok || !changed.Pinned {
 		return false
 	}
 	h.mismatch = cmp.Or(h.mismatch, err)
 	h.algorithms = without(h.algorithms, algorithmsOf(h.key)...)
-	return len(h.algorithms) > 0
+	h.untried = without(h.untried, algorithmsOf(h.key)...)
+	return slices.ContainsFunc(h.algorithms, func(algorithm string) bool { return slices.Contains(h.untried, algorithm) })
 }
 
 // fingerprint returns the plain key's fingerprint, also for a certificate, as ssh-keygen -l does.

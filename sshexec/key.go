@@ -6,7 +6,9 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/youmark/pkcs8"
 	"golang.org/x/crypto/ssh"
@@ -47,11 +49,14 @@ func PublicKey(file, passphrase secret.Value) (ssh.PublicKey, error) {
 // parseKey ignores the passphrase of a key that needs none.
 func parseKey(file, passphrase secret.Value) (ssh.Signer, error) {
 	text := tidyKey(file.Reveal())
-	block, _ := pem.Decode(text)
+	block, rest := pem.Decode(text)
+	for block != nil && !strings.HasSuffix(block.Type, "PRIVATE KEY") { // openssl ecparam puts EC PARAMETERS first
+		block, rest = pem.Decode(rest)
+	}
 	switch {
 	case bytes.HasPrefix(text, []byte("PuTTY-User-Key-File")):
 		return nil, errors.New("the key is in PuTTY's format; convert it with: puttygen KEY.ppk -O private-openssh -o KEY")
-	case block == nil || !strings.HasSuffix(block.Type, "PRIVATE KEY"):
+	case block == nil:
 		return nil, errors.New("the key file holds no private key (a .pub file is only the public half)")
 	case bytes.Contains(block.Bytes, []byte(ssh.KeyAlgoSKED25519)), bytes.Contains(block.Bytes, []byte(ssh.KeyAlgoSKECDSA256)):
 		return nil, errors.New("the key lives in a hardware token, which only ssh-agent can use")
@@ -62,12 +67,12 @@ func parseKey(file, passphrase secret.Value) (ssh.Signer, error) {
 		}
 		return ssh.NewSignerFromKey(key)
 	}
-	signer, err := ssh.ParsePrivateKey(text)
+	signer, err := ssh.ParsePrivateKey(pem.EncodeToMemory(block))
 	if _, encrypted := errors.AsType[*ssh.PassphraseMissingError](err); encrypted {
 		if passphrase.Empty() {
 			return nil, ErrPassphrase
 		}
-		signer, err = ssh.ParsePrivateKeyWithPassphrase(text, []byte(passphrase.Reveal()))
+		signer, err = parseEncryptedKey(block, []byte(passphrase.Reveal()))
 	}
 	switch {
 	case errors.Is(err, x509.IncorrectPasswordError):
@@ -76,6 +81,27 @@ func parseKey(file, passphrase secret.Value) (ssh.Signer, error) {
 		return nil, errors.New("the key file is damaged, or of a kind other than Ed25519, ECDSA and RSA")
 	}
 	return signer, nil
+}
+
+// withCertificate returns the signers to offer for a key: its certificate, if that is one for this
+// key, and then the key itself. refusal is the error to report if the server takes neither.
+func withCertificate(key ssh.Signer, file string) (signers []ssh.Signer, refusal error) {
+	if file == "" {
+		return []ssh.Signer{key}, nil
+	}
+	public, _, _, _, _ := ssh.ParseAuthorizedKey(tidyKey(file))
+	certificate, ok := public.(*ssh.Certificate)
+	if !ok {
+		return []ssh.Signer{key}, fmt.Errorf("%w, whose certificate file is damaged", errKeyRefused)
+	}
+	certified, err := ssh.NewCertSigner(certificate, key)
+	switch {
+	case err != nil:
+		return []ssh.Signer{key}, fmt.Errorf("%w, and the certificate beside it is for another key", errKeyRefused)
+	case certificate.ValidBefore < uint64(time.Now().Unix()):
+		return []ssh.Signer{certified, key}, fmt.Errorf("%w, whose certificate has expired", errKeyRefused)
+	}
+	return []ssh.Signer{certified, key}, fmt.Errorf("%w and its certificate", errKeyRefused)
 }
 
 // tidyKey drops the byte order mark and the indentation that editors add.

@@ -10,9 +10,11 @@ const (
 	// keysPerConnection stays under the default MaxAuthTries of 6, whose
 	// disconnect is what fail2ban looks for.
 	keysPerConnection = 5
-	// maxPasswordFailures limits logins in which the server drops the connection after the
-	// password. An explicit rejection is final the first time.
-	maxPasswordFailures = 2
+	// After maxFailedLogins in a row, logins pause: for passwordPause if they sent a password or
+	// a code, and else for keyPause. By default, fail2ban bans after 5 failures in 10 minutes.
+	maxFailedLogins = 3
+	passwordPause   = 10 * time.Minute
+	keyPause        = time.Minute
 	// maxPromptRounds bounds a keyboard-interactive login.
 	maxPromptRounds = 8
 

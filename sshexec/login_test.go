@@ -109,7 +109,7 @@ func TestAgentProblems(t *testing.T) {
 func TestSecondFactor(t *testing.T) {
 	t.Parallel()
 	server := testrig.StartSSHD(t, "AuthenticationMethods password,publickey")
-	if _, err := newDialer(t).Try(t.Context(), byPassword(server.Addr, server.User)); !errors.Is(err, errSecondFactor) {
+	if _, err := newDialer(t).Try(t.Context(), byPassword(server.Addr, server.User)); !errors.Is(err, ErrKeyAndPassword) {
 		t.Errorf("got %v", err)
 	}
 }

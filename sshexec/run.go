@@ -78,7 +78,8 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	e.exec = ch.start(command, p.takesMarker.Load(), func() { go e.copyInput(ctx, cancel, command.Stdin) })
 	var output sync.WaitGroup
 	output.Go(func() { copyOutput(ctx, cancel, draining, command.Stdout, ch) })
-	output.Go(func() { copyOutput(ctx, cancel, draining, command.Stderr, ch.Stderr()) })
+	var expiry expiryWatch
+	output.Go(func() { copyOutput(ctx, cancel, draining, command.Stderr, io.TeeReader(ch.Stderr(), &expiry)) })
 	finished := async(func() (Exit, error) {
 		accepted, err := e.exec.await(ctx)
 		if err == nil && !accepted {
@@ -101,6 +102,9 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	case err != nil:
 		p.release(l, false)
 		return Exit{}, &InterruptedError{Cause: err}
+	case expiry.sawNotice(exit) && c.passwordExpired(ctx):
+		p.release(l, false) // the connection stays restricted after the password is changed
+		return Exit{}, ErrPasswordExpired
 	case e.sudo != nil:
 		if err = e.sudo.verdict(); errors.Is(err, ErrSudoRejected) {
 			p.account.rejectSudo(e.sudo.password)

@@ -27,6 +27,8 @@ type Target struct {
 	Legacy bool
 	// Credential is called before the first dial, and again if it failed or the password did.
 	Credential func(context.Context) (Credential, error)
+	// Code, if set, returns the current one-time code, or the reason why there is none.
+	Code func(context.Context) (Code, error)
 	// OnLogin, if set, is called after each successful login. An error closes the connection.
 	OnLogin func(Login) error
 }
@@ -35,12 +37,16 @@ type Target struct {
 type Credential struct {
 	// Key is a private key file, which Passphrase opens.
 	Key, Passphrase secret.Value
+	// Certificate is the text of Key's -cert.pub file, if it has one.
+	Certificate string
 	// Agent offers the keys in ssh-agent, or only the one with the fingerprint AgentKey.
 	// FirstKey is the fingerprint of the key to offer first.
 	Agent              bool
 	AgentKey, FirstKey string
 	// Pending is tried once Password has been rejected.
 	Password, Pending secret.Value
+	// KeyAndPassword sends Password even after the server has accepted a key.
+	KeyAndPassword bool
 }
 
 func (c Credential) holds(password secret.Value) bool {

@@ -13,6 +13,8 @@ type Editor interface {
 	SetAddress(id, userName, url string) error
 	SetAttribute(id string, a Attribute) error
 	SetPassword(id string, password secret.Value) error
+	// SetTOTP replaces an entry's seed for one-time codes. The zero TOTP removes it.
+	SetTOTP(id string, totp TOTP) error
 	// Save stores all the changes, or none.
 	Save() error
 
@@ -36,6 +38,8 @@ type NewEntry struct {
 	// Password is the passphrase, if there is a Key.
 	Password, Key secret.Value
 	// KeyName is the name of the Key's attachment.
-	KeyName    string
-	Attributes []Attribute
+	KeyName string
+	// Certificate is the Key's -cert.pub file, if it has one.
+	Certificate string
+	Attributes  []Attribute
 }

@@ -142,6 +142,9 @@ func (db Database) defaults() (settings Settings, revision string, err error) {
 		if record.sets(AttrServers) || record.sets(AttrHTTP) {
 			err = fmt.Errorf("it cannot set %s or %s, which each entry must have itself", AttrServers, AttrHTTP)
 		}
+		if err == nil && settings.Auth == AuthBoth {
+			err = errors.New("cofre.auth cannot be key+password for all entries, because that would send the passphrases of their keys")
+		}
 		if err = cmp.Or(record.Err, err); err != nil {
 			return Settings{}, "", fmt.Errorf("the defaults entry %q is broken: %w", DefaultsTitle, err)
 		}

@@ -55,6 +55,7 @@ type Auth string
 const (
 	AuthPassword Auth = "password"
 	AuthKey      Auth = "key"
+	AuthBoth     Auth = "key+password"
 )
 
 // A Setting is one cofre.* attribute.
@@ -73,8 +74,8 @@ func KnownSettings() []Setting {
 			s.Description = strings.Join(strings.Fields(value), " ")
 			return nil
 		}},
-		{Name: "auth", Help: "password or key: use only that kind of login", apply: func(s *Settings, value string) (err error) {
-			s.Auth, err = keyword(value, AuthPassword, AuthKey)
+		{Name: "auth", Help: "password, key or key+password: use only that kind of login", apply: func(s *Settings, value string) (err error) {
+			s.Auth, err = keyword(strings.ReplaceAll(value, " ", ""), AuthPassword, AuthKey, AuthBoth)
 			s.OwnAuth = true
 			return err
 		}},

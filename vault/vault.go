@@ -107,6 +107,8 @@ type Record struct {
 	Err error
 	// Credential fetches the secrets, which may need the owner's consent.
 	Credential func(context.Context) (Credential, error)
+	// Code returns the current one-time code, or the reason why there is none.
+	Code func(context.Context) (Code, error)
 }
 
 // An Attribute is a custom field of an entry.
@@ -118,8 +120,14 @@ type Credential struct {
 	// Key is the private key file, if KeyPlace is KeyAttached.
 	Key      secret.Value
 	KeyPlace KeyPlace
-	Rotation Rotation
+	// Certificate is the -cert.pub file attached beside Key, if there is one.
+	Certificate string
+	TOTP        TOTP
+	Rotation    Rotation
 }
+
+// CertificateSuffix follows a key file's name in the name of its certificate.
+const CertificateSuffix = "-cert.pub"
 
 // A Rotation is what an unfinished change of a credential has left beside it.
 type Rotation struct {

@@ -49,6 +49,16 @@ func Advice(entry *vault.Entry, err error) fault.Hint {
 		return "the owner must let the daemon find ssh-agent: " + AgentAdvice
 	case errors.Is(err, sshexec.ErrPasswordRejected):
 		return "the owner must correct it, in KeePassXC or with `cofre set " + name + " password` in another terminal, or lock and unlock the vault to try it again"
+	case errors.Is(err, sshexec.ErrPasswordExpired):
+		return "the owner must log in with ssh and change the password, then store it with `cofre set " + name + " password` if the entry uses it"
+	case errors.Is(err, vault.ErrNoSeed):
+		return "the owner must store the seed, in KeePassXC or with `cofre set " + name + " totp` in another terminal"
+	case errors.Is(err, sshexec.ErrCodeRejected):
+		return "the owner must check the entry's password and TOTP seed, and the clocks of both machines"
+	case errors.Is(err, sshexec.ErrKeyAndPassword):
+		return "the owner must give the entry both, and run `cofre set " + name + " auth key+password` in another terminal"
+	case errors.Is(err, sshexec.ErrAgentDeclined):
+		return "the owner must confirm the key's use when ssh-agent asks, or touch or unlock the token that holds the key"
 	case errors.Is(err, sshexec.ErrSudoRejected):
 		return "the owner must give the right one, with `cofre set " + name + " sudo-password` in another terminal or in cofre.sudo-from (in KeePassXC, leave Protect off)"
 	case errors.Is(err, sshexec.ErrNoKey):
@@ -72,6 +82,10 @@ func AdviceForUnsaved(entry *vault.Entry, p paths.Paths, err error) fault.Hint {
 		return "give the real host, or take the aliases of ~/.ssh/config with `cofre import`"
 	case errors.Is(err, sshexec.ErrNoAlgorithm):
 		return "for an old device, add --legacy"
+	case errors.Is(err, vault.ErrNoSeed):
+		return "add --totp to store the seed"
+	case errors.Is(err, sshexec.ErrKeyAndPassword):
+		return "give --key FILE or --agent, together with --with-password"
 	case errors.Is(err, sshexec.ErrOtherLogin):
 		return "a login by key takes --key FILE or --agent, and one by password neither"
 	case errors.Is(err, sshexec.ErrNoAgent):

@@ -40,6 +40,7 @@ type Logins struct {
 func New(p paths.Paths, bus *sessionbus.Bus) *Logins {
 	return &Logins{keysFile: p.KeyLogins(), byPassword: make(map[string]string), Dialer: &sshexec.Dialer{
 		KnownHosts: sshexec.KnownHosts{User: p.UserKnownHosts(), Own: p.KnownHosts()},
+		Memory:     sshexec.Memory{File: p.LoginMemory()},
 		// Under systemd, the daemon's own environment may be from before the desktop started.
 		AgentSockets: func(ctx context.Context) []string {
 			return append([]string{p.Agent, bus.ManagerVariable(ctx, "SSH_AUTH_SOCK")}, p.UsualAgents()...)
@@ -70,6 +71,10 @@ func (l *Logins) Target(entry *vault.Entry, via *sshexec.Pool) sshexec.Target {
 			}
 			return credential, err
 		},
+		Code: func(ctx context.Context) (sshexec.Code, error) {
+			code, err := entry.Code(ctx)
+			return sshexec.Code(code), err
+		},
 		OnLogin: func(login sshexec.Login) error {
 			if !unknown.Load() {
 				return nil
@@ -86,12 +91,17 @@ func AuthMethods(settings vault.Settings, stored vault.Credential) (sshexec.Cred
 	hasKey := stored.KeyPlace == vault.KeyAttached || stored.KeyPlace == vault.KeyElsewhere || settings.AgentKey != ""
 	byPassword := settings.Auth == vault.AuthPassword && (settings.OwnAuth || !hasKey)
 	switch {
-	case byPassword && stored.Password.Empty():
-		return sshexec.Credential{}, errors.New("cofre.auth is password, but the entry has none")
+	case (byPassword || settings.Auth == vault.AuthBoth) && stored.Password.Empty():
+		return sshexec.Credential{}, fmt.Errorf("cofre.auth is %s, but the entry has no password", settings.Auth)
+	case settings.Auth == vault.AuthBoth:
+		settings.Auth = vault.AuthKey
+		credential, err := AuthMethods(settings, stored)
+		credential.Password, credential.Pending, credential.KeyAndPassword = stored.Password, stored.Rotation.NewPassword, true
+		return credential, err
 	case byPassword:
 		return sshexec.Credential{Password: stored.Password, Pending: stored.Rotation.NewPassword}, nil
 	case stored.KeyPlace == vault.KeyAttached:
-		return sshexec.Credential{Key: stored.Key, Passphrase: stored.Password}, nil
+		return sshexec.Credential{Key: stored.Key, Passphrase: stored.Password, Certificate: stored.Certificate}, nil
 	case settings.Auth == vault.AuthKey, hasKey, stored.Password.Empty():
 		return sshexec.Credential{Agent: true, AgentKey: settings.AgentKey}, nil
 	}

@@ -27,7 +27,11 @@ func TestWaysIn(t *testing.T) {
 		"auth key":            {vault.Settings{Auth: vault.AuthKey}, stored(vault.NoKey), sshexec.Credential{Agent: true}},
 		"auth password":       {vault.Settings{Auth: vault.AuthPassword, OwnAuth: true}, stored(vault.KeyAttached), sshexec.Credential{Password: password}},
 		"password by default": {vault.Settings{Auth: vault.AuthPassword}, stored(vault.KeyAttached), sshexec.Credential{Key: key, Passphrase: password}},
-		"one agent key":       {vault.Settings{AgentKey: "x"}, stored(vault.KeyUnknown), sshexec.Credential{Agent: true, AgentKey: "x"}},
+		"key and password": {
+			vault.Settings{Auth: vault.AuthBoth, OwnAuth: true}, stored(vault.KeyAttached),
+			sshexec.Credential{Key: key, Passphrase: password, Password: password, KeyAndPassword: true},
+		},
+		"one agent key": {vault.Settings{AgentKey: "x"}, stored(vault.KeyUnknown), sshexec.Credential{Agent: true, AgentKey: "x"}},
 	} {
 		if got, err := AuthMethods(c.settings, c.stored); err != nil || got != c.want {
 			t.Errorf("%s: got %+v, %v", name, got, err)

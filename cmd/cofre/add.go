@@ -52,6 +52,8 @@ on those servers get it with cofre-ssh --env. Type it, or give --generate.`,
 	flags := command.Flags()
 	flags.StringVar(&given.server.KeyFile, "key", "", "log in with the private key in this `file`, which is copied into the vault")
 	flags.BoolVar(&given.server.Agent, "agent", false, "log in with a key that ssh-agent holds")
+	flags.BoolVar(&given.server.WithPassword, "with-password", false, "send a password after the key, to a server that wants both")
+	flags.BoolVar(&given.server.TOTP, "totp", false, "also ask for the seed of the server's one-time codes")
 	flags.BoolVar(&given.server.Legacy, "legacy", false, "allow SHA-1 and CBC algorithms, for an old device")
 	flags.StringVar(&given.jump, "jump", "", "reach the server or the API through this `entry`")
 	flags.StringVar(&given.api.Auth, "http", "", "the `kind` of token: bearer (the default), basic, \"header NAME [PREFIX]\" or \"query NAME\"")

@@ -33,6 +33,7 @@ Settings:
   user           the user name of an API that takes its token as basic
   password       takes no value, and is typed at a hidden prompt; also a token or a secret
   sudo-password  the same, for sudo, where the login is by key
+  totp           the same, for the seed of one-time codes; "" removes it
   pin            the same, for the entry named cofre: the PIN of cofre approve`,
 		Example: `  cofre set servidor-x description "the shop's web server"
   cofre set servidor-x policy read-only

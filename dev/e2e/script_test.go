@@ -40,8 +40,10 @@ func TestScripts(t *testing.T) {
 		"keep": func(_ *scene, ts *testscript.TestScript, args []string) {
 			ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 		},
-		"stop-daemon": func(s *scene, _ *testscript.TestScript, _ []string) { s.stopDaemon() },
-		"need":        func(s *scene, _ *testscript.TestScript, args []string) { testrig.Need(s.t, args...) },
+		"age-password": func(s *scene, _ *testscript.TestScript, _ []string) { s.server.AgePassword(s.server.User) },
+		"require-code": func(s *scene, _ *testscript.TestScript, args []string) { s.server.RequireCode(args[0], 1, true) },
+		"stop-daemon":  func(s *scene, _ *testscript.TestScript, _ []string) { s.stopDaemon() },
+		"need":         func(s *scene, _ *testscript.TestScript, args []string) { testrig.Need(s.t, args...) },
 	}
 	params := testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true, RequireUniqueNames: true,

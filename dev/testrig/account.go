@@ -88,6 +88,36 @@ func (s *Server) SetPassword(a *Account, password string) {
 	a.Password = password
 }
 
+// AgePassword makes a's password one that must be changed at the next login.
+func (s *Server) AgePassword(a Account) { s.setDates(a, "1:0:30:7:::") }
+
+// ExpireAccount puts a past its last day.
+func (s *Server) ExpireAccount(a Account) { s.setDates(a, ":::::1:") }
+
+func (s *Server) setDates(a Account, dates string) {
+	s.t.Helper()
+	shadow, err := os.ReadFile(s.path("etc/shadow"))
+	check(s.t, err)
+	fields := regexp.MustCompile(`(?m)^(` + a.Name + `:[^:]*:).*$`)
+	check(s.t, os.WriteFile(s.path("etc/shadow"), fields.ReplaceAll(shadow, []byte("${1}"+dates)), 0o600))
+}
+
+// RequireCode makes PAM ask for a one-time code of seed, after the password if withPassword is
+// set. A code lasts period seconds, and works once. The options are pam_google_authenticator's.
+func (s *Server) RequireCode(seed string, period int, withPassword bool, options ...string) {
+	s.t.Helper()
+	Need(s.t, "google-authenticator")
+	state := filepath.Join(s.Dir, "google_authenticator")
+	settings := fmt.Sprintf("%s\n\" TOTP_AUTH\n\" DISALLOW_REUSE\n\" STEP_SIZE %d\n\" WINDOW_SIZE 21\n", seed, period)
+	check(s.t, os.WriteFile(state, []byte(settings), 0o400))
+	password, rest, _ := strings.Cut(pamRules, "\n")
+	if !withPassword {
+		password = ""
+	}
+	rules := fmt.Sprintf("%s\nauth required pam_google_authenticator.so user=root secret=%s %s\n%s", password, state, strings.Join(options, " "), rest)
+	check(s.t, os.WriteFile(s.path("etc/pam.d/sshd"), []byte(rules), 0o644))
+}
+
 // PasswordRules replaces what PAM does for passwd, as in "password required pam_deny.so".
 func (s *Server) PasswordRules(lines ...string) {
 	s.t.Helper()

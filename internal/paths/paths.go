@@ -97,6 +97,9 @@ func (p Paths) KnownHosts() string { return filepath.Join(p.State, "known_hosts"
 // UserKnownHosts is OpenSSH's, which cofre reads and never writes.
 func (p Paths) UserKnownHosts() string { return filepath.Join(p.Home, ".ssh", "known_hosts") }
 
+// LoginMemory holds what earlier logins have shown, such as the type of each host key.
+func (p Paths) LoginMemory() string { return filepath.Join(p.State, "logins.json") }
+
 // KeyLogins remembers the entries that logged in by a key in ssh-agent.
 func (p Paths) KeyLogins() string { return filepath.Join(p.State, "key_logins") }
 

@@ -51,6 +51,11 @@ func (c Client) Login(ctx context.Context, entry *vault.Entry) (sshexec.Login, e
 	return c.Logins.Try(ctx, c.Target(entry))
 }
 
+// Check is Login, and also fails if the account's password has expired.
+func (c Client) Check(ctx context.Context, entry *vault.Entry) (sshexec.Login, error) {
+	return c.Logins.Check(ctx, c.Target(entry))
+}
+
 // HostKey returns the fingerprint that an entry's server shows now.
 func (c Client) HostKey(ctx context.Context, entry *vault.Entry) (sshexec.ShownKey, error) {
 	return c.Logins.HostKey(ctx, c.Target(entry))

@@ -79,7 +79,7 @@ func (d Doctor) server(ctx context.Context, entry *vault.Entry) {
 		d.failedStep("password", entry, err, editAdvice)
 		return
 	}
-	login, err := d.Servers.Login(ctx, entry)
+	login, err := d.Servers.Check(ctx, entry)
 	switch {
 	case err != nil:
 		d.failedStep("login", entry, err, "correct the entry's user name, password or key")

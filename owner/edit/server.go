@@ -24,6 +24,10 @@ const maxKeyFile = 64 << 10
 type Server struct {
 	Address, KeyFile, Jump string
 	Agent, Legacy          bool
+	// WithPassword is for a server that wants a password as well as the key.
+	WithPassword bool
+	// TOTP asks for the seed of the server's one-time codes.
+	TOTP bool
 }
 
 // ServerEntry returns the entry for an address, with no credential yet.
@@ -36,6 +40,8 @@ func (v Server) draft(name string) (draft vault.NewEntry, err error) {
 	switch _, swapped := vault.ParseAddress(name, ""); {
 	case v.Agent && v.KeyFile != "":
 		return draft, errors.New("give either --key or --agent")
+	case v.WithPassword && !v.Agent && v.KeyFile == "":
+		return draft, errors.New("--with-password needs --key or --agent")
 	case err != nil && (swapped == nil || IsAPIURL(name)):
 		return draft, errors.New("the name comes first: cofre add NAME USER@HOST")
 	case errors.Is(err, vault.ErrNotServer):
@@ -48,8 +54,11 @@ func (v Server) draft(name string) (draft vault.NewEntry, err error) {
 		draft.Attributes = []vault.Attribute{{Name: vault.AttrLegacy, Value: "yes"}}
 	}
 	draft.Attributes = withJump(draft.Attributes, v.Jump)
+	if v.WithPassword {
+		draft.Attributes = append(draft.Attributes, vault.Attribute{Name: vault.AttrAuth, Value: string(vault.AuthBoth)})
+	}
 	if v.KeyFile != "" {
-		draft.KeyName = filepath.Base(v.KeyFile)
+		draft.KeyName, draft.Certificate = filepath.Base(v.KeyFile), ReadCertificate(v.KeyFile)
 		draft.Key, err = ReadKey(v.KeyFile)
 	}
 	return draft, err
@@ -73,6 +82,11 @@ func (v Server) check(ctx context.Context, s Session, catalog *vault.Catalog, dr
 
 func (v Server) verify(ctx context.Context, s Session, editor vault.Editor, name string) (string, error) {
 	entry, err := stored(editor, name, vault.Server)
+	if err == nil && v.TOTP {
+		if err = s.askSeed(editor, entry); err == nil {
+			entry, err = stored(editor, name, vault.Server)
+		}
+	}
 	if err != nil {
 		return "", err
 	}
@@ -105,15 +119,25 @@ func ReadKey(path string) (secret.Value, error) {
 	return key, nil
 }
 
+// ReadCertificate returns the certificate that lies beside a key file, or nothing.
+func ReadCertificate(keyPath string) string {
+	text, _ := os.ReadFile(keyPath + vault.CertificateSuffix) // most keys have none
+	return string(text)
+}
+
 // askSecret returns the password, or the key's passphrase, or nothing if neither is needed.
 func (v Server) askSecret(prompt backend.Prompter, draft vault.NewEntry) (secret.Value, error) {
 	switch {
-	case v.Agent:
+	case v.Agent && !v.WithPassword:
 		return secret.Value{}, nil
-	case draft.Key.Empty():
+	case draft.Key.Empty(), v.WithPassword:
 		password, err := prompt.Secret("password of " + draft.UserName + " on the server")
 		if err == nil && password.Empty() {
 			err = fault.Usage.New("the password is empty", "for a login by key, use --key FILE or --agent")
+		}
+		if err == nil && errors.Is(sshexec.CheckKey(draft.Key, password), sshexec.ErrPassphrase) {
+			err = fault.Usage.New("an entry holds one password, and this key has another passphrase",
+				"load the key with ssh-add and use --agent, or give a copy of the key that has no passphrase")
 		}
 		return password, err
 	case sshexec.CheckKey(draft.Key, secret.Value{}) == nil:
@@ -125,12 +149,17 @@ func (v Server) askSecret(prompt backend.Prompter, draft vault.NewEntry) (secret
 func (v Server) byHand(draft vault.NewEntry) error {
 	fields := fmt.Sprintf("the title %q, the user name %q and the URL %s", draft.Title, draft.UserName, draft.URL)
 	switch {
+	case v.WithPassword:
+		fields += "; type its password, and load the key into ssh-agent"
 	case v.KeyFile != "":
 		fields += "; attach the key on its SSH Agent page, with the passphrase as the password"
 	case !v.Agent:
 		fields += "; type its password"
 	}
-	if v.Agent || v.KeyFile != "" {
+	if v.TOTP {
+		fields += "; enter the seed under TOTP, Set up TOTP"
+	}
+	if (v.Agent || v.KeyFile != "") && !v.WithPassword {
 		draft.Attributes = append(draft.Attributes, vault.Attribute{Name: vault.AttrAuth, Value: string(vault.AuthKey)})
 	}
 	return addByHand(fields, draft.Attributes, "tries the login")

@@ -23,6 +23,8 @@ func (s Session) Set(name, setting string, values []string) error {
 		return s.setPassword(name, values)
 	case "sudo-password":
 		return s.setSudoPassword(name, values)
+	case "totp", "otp":
+		return s.setTOTP(name, values)
 	case "address":
 		return s.setAddress(name, values)
 	case "user", "username":
@@ -214,6 +216,32 @@ func (s Session) setSudoPassword(name string, values []string) error {
 		}
 		return cmp.Or(err, editor.SetAttribute(entry.ID, vault.Attribute{Name: vault.AttrSudoFrom, Value: title}))
 	})
+}
+
+// setTOTP asks for a seed, or removes the seed if the one value is empty.
+func (s Session) setTOTP(name string, values []string) error {
+	remove := slices.Equal(values, []string{""})
+	if len(values) > 0 && !remove {
+		return fault.Usage.New("a seed is typed at a hidden prompt, never as an argument", "this one may now be in the shell's history")
+	}
+	return s.change(name, false, InKeePassXC("select %q, and choose TOTP, Set up TOTP", name), func(editor vault.Editor, entry *vault.Entry) error {
+		if remove {
+			return editor.SetTOTP(entry.ID, vault.TOTP{})
+		}
+		return s.askSeed(editor, entry)
+	})
+}
+
+func (s Session) askSeed(editor vault.Editor, entry *vault.Entry) error {
+	typed, err := s.Prompt.Secret("TOTP seed of " + entry.Name + " (Base32, or an otpauth:// link)")
+	if err != nil {
+		return err
+	}
+	totp, err := vault.ParseTOTP(typed)
+	if err != nil {
+		return fault.Usage.Errorf("nothing was saved, since %w", err)
+	}
+	return editor.SetTOTP(entry.ID, totp)
 }
 
 func setByHand(name string, attribute vault.Attribute) error {

@@ -120,7 +120,7 @@ func (p *Plan) draft(server Server) (draft vault.NewEntry, login string, err err
 				return draft, "ssh-agent", err
 			}
 		}
-		draft.Key, draft.KeyName = key, filepath.Base(file)
+		draft.Key, draft.KeyName, draft.Certificate = key, filepath.Base(file), edit.ReadCertificate(file)
 		return draft, "the key " + file, nil
 	}
 	if draft.Password.Empty() {

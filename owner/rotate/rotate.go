@@ -92,6 +92,9 @@ func plan(ctx context.Context, c direct.Client, editor vault.Editor, entry *vaul
 		}
 	}
 	switch {
+	case methods.KeyAndPassword:
+		err = fault.WithHint(errors.New("it logs in with both a key and a password, and cofre can prove only one at a time"),
+			"change either on the server, and then in the vault")
 	case methods.Agent:
 		err = fault.WithHint(errors.New("it logs in with a key from ssh-agent, which cofre cannot replace"), fault.Hintf(
 			"make a key with ssh-keygen, put it in the place of the old one in the server's ~/.ssh/authorized_keys, "+

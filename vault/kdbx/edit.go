@@ -63,6 +63,9 @@ func (f *File) Add(n vault.NewEntry) error {
 			return err
 		}
 	}
+	if n.Certificate != "" {
+		entry.Binaries = append(entry.Binaries, f.db.attachment(keyName+vault.CertificateSuffix, []byte(n.Certificate)))
+	}
 	group.Entries = append(group.Entries, entry)
 	return nil
 }
@@ -82,6 +85,17 @@ func (f *File) SetPassword(id string, password secret.Value) error {
 		return err
 	}
 	return f.update(id, func(fields []kp.ValueData) []kp.ValueData { return withPassword(fields, password) })
+}
+
+// SetTOTP stores a seed as KeePassXC does, in place of a seed in any form. The zero TOTP removes it.
+func (f *File) SetTOTP(id string, totp vault.TOTP) error {
+	return f.update(id, func(fields []kp.ValueData) []kp.ValueData {
+		fields = slices.DeleteFunc(fields, func(field kp.ValueData) bool { return vault.IsTOTPField(field.Key) })
+		if totp.Seed.Empty() {
+			return fields
+		}
+		return append(fields, newField(vault.FieldOTP, totp.URL().Reveal(), true))
+	})
 }
 
 // SetAddress changes an entry's user name and URL.

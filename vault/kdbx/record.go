@@ -44,6 +44,7 @@ func (db *database) view(access context.Context, group *kp.Group, revisionKey se
 			record.Group = path
 			record.Revision = revision(revisionKey, record, credential)
 			record.Credential = v.fetch(access, len(records), record.Err)
+			record.Code = currentCode(record.Credential)
 			records, credentials = append(records, record), append(credentials, credential)
 		}
 	}
@@ -61,6 +62,16 @@ func (v *view) fetch(access context.Context, i int, broken error) func(context.C
 			return vault.Credential{}, err
 		}
 		return (*credentials)[i], nil
+	}
+}
+
+func currentCode(fetch func(context.Context) (vault.Credential, error)) func(context.Context) (vault.Code, error) {
+	return func(ctx context.Context) (vault.Code, error) {
+		credential, err := fetch(ctx)
+		if err != nil {
+			return vault.Code{}, err
+		}
+		return credential.TOTP.Code(time.Now())
 	}
 }
 
@@ -90,6 +101,7 @@ func readEntry(entry *kp.Entry, refs *resolver, pool attachments) (vault.Record,
 
 	credential, err := pool.sshKey(entry)
 	credential.Password, credential.Rotation = secret.New(password.text), rotationOf(entry)
+	credential.TOTP, credential.Certificate = vault.ReadTOTP(entry.GetContent), pool.certificate(entry)
 	record.Err = cmp.Or(record.Err, err)
 	if len(refs.index.search(fieldID, record.ID)) > 1 {
 		record.Err = errSharedID
@@ -110,7 +122,7 @@ func expiry(times kp.TimeData) time.Time {
 func revision(key secret.Value, r vault.Record, c vault.Credential) string {
 	mac := hmac.New(sha256.New, []byte(key.Reveal()))
 	_, _ = fmt.Fprintf(mac, "%q %q %q %d %d %v",
-		[]string{r.ID, r.Title, r.UserName, r.URL, c.Password.Reveal(), c.Key.Reveal(), c.Rotation.NewPassword.Reveal()},
+		[]string{r.ID, r.Title, r.UserName, r.URL, c.Password.Reveal(), c.Key.Reveal(), c.Rotation.NewPassword.Reveal(), c.Certificate, c.TOTP.URL().Reveal()},
 		r.Group, r.Attributes, r.Expires.Unix(), c.KeyPlace, r.Err)
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }

@@ -25,8 +25,9 @@ const (
 const maxExpansion = 8 << 10
 
 var (
-	// placeholder matches what KeePassXC would replace. Other braces are text.
-	placeholder = regexp.MustCompile(`(?i)\{(?:REF:[^}]*\}?|(?:S:[^{}]+|TITLE|USERNAME|PASSWORD|NOTES|UUID|TOTP|DB_DIR|` +
+	// placeholder matches what KeePassXC or KeePass would replace. Other braces are text.
+	placeholder = regexp.MustCompile(`(?i)\{(?:(?:REF|T-CONV|T-REPLACE-RX|PICKCHARS):[^}]*\}?|` +
+		`(?:S:[^{}]+|TITLE|USERNAME|PASSWORD|NOTES|UUID|TOTP|TIMEOTP|HMACOTP|PICKCHARS|DB_DIR|` +
 		`URL(?::(?:RMVSCM|WITHOUTSCHEME|SCM|SCHEME|HOST|PORT|PATH|QUERY|FRAGMENT|USERINFO|USERNAME|PASSWORD))?|` +
 		`DT_(?:UTC_)?(?:SIMPLE|YEAR|MONTH|DAY|HOUR|MINUTE|SECOND))\})`)
 	reference = regexp.MustCompile(`(?i)^\{REF:([TUPANI])@([TUPANIO]):([^}]+)\}$`)
@@ -42,7 +43,7 @@ var (
 	errNoAttribute = errors.New("refers to an attribute that the entry does not have")
 	errCycle       = errors.New("holds references that go round in a circle")
 	errTooLong     = errors.New("grows too long when its references are filled in")
-	errNotFixed    = errors.New("holds a placeholder for a one-time code, a date or a folder, which cofre does not fill in")
+	errNotFixed    = errors.New("holds a placeholder for a one-time code, a text conversion, a date or a folder, which cofre does not fill in")
 	errURLPart     = errors.New("refers to a part of a URL that cannot be parsed")
 	errLeak        = errors.New("refers to a password or a protected attribute")
 	errPIN         = errors.New("refers to the approval PIN, which is never sent to a server")

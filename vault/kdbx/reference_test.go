@@ -76,6 +76,9 @@ func TestBrokenReferences(t *testing.T) {
 		"{REF:X@T:Shared}":               errMalformed,
 		"{REF:P@P:" + canary:             errMalformed,
 		"{S:missing}":                    errNoAttribute,
+		"pin{TIMEOTP}":                   errNotFixed,
+		"{T-CONV:/{USERNAME}/Upper/}":    errNotFixed,
+		"{t-replace-rx:/abc/b/x/}":       errNotFixed,
 		"pin{TOTP}":                      errNotFixed,
 		"{URL:HOST}":                     errURLPart,
 	} {

@@ -42,16 +42,17 @@ func secretsOf(entry *kp.Entry, pool attachments, withPasswords bool) (texts []s
 			if withPasswords {
 				texts = append(texts, text)
 			}
-		case "otp": // the seed is kept on servers without the URL around it
-			if link, err := url.Parse(text); err == nil {
-				texts = append(texts, text, link.Query().Get("secret"))
-			}
 		default:
-			if field.Value.Protected.Bool {
+			if field.Value.Protected.Bool || vault.IsSeedField(field.Key) {
 				texts = append(texts, text)
 			}
 		}
 	}
+	// A server keeps the seed without the URL around it.
+	if link, err := url.Parse(entry.GetContent(vault.FieldOTP)); err == nil {
+		texts = append(texts, link.Query().Get("secret"))
+	}
+	texts = append(texts, vault.ReadTOTP(entry.GetContent).Seed.Reveal())
 	for _, ref := range entry.Binaries {
 		if content, _ := pool.read(ref.Value.ID); isKey(content) {
 			texts = append(texts, string(content))

@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	kp "github.com/tobischo/gokeepasslib/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -86,6 +87,18 @@ func (a attachments) onlyKey(entry *kp.Entry) (vault.Credential, error) {
 		found = attachedKey(content)
 	}
 	return found, nil
+}
+
+// certificate returns the attachment that is named as the certificate of an attached key, or else any certificate.
+func (a attachments) certificate(entry *kp.Entry) string {
+	location, _ := a.keyLocation(entry)
+	var found []byte
+	for _, ref := range entry.Binaries {
+		if key, ok := strings.CutSuffix(ref.Name, vault.CertificateSuffix); ok && (found == nil || key == location.AttachmentName) {
+			found, _ = a.read(ref.Value.ID) // without it, the key itself is still offered
+		}
+	}
+	return string(found)
 }
 
 // named returns nothing for an attachment that the entry does not have.

@@ -160,5 +160,6 @@ func (v *Vault) fill(p *provider, path dbus.ObjectPath, items []*item) {
 		i.Revision = fmt.Sprintf("%x", maphash.String(v.seed, fmt.Sprint(i.modified, v.edits[i.path], i.UserName, i.URL, i.Attributes)))
 		i.access = c.access
 		i.Credential = func(ctx context.Context) (vault.Credential, error) { return v.credential(ctx, p, i) }
+		i.Code = func(ctx context.Context) (vault.Code, error) { return p.code(ctx, i) }
 	}
 }

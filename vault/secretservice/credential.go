@@ -2,14 +2,44 @@ package secretservice
 
 import (
 	"context"
+	"errors"
 	"regexp"
+	"time"
 
 	"cofre/internal/fault"
+	"cofre/internal/secret"
+	"cofre/internal/sessionbus"
 	"cofre/vault"
 )
 
 // KeePassXC hands over a cycle of references as if it were the password.
 var reference = regexp.MustCompile(`(?i)\{REF:[TUPANI]@[TUPANIO]:`)
+
+// KeePassXC hands over unchanged the placeholders that only KeePass, or a later KeePassXC, fills in.
+var unresolved = regexp.MustCompile(`(?i)\{((T-CONV|T-REPLACE-RX|PICKCHARS):|(TIMEOTP|HMACOTP|PICKCHARS)\})`)
+
+var errNoCode = errors.New("the password manager offers none for this entry: set up its TOTP in KeePassXC, or let cofre open the vault file with `cofre use FILE`")
+
+// code returns the one-time code that KeePassXC lists among an item's attributes.
+func (p *provider) code(ctx context.Context, i *item) (vault.Code, error) {
+	if err := context.Cause(i.access); err != nil {
+		return vault.Code{}, err
+	}
+	attributes, err := sessionbus.Property[map[string]string](ctx, p.object(i.path), itemInterface, "Attributes")
+	if err != nil {
+		return vault.Code{}, p.explain(ctx, err)
+	}
+	if attributes["TOTP"] == "" {
+		return vault.Code{}, errNoCode
+	}
+	// The seed tells when the next code is due, but KeePassXC 2.8 hides it.
+	code, err := vault.ReadTOTP(func(name string) string { return attributes[name] }).Code(time.Now())
+	if err != nil {
+		code = vault.Code{Source: i.ID, Expires: time.Now().Truncate(vault.DefaultPeriod).Add(vault.DefaultPeriod)}
+	}
+	code.Value = secret.New(attributes["TOTP"])
+	return code, nil
+}
 
 // credential reads an item's password, asking the owner first if the provider wants that.
 func (v *Vault) credential(ctx context.Context, p *provider, i *item) (vault.Credential, error) {
@@ -20,6 +50,8 @@ func (v *Vault) credential(ctx context.Context, p *provider, i *item) (vault.Cre
 		switch {
 		case ok && reference.MatchString(password.Reveal()):
 			return vault.Credential{}, fault.NoEntry.New("its password is a reference that goes round in a circle")
+		case ok && unresolved.MatchString(password.Reveal()):
+			return vault.Credential{}, fault.NoEntry.New("its password holds a placeholder that the password manager has not filled in")
 		case ok:
 			return vault.Credential{Password: password, KeyPlace: vault.KeyUnknown}, nil
 		}

@@ -14,6 +14,7 @@ import (
 
 	"cofre/dev/testrig"
 	"cofre/internal/fault"
+	"cofre/internal/secret"
 	"cofre/internal/sessionbus"
 	"cofre/vault"
 	"cofre/vault/kdbx/kdbxtest"
@@ -173,6 +174,30 @@ func TestPromise1OnlyWhatIsNeededIsKeptOrCrossesInClear(t *testing.T) {
 	testrig.Eventually(t, "the monitor catches up", func() bool { return bytes.Count(traffic(), []byte("text/plain")) == 2 })
 	if bytes.Contains(traffic(), []byte("password of db")) {
 		t.Error("a password crossed the bus in clear")
+	}
+}
+
+func TestOneTimeCodeAndPlaceholders(t *testing.T) {
+	d := newDesk(t, Options{})
+	const link = "otpauth://totp/x?secret=JBSWY3DPEHPK3PXP&period=60&digits=8"
+	web, timed := server("web", "a"), server("timed", "a")
+	web.Protected, timed.Password = map[string]string{"otp": link}, "pin{TIMEOTP}"
+	d.start(testrig.KeePassXCOptions{}, d.file("servers", web, timed))
+
+	seed, err := vault.ParseTOTP(secret.New(link))
+	d.must(err)
+	// The minute may end between the two.
+	testrig.Eventually(t, "KeePassXC's code is the seed's", func() bool {
+		got, err := d.find("web").Code(t.Context())
+		d.must(err)
+		want, _ := seed.Code(time.Now())
+		return got.Value.Reveal() == want.Value.Reveal() && got.Expires.Equal(want.Expires)
+	})
+	if _, err := d.find("timed").Code(t.Context()); !errors.Is(err, errNoCode) {
+		t.Errorf("with no seed: %v", err)
+	}
+	if _, err := d.password("timed"); err == nil || !strings.Contains(err.Error(), "placeholder") {
+		t.Errorf("a password with {TIMEOTP}: %v", err)
 	}
 }
 

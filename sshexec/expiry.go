@@ -1,0 +1,79 @@
+package sshexec
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+)
+
+// ErrPasswordExpired means that the server lets the account do nothing but change its password.
+var ErrPasswordExpired = errors.New("the account's password has expired, and the server wants a new one before it runs anything")
+
+// OpenSSH accepts the login of an account whose password has expired, even by key. It then
+// answers each command with expiryNotice and expiryStatus, and does not run it.
+const (
+	expiryNotice = "Password change required but no TTY available.\n"
+	expiryStatus = 1
+)
+
+// An expiryWatch keeps the end of a command's stderr.
+type expiryWatch struct{ tail []byte }
+
+func (w *expiryWatch) Write(p []byte) (int, error) {
+	w.tail = append(w.tail, p[max(0, len(p)-len(expiryNotice)):]...)
+	w.tail = w.tail[max(0, len(w.tail)-len(expiryNotice)):]
+	return len(p), nil
+}
+
+func (w *expiryWatch) sawNotice(exit Exit) bool {
+	return exit.Status == expiryStatus && bytes.Equal(w.tail, []byte(expiryNotice))
+}
+
+// passwordExpired sends a command that does nothing, and reports whether the server answers with
+// the notice. Any command may print that notice, for example one that runs ssh, so only this proves it.
+func (c *conn) passwordExpired(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	ch, err := c.open().await(ctx)
+	if err != nil {
+		return false
+	}
+	defer func() { go ch.close() }()
+	if accepted, _ := ch.exec("exit 0").await(ctx); !accepted {
+		return false
+	}
+	var watch expiryWatch
+	_, err = async(func() (int64, error) { return io.Copy(&watch, ch.Stderr()) }).await(ctx)
+	return err == nil && ch.waitEnded(ctx) && watch.sawNotice(*ch.exit.Load())
+}
+
+// mayHaveExpired runs nothing. OpenSSH refuses agent forwarding to an expired account, and allows
+// it a terminal. A key that is restricted to a forced command is usually refused both.
+func (c *conn) mayHaveExpired(ctx context.Context) bool {
+	if !isOpenSSH(c.client) || !c.isUnix() {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	ch, err := c.openTerminal(ctx, "dumb", Size{})
+	if err != nil {
+		return false
+	}
+	defer func() { go ch.close() }()
+	forwards, err := ch.request("auth-agent-req@openssh.com", nil).await(ctx)
+	return err == nil && !forwards
+}
+
+// Check is Try, and also fails if the account's password has expired.
+func (d *Dialer) Check(ctx context.Context, target Target) (Login, error) {
+	c, login, err := newAccount(d, target).login(ctx)
+	if err != nil {
+		return Login{}, err
+	}
+	defer c.close()
+	if c.mayHaveExpired(ctx) && c.passwordExpired(ctx) {
+		return Login{}, ErrPasswordExpired
+	}
+	return login, nil
+}

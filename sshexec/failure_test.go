@@ -1,0 +1,163 @@
+package sshexec
+
+import (
+	"errors"
+	"io"
+	"net"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+
+	"cofre/dev/testrig"
+	"cofre/internal/secret"
+)
+
+// These logins fail for a reason other than a wrong password.
+
+func withKey(server *testrig.Server, key testrig.Key) Target {
+	return target(server.Addr, server.User.Name, Credential{Key: secret.New(string(key.File))})
+}
+
+func TestAgedPassword(t *testing.T) {
+	t.Parallel()
+	key := testrig.NewKey(t, "")
+	shadow, pam, prompts := testrig.StartSSHD(t), testrig.StartSSHD(t, "UsePAM yes"), keyboardInteractive(t)
+	pam.Authorize(pam.User, key.Public)
+	for _, server := range []*testrig.Server{shadow, pam, prompts} {
+		server.AgePassword(server.User)
+	}
+	for name, login := range map[string]Target{
+		"without PAM":          byPassword(shadow.Addr, shadow.User),
+		"PAM":                  byPassword(pam.Addr, pam.User),
+		"PAM, by key":          withKey(pam, key),
+		"keyboard-interactive": byPassword(prompts.Addr, prompts.User),
+	} {
+		if _, err := newDialer(t).Check(t.Context(), login); !errors.Is(err, ErrPasswordExpired) {
+			t.Errorf("%s, Check: %v", name, err)
+		}
+		pool := newPool(t, login)
+		for range 2 {
+			if _, err := try(t.Context(), pool, "true"); !errors.Is(err, ErrPasswordExpired) {
+				t.Errorf("%s, Run: %v", name, err)
+			}
+		}
+	}
+}
+
+func TestPromise5ExpiryIsNotGuessed(t *testing.T) {
+	t.Parallel()
+	server, key := testrig.StartSSHD(t), testrig.NewKey(t, "")
+	if out := mustRun(t, newPool(t, byPassword(server.Addr, server.User)), "printf '"+expiryNotice+"' >&2; exit 1"); out.Status != 1 {
+		t.Errorf("a command that prints the notice: %+v", out)
+	}
+	ran := filepath.Join(server.Dir, "ran")
+	for _, options := range []string{"restrict,", ""} {
+		writeFile(t, server.User.AuthorizedKeys(), "")
+		server.Authorize(server.User, key.Public, options+`command="touch `+ran+`"`)
+		if _, err := newDialer(t).Check(t.Context(), withKey(server, key)); err != nil || exists(ran) {
+			t.Errorf("%q: error %v; the forced command ran: %v", options, err, exists(ran))
+		}
+	}
+}
+
+func TestExpiredAccount(t *testing.T) {
+	t.Parallel()
+	for _, server := range []*testrig.Server{testrig.StartSSHD(t, "UsePAM yes"), keyboardInteractive(t)} {
+		server.ExpireAccount(server.User)
+		if _, err := newDialer(t).Try(t.Context(), byPassword(server.Addr, server.User)); !errors.Is(err, errAccountExpired) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestLinkThatDropsTwiceAfterThePassword(t *testing.T) {
+	t.Parallel()
+	hostKey, err := ssh.NewSignerFromKey(testrig.NewKey(t, "").Private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var given atomic.Int32
+	account := newAccount(newDialer(t), byPassword(listen(t, func(conn net.Conn) {
+		config := &ssh.ServerConfig{PasswordCallback: func(ssh.ConnMetadata, []byte) (*ssh.Permissions, error) {
+			if given.Add(1) <= 2 {
+				return nil, errors.Join(io.EOF, conn.Close())
+			}
+			return new(ssh.Permissions), nil
+		}}
+		config.AddHostKey(hostKey)
+		if server, _, _, err := ssh.NewServerConn(conn, config); err == nil {
+			_ = server.Wait()
+		}
+	}), anyone))
+	for range 2 {
+		_, _, err := account.login(t.Context())
+		wantError(t, err, "the connection ended before")
+	}
+	c, _, err := account.login(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.close()
+}
+
+func TestServersOwnReasonIsKept(t *testing.T) {
+	t.Parallel()
+	addr := listen(t, func(conn net.Conn) {
+		message := ssh.Marshal(struct {
+			Reason         uint32 `sshtype:"1"`
+			Text, Language string
+		}{Reason: 12, Text: "too many connections from 192.0.2.7\x1b"})
+		_, _ = io.WriteString(conn, "SSH-2.0-Appliance\r\n")
+		const padding = 8
+		_, _ = conn.Write(ssh.Marshal(struct{ Packet []byte }{append(append([]byte{padding}, message...), make([]byte, padding)...)}))
+		_, _ = io.Copy(io.Discard, conn)
+	})
+	_, err := newDialer(t).Try(t.Context(), byPassword(addr, anyone))
+	wantError(t, err, `"too many connections from …\x1b"`)
+}
+
+func TestAgentThatDeclinesToSign(t *testing.T) {
+	t.Parallel()
+	server, key, socket := testrig.StartSSHD(t), testrig.NewKey(t, ""), testrig.StartAgent(t)
+	server.Authorize(server.User, key.Public)
+	conn, err := net.Dial("unix", socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	// The agent has no display on which to ask.
+	if err := agent.NewClient(conn).Add(agent.AddedKey{PrivateKey: key.Private, ConfirmBeforeUse: true}); err != nil {
+		t.Fatal(err)
+	}
+	// The password would log in, but it may be the key's passphrase.
+	login := target(server.Addr, server.User.Name, Credential{Agent: true, Password: secret.New(server.User.Password)})
+	if _, err := newDialer(t, socket).Try(t.Context(), login); !errors.Is(err, ErrAgentDeclined) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestKeyExchangeThatLegacyCannotHelp(t *testing.T) {
+	t.Parallel()
+	server := testrig.StartSSHD(t, "KexAlgorithms sntrup761x25519-sha512@openssh.com")
+	_, err := newDialer(t).Try(t.Context(), byPassword(server.Addr, server.User))
+	wantError(t, err, `("sntrup761x25519-sha512@openssh.com")`)
+	if errors.Is(err, ErrNoAlgorithm) {
+		t.Error("the server was taken for an old one")
+	}
+}
+
+func TestRefusedKeyIsNotOfferedForEver(t *testing.T) {
+	t.Parallel()
+	server := testrig.StartSSHD(t)
+	account := newAccount(newDialer(t), withKey(server, testrig.NewKey(t, "")))
+	for range maxFailedLogins {
+		if _, _, err := account.login(t.Context()); err == nil || err.Error() != errKeyRefused.Error() {
+			t.Fatalf("got %v", err)
+		}
+	}
+	_, _, err := account.login(t.Context())
+	wantError(t, err, "does not log in for another")
+}
