@@ -17,7 +17,7 @@ var filters = []row{
 	{names: "pv", flags: "-abefnpqrt -Ls=", check: filter(0)},
 	{names: "zcat bzcat xzcat zstdcat lz4cat", flags: "-fq", check: all(filter(0), prints(LikeInput))},
 	{names: compressors + " lz4 lzop brotli", flags: "-cdfkq123456789", check: compressorFlow},
-	{names: "head tail", flags: "-0123456789fFqvz -cn= --follow --retry --quiet --lines= --bytes= --pid=", check: filter(0)},
+	{names: "head tail", flags: "-0123456789fFqvz -cn= --follow --retry --quiet --lines= --bytes= --pid=", check: all(filter(0), keepsTheRest)},
 	{names: "wc", flags: "-clLmw --lines --bytes --words", check: filter(0)},
 	{names: "cut", flags: "-sz -bcdf= --complement --delimiter= --fields=", check: filter(0)},
 	{names: "md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum cksum sum", flags: "-bt", check: filter(0)},
@@ -123,6 +123,17 @@ func prepares(c *call) {
 }
 
 func searchesFolder(c *call) { c.Filters = false }
+
+// keepsTheRest notes that `tail -n +2` and `head -n -1` trim a dump, where `tail -n 2` takes a look at it.
+func keepsTheRest(c *call) {
+	sign := "+"
+	if c.name == "head" {
+		sign = "-"
+	}
+	if slices.ContainsFunc(c.values("-n -c --lines --bytes"), func(w shell.Word) bool { return strings.HasPrefix(w.Text, sign) }) {
+		c.Output = LikeInput
+	}
+}
 
 func awkFlow(c *call) {
 	// An operand like x=1 is no file, and a script of only BEGIN reads nothing.
