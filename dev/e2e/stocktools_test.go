@@ -111,7 +111,7 @@ func TestPromise6StockToolsLoseNoFileToAMask(t *testing.T) {
 func TestWhatCofreCannotCarryFailsAtOnce(t *testing.T) {
 	o := newDeveloper(t)
 	for line, why := range map[string]string{
-		`rsync -a site/ deploy@a:www`:                      "give only the entry's name",
+		`rsync -a site/ deploy@a:www`:                      "cofre: -l is not taken: the vault alone decides",
 		`rsync -e cofre-ssh site/ a::module`:               "not a module",
 		`git clone ssh://a:2222/r.git`:                     "give only the entry's name",
 		`scp -S cofre-ssh -P 2222 site/.env a:`:            "cofre: ",

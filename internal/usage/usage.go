@@ -3,6 +3,7 @@
 package usage
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -38,7 +39,10 @@ func (p *Program) define(name string, own func(*pflag.FlagSet)) *Program {
 
 // Parse reads the command line. It reports done after an error, --help or --version.
 func (p *Program) Parse() (done bool, err error) {
-	switch err := p.Flags.Parse(os.Args[1:]); {
+	err = p.Flags.Parse(os.Args[1:])
+	switch invalid, ok := errors.AsType[*pflag.InvalidValueError](err); {
+	case ok && invalid.GetFlag().Hidden: // one of OpenSSH's, whose long name nobody typed
+		return true, cli.Usagef(p.Flags.Name(), "-%s is not taken: %v", invalid.GetFlag().Shorthand, invalid.Unwrap())
 	case err != nil:
 		return true, cli.Usagef(p.Flags.Name(), "%v", err)
 	case p.help:
