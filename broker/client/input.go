@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"math"
@@ -71,7 +72,7 @@ func sendInput(ctx context.Context, conn *wire.Conn, input io.Reader, credits <-
 		passes = []io.Reader{restOf(input), restOf(input)}
 	}
 	chunk := make([]byte, wire.MaxStdin)
-	for len(passes) > 0 {
+	for first := true; len(passes) > 0; first = false {
 		select {
 		case <-credits:
 		case <-ctx.Done():
@@ -79,9 +80,12 @@ func sendInput(ctx context.Context, conn *wire.Conn, input io.Reader, credits <-
 		}
 		n, err := io.ReadAtLeast(passes[0], chunk, 1)
 		if errors.Is(err, io.EOF) {
+			if err := stampOf(input); first && err != nil {
+				return err
+			}
 			passes = passes[1:]
 		} else if err != nil {
-			return err
+			return fmt.Errorf("cannot read stdin: %w", err)
 		}
 		if sent := conn.Send(wire.Frame{Kind: wire.Stdin, Payload: chunk[:n]}) == nil; !sent {
 			break

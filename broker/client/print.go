@@ -25,6 +25,7 @@ func (c Client) Print(ctx context.Context, request wire.Request, options Options
 			options.Stdout = screen{os.Stdout, &midLine}
 		}
 		result = c.Do(ctx, request, options)
+		stampPipe(os.Stdout, result.Err())
 	}
 	if midLine && (result.Masked > 0 || result.Err() != nil) {
 		_, _ = os.Stderr.WriteString("\n")

@@ -81,13 +81,13 @@ func (c Client) stream(ctx context.Context, request wire.Request, options Option
 	if options.Stdin != nil {
 		go func() {
 			if err := sendInput(ctx, conn, options.Stdin, credits); err != nil {
-				cancel(fault.Connection.Errorf("cannot read stdin: %w", err))
+				cancel(inputError{err})
 			}
 		}()
 	}
 
 	result, err := receive(conn, func(frame wire.Frame) error { return options.deliver(frame, credits) })
-	switch stdinErr := context.Cause(ctx); {
+	switch stdinErr, stdinFailed := errors.AsType[inputError](context.Cause(ctx)); {
 	case errors.Is(err, ErrMismatch), err != nil && fault.Of(err).Ran == fault.RanNo:
 		return wire.Failed(err)
 	case fault.KindOf(err) == fault.Connection:
@@ -97,13 +97,16 @@ func (c Client) stream(ctx context.Context, request wire.Request, options Option
 			Kind: fault.Connection, Ran: fault.RanPartly, Err: fmt.Errorf("lost the daemon (%w)", err),
 			Hints: []fault.Hint{"the command may have run, and may still be running, so check before running it again"},
 		})
-	case fault.KindOf(stdinErr) == fault.Connection && result.Ran() == fault.RanPartly:
-		return wire.Failed(fault.RanPartly.Wrap(fmt.Errorf("the command was cut off: %w", stdinErr)))
-	case fault.KindOf(stdinErr) == fault.Connection && result.Ran() == fault.RanNo:
-		return wire.Failed(fault.Usage.Errorf("nothing ran: %w", stdinErr))
+	case stdinFailed && result.Ran() == fault.RanPartly:
+		return wire.Failed(fault.RanPartly.Wrap(fault.Connection.Errorf("the command was cut off: %w", stdinErr.error)))
+	case stdinFailed && result.Ran() == fault.RanNo:
+		return wire.Failed(fault.Usage.Default(fmt.Errorf("nothing ran: %w", stdinErr.error)))
 	}
 	return result
 }
+
+// An inputError ends a request because of its stdin.
+type inputError struct{ error }
 
 func (o Options) deliver(frame wire.Frame, credits chan<- struct{}) (err error) {
 	switch frame.Kind {
