@@ -135,6 +135,7 @@ func standIn(doing, program, operand string, asRoot bool) operation {
 	if strings.HasPrefix(operand, "-") {
 		operand = "./" + operand
 	}
+	operand = strings.ToValidUTF8(operand, "\uFFFD") // a file's name may be any bytes, and the parser takes only UTF-8
 	if op.line = program + " " + printable.ShellWord(operand); asRoot {
 		op.line = cmdline.AsRoot(op.line)
 	}

@@ -272,3 +272,23 @@ func TestPromise2ALockEndsTheWaitForInput(t *testing.T) {
 		r.want(storing(StoredInput, new(bytes.Buffer)), 254, fault.RanNo)
 	})
 }
+
+func TestMaskedOutputLetsNoSecretOutOfAnArchive(t *testing.T) {
+	random := rand.New(rand.NewPCG(15, 4))
+	masked := func(content string) *fakeAction {
+		action := sending(chunksOf(random, content)...)
+		action.plan.Output = Masked
+		return action
+	}
+	withRig(t, func(r *rig) {
+		for _, pack := range []func(string) string{asGzip, asZstd, asTar} {
+			r.wantData(masked(pack("harmless\n")), pack("harmless\n"))
+			r.wantAsked(masked(pack(password)), pack(password))
+		}
+		for _, head := range []string{"-- MySQL dump 10.13\n", "\x7fELF\x02\x00\x00\n", "SQLite format 3\x00\n"} {
+			if got := r.want(masked(head+ownSecret), 0, fault.RanYes); got.Masked != 1 || !strings.HasPrefix(got.stdout, head) {
+				t.Errorf("%q came as %q", head, got.stdout)
+			}
+		}
+	})
+}

@@ -20,6 +20,8 @@ const (
 	TextOrData Output = iota
 	// Text is masked, whatever it looks like.
 	Text
+	// Masked is Text, except that an archive or compressed data is Data, since no mask can reach into it.
+	Masked
 	// Data is a dump or an archive. No byte leaves before it is known that all of it may.
 	Data
 	// Exact is data that the caller drops unless all of it arrives, so it is checked as it streams.
@@ -46,10 +48,10 @@ var errVaultValueInBinary = fault.Inexact.New("the binary output holds one of th
 
 // An outputStream is an action's stdout or stderr. An action that was cut off may still write to it after finish.
 type outputStream struct {
-	grant     *Grant
-	hint      mask.Hint
-	to        struct{ io.Writer } // finish redirects it
-	unchanged bool
+	grant  *Grant
+	hint   mask.Hint
+	to     struct{ io.Writer } // finish redirects it
+	output Output
 
 	mu      sync.Mutex
 	sniffer *format.Sniffer // nil unless the stream may still turn out to be data
@@ -62,14 +64,14 @@ type outputStream struct {
 }
 
 func newOutputStream(grant *Grant, output Output, hint mask.Hint, to io.Writer) *outputStream {
-	s := &outputStream{grant: grant, hint: hint, unchanged: output == Unchanged}
+	s := &outputStream{grant: grant, hint: hint, output: output}
 	masker := grant.textMasker(hint)
-	if s.unchanged {
+	if output == Unchanged {
 		masker = grant.unchangedMasker()
 	}
 	s.to.Writer, s.text = to, masker.NewWriter(&s.to)
 	switch output {
-	case TextOrData, Unchanged:
+	case TextOrData, Masked, Unchanged:
 		s.sniffer = new(format.Sniffer)
 	case Data:
 		s.data = grant.inspect(hint, to).Hold()
@@ -110,15 +112,19 @@ func (s *outputStream) write(p []byte, final bool) (err error) {
 		return err
 	}
 	text, f, data := s.sniffer.Add(p, final)
-	s.stored = s.stored || f != format.Text || format.HasBinary(text)
+	s.stored = s.stored || s.output != Masked && (f != format.Text || format.HasBinary(text))
 	if _, err := s.text.Write(text); err != nil || f == format.Text {
 		return err
+	}
+	if s.output == Masked && !f.IsPacked() {
+		s.sniffer = nil
+		return s.write(data, final)
 	}
 	if err := s.text.Close(); err != nil {
 		return err
 	}
 	switch {
-	case s.unchanged:
+	case s.output == Unchanged:
 		s.data = s.grant.passData(s.to.Writer, f)
 	case f.IsData():
 		s.data = s.grant.inspect(s.hint, s.to.Writer).Hold()

@@ -9,6 +9,7 @@ import (
 	"cofre/broker/audit"
 	"cofre/internal/fault"
 	"cofre/mask"
+	"cofre/mask/format"
 	"cofre/policy"
 )
 
@@ -42,8 +43,16 @@ func (g *Grant) InspectForServer(w io.Writer) io.WriteCloser {
 	})
 }
 
-// Mask returns a whole file with masks in place of its secrets.
+// Mask returns a whole file with masks in place of its secrets. No mask can
+// reach into an archive or compressed data, so such a file is an exact copy.
 func (g *Grant) Mask(path string, content []byte) ([]byte, error) {
+	if format.Of(content[:min(len(content), format.HeadSize)]).IsPacked() {
+		inspector := g.Inspect(path, io.Discard)
+		if _, err := inspector.Write(content); err != nil {
+			return nil, err
+		}
+		return content, inspector.Close()
+	}
 	masked, count, err := g.textMasker(fileHint(path)).Copy(content)
 	g.masks.Add(int64(count))
 	return masked, err
@@ -85,10 +94,21 @@ func (g *Grant) textMasker(hint mask.Hint) mask.Masker {
 // allow implements mask.Allow.
 func (g *Grant) allow(finding mask.Finding) (all bool, err error) {
 	all, err = g.reveal(policy.Reveal{Why: revealReasons[finding], VaultValue: finding == mask.VaultValue}, finding != mask.TooLarge)
-	if g.request.plan.Output == ExactFiles {
-		return all, fault.WithHint(err, "a copy with masks needs no approval (`cofre cp --masked`)")
+	return all, fault.WithHint(err, g.request.plan.Output.withoutApproval())
+}
+
+// withoutApproval names what the caller can do with this kind of output and without the owner.
+func (o Output) withoutApproval() fault.Hint {
+	switch o {
+	case ExactFiles:
+		return "a copy of a text file with masks needs no approval (`cofre cp --masked`)"
+	case Masked, MaskedFiles:
+		return "no mask can reach into an archive or compressed data, so unpack it on the server and read the text"
+	case Protocol:
+		return "leave that file out, or copy it with masks (`cofre cp --masked`)"
+	default:
+		return "no approval is needed to read it uncompressed, as text with masks (`cofre-ssh --masked`), or to keep it in a file on the server"
 	}
-	return all, fault.WithHint(err, "no approval is needed to read it as text with masks (`cofre-ssh --masked`), or to keep it in a file on the server")
 }
 
 // revealPlanned records what a plan lets out without looking, before the action starts.

@@ -187,13 +187,19 @@ func TestPromise6ArchivesAndPipes(t *testing.T) {
 	o.wantRemote("www/.env", dotEnv)
 
 	o.run(0, `cofre-ssh -n a "gzip -k www/.env; sqlite3 app.db 'CREATE TABLE t (x)'"`)
-	for _, fetch := range []string{`cofre-ssh a "tar cz www" >got`, `cofre cp a:www/.env.gz got`, `cofre cp a:app.db got`} {
+	for _, fetch := range []string{
+		`cofre-ssh a "tar cz www" >got`, `cofre cp a:www/.env.gz got`, `cofre cp a:app.db got`,
+		`cofre-ssh --masked a "tar cz www" >got`, `cofre cp --masked a:www/.env.gz got`,
+	} {
 		said := o.run(251, "rm -f got; "+fetch)
 		o.run(0, `test ! -s got`)
 		o.approve(said)
 		o.run(0, fetch+"; test -s got")
 	}
 	o.run(0, `cofre-ssh a "tar cz f" | tar xz; cmp f $REMOTE/f`)
+
+	// A file's name need not be UTF-8 for its download to be a read.
+	o.run(0, `cofre-ssh -n a 'mkdir old; touch "old/$(printf "caf\351")"'; cofre cp -r reader:old old; diff -r old $REMOTE/old`)
 
 	// With download = yes a large dump flows, up to a value from the vault.
 	must(t, os.WriteFile(filepath.Join(o.server.User.Home, "end.sql"), []byte(o.server.User.Password+"\n"), 0o644))

@@ -117,6 +117,9 @@ func (f Format) IsContainer() bool { return f >= Tar && f <= Base64 }
 // IsSealed reports whether f can hide content that cofre cannot read.
 func (f Format) IsSealed() bool { return f >= SQLite }
 
+// IsPacked reports whether f is an archive or compressed data, whose secrets no mask can cover.
+func (f Format) IsPacked() bool { return f.IsContainer() || f == Sealed }
+
 // MayBeCompressed reports whether head is too short to tell if compressed data starts with it.
 func MayBeCompressed(head []byte) bool {
 	return slices.ContainsFunc(magicNumbers, func(magic magicNumber) bool {

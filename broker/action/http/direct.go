@@ -74,7 +74,7 @@ func outputFor(exact, masked bool) gate.Output {
 	case exact:
 		return gate.Exact
 	case masked:
-		return gate.Text
+		return gate.Masked
 	}
 	return gate.TextOrData
 }

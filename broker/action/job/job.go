@@ -74,7 +74,7 @@ func List(pools *dial.Pools, request wire.ListJobs) gate.Action {
 func Logs(pools *dial.Pools, request wire.JobLogs) gate.Action {
 	lines, output := "+1", gate.TextOrData
 	if request.Lines > 0 {
-		lines, output = strconv.Itoa(request.Lines), gate.Text
+		lines, output = strconv.Itoa(request.Lines), gate.Masked
 	}
 	logs := onJob(pools, "logs", gate.Need{Entry: request.Entry, Intent: policy.ReadJobs{}}, request.ID, lines)
 	logs.output, logs.job = output, logs.arguments[1]

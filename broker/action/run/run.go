@@ -46,7 +46,7 @@ func (c Command) Plan() (gate.Plan, error) {
 	case c.Request.Exact:
 		plan.Summary, plan.Output = "(exact output) "+line, gate.Exact
 	case c.Request.Masked:
-		plan.Output = gate.Text
+		plan.Output = gate.Masked
 	case traffic.Data:
 		plan.Output = gate.Data
 	}
