@@ -33,12 +33,9 @@ func stampOf(input io.Reader) error {
 	if shared, ok := input.(*sharedReader); ok {
 		input = shared.shared.source
 	}
-	pipe, ok := input.(*os.File)
-	if !ok {
-		return nil
-	}
-	info, err := pipe.Stat()
-	if err != nil || info.Mode().Type() != fs.ModeNamedPipe {
+	pipe, _ := input.(*os.File)
+	info, _ := pipe.Stat() // nil if input is no file
+	if info == nil || info.Mode().Type() != fs.ModeNamedPipe {
 		return nil
 	}
 	for _, kind := range stampedKinds {
