@@ -24,10 +24,12 @@ func (b *Broker) decide(ctx context.Context, client *clientConn, run wire.Run) (
 	if err != nil {
 		return policy.Decision{}, err
 	}
-	entry, err := catalog.FindAny(run.Entry)
+	entry, err := catalog.Lookup(run.Entry)
 	switch {
-	case err != nil, entry.IsServer(): // the gate masks the error, which may quote the name
+	case err != nil, entry.IsServer(), entry.Kind == vault.Other: // the gate masks the error, which may quote the name
 		return b.gate.Check(ctx, b.actionFor(client, run))
+	case entry.Problem() != nil:
+		return policy.Decision{}, vault.Unusable(entry, entry.Problem())
 	case run.Sudo:
 		return policy.Decision{}, fault.Usage.Errorf("--sudo is for a server, and %q is not one", entry.Name)
 	case entry.Kind == vault.API:

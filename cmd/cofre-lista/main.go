@@ -42,8 +42,10 @@ func run() error {
 		return err
 	case flags.JSON:
 		return cli.PrintJSON(entries)
+	case len(entries) == 0 && flags.All:
+		cli.Say("the vault exposes no entries; the owner can add one with `cofre add` in another terminal")
 	case len(entries) == 0:
-		cli.Say("the vault exposes no servers; the owner can add one with `cofre add` in another terminal")
+		cli.Say("the vault exposes no servers; `cofre-lista --all` shows any APIs, and the owner can add a server with `cofre add` in another terminal")
 	}
 	return printTable(entries, flags.Long)
 }

@@ -239,6 +239,23 @@ func TestOwnerLooksAfterASecret(t *testing.T) {
 	u.asAgent(253, "cofre check db loja")
 }
 
+func TestOtherKindsInKeePassXC(t *testing.T) {
+	d, api := newDesktop(t), startMirror(t)
+	broken := api.entry("broken")
+	broken.Attributes["cofre.http"] = "sometimes"
+	d.startKeePassXC(testrig.KeePassXCOptions{}, login("web", d.server, d.server.User), api.entry("dns"), secretFor("db", "web"), broken)
+	d.startDaemon()
+	wantText(t, d.asAgent(0, "cofre-lista --all"), "db      secret\ndns     api\nweb     server\n")
+	wantText(t, d.asAgent(253, "cofre check broken /zones"), "cofre.http must be bearer")
+	wantText(t, d.asAgent(0, "cofre doctor dns"), "token: it is in the vault, and was not sent")
+	wantText(t, d.asAgent(0, "cofre doctor db"), "value: it is in the vault")
+	api.ChangeCertificate()
+	wantText(t, d.asAgent(1, "cofre trust dns"), "leave Protect off and set the attribute cofre.hostkey to: "+api.key())
+	if n := api.requests.Load(); n > 0 {
+		t.Errorf("doctor and trust sent %d requests", n)
+	}
+}
+
 func TestListaShowsOtherKindsOnlyWithAll(t *testing.T) {
 	t.Parallel()
 	u, dns := newUser(t), startMirror(t).entry("dns")
