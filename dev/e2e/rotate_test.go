@@ -400,6 +400,7 @@ func TestPromise6NoLoginIsLostInARotation(t *testing.T) {
 
 				testrig.Eventually(t, "passwd ends", func() bool { return !server.Running("passwd") })
 				relay.Drop()
+				u.unlock() // starts new pools, whose first logins do not wait for the login budget
 				u.wantLogins("web", "alias")
 				if u.stored("web").Rotation.Unfinished() {
 					resumed++
