@@ -26,11 +26,12 @@ NFPM          := dev/scripts/tool github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 build:
 	$(GO_BUILD) -o bin/ ./cmd/...
 
-# Manual pages and completions. bash and fish look for a file named after the program.
+# Manual pages, licence notices and completions. bash and fish look for a file named after the program.
 share: build
 	rm -rf bin/share
-	mkdir -p $(addprefix bin/share/,man/man1 bash-completion/completions fish/vendor_completions.d zsh/site-functions)
+	mkdir -p $(addprefix bin/share/,man/man1 doc/cofre bash-completion/completions fish/vendor_completions.d zsh/site-functions)
 	TZ=UTC CGO_ENABLED=0 go run -trimpath -tags manual ./cmd/cofre bin/share/man/man1
+	dev/scripts/notices >bin/share/doc/cofre/copyright
 	set -e; for p in $(PROGRAMS); do \
 		cp internal/completion/cofre.bash bin/share/bash-completion/completions/$$p; \
 		cp internal/completion/cofre.fish bin/share/fish/vendor_completions.d/$$p.fish; \

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"debug/buildinfo"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -91,6 +92,7 @@ func TestInstalledProgramsDoTheMainJob(t *testing.T) {
 					t.Errorf("%s fits %q", pattern, found)
 				}
 			}
+			wantNotices(t, prefix)
 			u.env = append(u.env, "PATH="+prefix+"/bin")
 			run := func(program string, args ...string) *exec.Cmd {
 				return u.command(filepath.Join(prefix, "bin", program), args...)
@@ -113,6 +115,19 @@ func TestInstalledProgramsDoTheMainJob(t *testing.T) {
 			t.Error(warnings)
 		}
 		wantText(t, c.run("cat", page), ".SH EXIT STATUS\n")
+	}
+}
+
+// wantNotices checks that each library in an installed cofre has its licence beside it.
+func wantNotices(t *testing.T, prefix string) {
+	notices, err := os.ReadFile(filepath.Join(prefix, "share/doc/cofre/copyright"))
+	must(t, err)
+	build, err := buildinfo.ReadFile(filepath.Join(prefix, "bin/cofre"))
+	must(t, err)
+	for _, library := range build.Deps {
+		if !strings.Contains(string(notices), "= "+library.Path+" "+library.Version+": ") {
+			t.Errorf("the notices lack %s", library.Path)
+		}
 	}
 }
 
