@@ -8,10 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-)
 
-// release is the commit of version 0.1.0.
-const release = "3a7fbdf"
+	"cofre/dev/testrig"
+)
 
 // maskTimer builds with the masker of either version. It prints its best time for a file.
 const maskTimer = `package main
@@ -60,6 +59,6 @@ func (b *bench) maskingAgainstRelease(logs []byte) row {
 			return took
 		}
 	}
-	took := inTurn(5, timer("HEAD", "cofre/mask", "m.Memory = new(mask.Memory)"), timer(release, "cofre/policy/mask", ""))
+	took := inTurn(5, timer("HEAD", "cofre/mask", "m.Memory = new(mask.Memory)"), timer(testrig.Release, "cofre/policy/mask", ""))
 	return race("masking 32 MB of logs", "cofre 0.1.0", took[0], took[1], milliseconds).atLeast(0.91)
 }

@@ -28,8 +28,12 @@ func pages(t testing.TB) (names []string) {
 }
 
 // blocks returns a page's fenced blocks in that language.
-func blocks(t testing.TB, name, language string) (found []string) {
-	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page(t, name), -1) {
+func blocks(t testing.TB, name, language string) []string {
+	return blocksIn(page(t, name), language)
+}
+
+func blocksIn(text, language string) (found []string) {
+	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(text, -1) {
 		found = append(found, block[1])
 	}
 	return found

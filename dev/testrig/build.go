@@ -9,6 +9,9 @@ import (
 	"cofre/internal/version"
 )
 
+// Release is the commit of version 0.1.0.
+const Release = "3a7fbdf"
+
 // Build compiles cofre's programs into dir, as they are shipped. The working
 // directory must be inside the module.
 func Build(dir string) error {
