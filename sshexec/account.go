@@ -89,7 +89,7 @@ func (a *account) attempt(ctx context.Context) (*conn, Login, error) {
 		unlockPassword = a.passwordMu.Unlock
 		return a.held(true)
 	}
-	attempt := attempt{a.dialer, a.target, host, auth}
+	attempt := attempt{dialer: a.dialer, target: a.target, host: host, auth: auth}
 	c, err := attempt.run(ctx, 0)
 	switch {
 	case err == nil:
@@ -99,7 +99,7 @@ func (a *account) attempt(ctx context.Context) (*conn, Login, error) {
 		return nil, Login{}, err
 	default:
 		err = attempt.explain(err)
-		a.recordFailure(err, auth)
+		a.recordFailure(err, auth, attempt.failed)
 		return nil, Login{}, err
 	}
 	login := a.rememberMethod(host, auth)
@@ -179,22 +179,21 @@ func (a *account) held(needsPassword bool) error {
 	return nil
 }
 
-// recordFailure counts a login that the server has seen fail.
-func (a *account) recordFailure(err error, auth *auth) {
+// recordFailure counts the handshakes that the server has seen fail. It pauses logins if as many again would be too many.
+func (a *account) recordFailure(err error, auth *auth, handshakes int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	failed := &a.failed
-	if !auth.offeredAny() || time.Now().Before(failed.resume) {
+	if handshakes == 0 || time.Now().Before(failed.resume) {
 		return
 	}
-	failed.count++
+	failed.count += handshakes
 	failed.last = err
-	switch {
-	case errors.Is(err, ErrPasswordRejected) && auth.passwordSent:
-		failed.rejected = true
-	case errors.Is(err, ErrCodeRejected), failed.count >= maxFailedLogins && auth.sentSecret():
+	failed.rejected = failed.rejected || errors.Is(err, ErrPasswordRejected) && auth.passwordSent
+	switch tooMany := failed.count+handshakes > maxFailedLogins; {
+	case errors.Is(err, ErrCodeRejected), tooMany && auth.sentSecret() && !failed.rejected:
 		failed.resume = time.Now().Add(passwordPause)
-	case failed.count >= maxFailedLogins:
+	case tooMany:
 		failed.resume = time.Now().Add(keyPause)
 	}
 }

@@ -46,6 +46,8 @@ type auth struct {
 	// code returns a one-time code that has not been sent before. hasCode is set if it is likely to succeed.
 	code    func() (secret.Value, error)
 	hasCode bool
+	// maxKeys replaces keysPerConnection, for a server that is known to allow fewer tries.
+	maxKeys int
 	// noKeys is the reason why an expected key is missing.
 	noKeys error
 	// refusal replaces the usual error for refused keys.
@@ -108,7 +110,7 @@ func (a *auth) choose(allowed []string) (ssh.AuthMethod, error) {
 	case a.passwordPending, a.codePending:
 		return nil, a.rejected()
 	case len(a.keys) > 0 && slices.Contains(allowed, "publickey"):
-		if a.offeredHere == keysPerConnection {
+		if a.offeredHere == cmp.Or(a.maxKeys, keysPerConnection) {
 			return nil, errMoreKeys
 		}
 		a.lastKey, a.keys = a.keys[0], a.keys[1:]

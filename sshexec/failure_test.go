@@ -149,6 +149,16 @@ func TestKeyExchangeThatLegacyCannotHelp(t *testing.T) {
 	}
 }
 
+func TestTenRefusedKeysPauseAtOnce(t *testing.T) {
+	t.Parallel()
+	server, dialer := testrig.StartSSHD(t), newDialer(t, testrig.StartAgent(t, unrelatedKeys(t, 10)...))
+	account := newAccount(dialer, target(server.Addr, server.User.Name, Credential{Agent: true}))
+	for _, want := range []string{"refused all 10 keys", "does not log in for another"} {
+		_, _, err := account.login(t.Context())
+		wantError(t, err, want)
+	}
+}
+
 func TestRefusedKeyIsNotOfferedForEver(t *testing.T) {
 	t.Parallel()
 	server := testrig.StartSSHD(t)

@@ -19,7 +19,7 @@ import (
 func wantHandshakes(t *testing.T, server *testrig.Server, logins, wasted int) {
 	t.Helper()
 	testrig.Eventually(t, "the logins are logged", func() bool { return server.Logins() >= logins })
-	if got := strings.Count(server.Log(), "Connection from ") - server.Logins(); got != wasted {
+	if got := strings.Count(server.Log(), "Connection from 127.0.0.1") - server.Logins(); got != wasted {
 		t.Errorf("%d handshakes led to no login, want %d:\n%s", got, wasted, server.Log())
 	}
 }

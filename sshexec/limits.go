@@ -15,6 +15,10 @@ const (
 	maxFailedLogins = 3
 	passwordPause   = 10 * time.Minute
 	keyPause        = time.Minute
+	// failurePenalty is what OpenSSH 9.8 adds for a failed login. It bans an address that owes more than three.
+	failurePenalty = 5 * time.Second
+	// maxWaitingHandshakes limits those of one login. sshd starts to drop connections at 10 in all.
+	maxWaitingHandshakes = 5
 	// maxPromptRounds bounds a keyboard-interactive login.
 	maxPromptRounds = 8
 

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -19,14 +21,20 @@ type attempt struct {
 	target Target
 	host   *hostCheck
 	auth   *auth
+	// failed counts the handshakes that offered a credential and did not log in.
+	failed int
 }
 
 // run makes handshakes until one logs in, or none could. depth counts the handshakes that wait for it.
 func (t *attempt) run(ctx context.Context, depth int) (*conn, error) {
 	for {
+		t.auth.maxKeys, _ = strconv.Atoi(t.dialer.Memory.get(keyLimit, t.target.route()))
 		c, nested, err := t.handshake(ctx, depth)
 		if err == nil || nested || ctx.Err() != nil || AtJump(err) {
 			return c, err
+		}
+		if isOutOfTries(err) && !t.auth.sentSecret() && t.auth.offeredHere > 1 {
+			t.dialer.Memory.set(keyLimit, t.target.route(), strconv.Itoa(t.auth.offeredHere-1))
 		}
 		if !t.host.tryOtherKeyType(err) && (errors.Is(err, errConnectTimeout) || !t.auth.reconnect()) {
 			return nil, err
@@ -48,11 +56,12 @@ func (t *attempt) handshake(ctx context.Context, depth int) (_ *conn, nested boo
 		BannerCallback:    t.auth.notice,
 		AuthCallback: func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 			method, err := current.next(state)
-			if !errors.Is(err, errMoreKeys) || !isOpenSSH(state.Metadata) || !t.auth.reconnect() {
+			if !errors.Is(err, errMoreKeys) || !isOpenSSH(state.Metadata) || depth == maxWaitingHandshakes || !t.auth.reconnect() {
 				return method, err
 			}
 			nested = true
 			if inner, innerErr = t.run(ctx, depth+1); innerErr != nil || t.auth.codeSent || t.auth.factors > 0 {
+				t.outwaitPenalty(ctx, state.Metadata)
 				return nil, errMoreKeys
 			}
 			if current = (&auth{password: t.auth.password}); t.auth.usedKey() != nil {
@@ -61,6 +70,9 @@ func (t *attempt) handshake(ctx context.Context, depth int) (_ *conn, nested boo
 			return current.next(state)
 		},
 	})
+	if err != nil && t.auth.offeredAny() {
+		t.failed++
+	}
 	if !nested {
 		return c, false, err
 	}
@@ -74,11 +86,28 @@ func isOpenSSH(server ssh.ConnMetadata) bool {
 	return strings.Contains(string(server.ServerVersion()), "-OpenSSH_")
 }
 
+// outwaitPenalty delays giving up a handshake, if this attempt's failures would add up to a ban.
+func (t *attempt) outwaitPenalty(ctx context.Context, server ssh.ConnMetadata) {
+	var major, minor int
+	_, _ = fmt.Sscanf(string(server.ServerVersion()), "SSH-2.0-OpenSSH_%d.%d", &major, &minor)
+	if hasPenalties := major*100+minor >= 908; hasPenalties && t.failed >= maxFailedLogins-1 {
+		select {
+		case <-time.After(failurePenalty):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func isOutOfTries(err error) bool {
+	_, disconnected := disconnectMessage(err)
+	return disconnected && tooManyFailures.MatchString(err.Error())
+}
+
 // explain returns the cause of a failed attempt, whose last handshake ended with err.
 func (t *attempt) explain(err error) error {
 	auth, host := t.auth, t.host
 	message, disconnected := disconnectMessage(err)
-	outOfTries := disconnected && tooManyFailures.MatchString(err.Error())
+	outOfTries := isOutOfTries(err)
 	if auth.failure == nil && outOfTries && (auth.passwordPending || auth.codePending) {
 		auth.failure = auth.rejected()
 	}

@@ -18,6 +18,7 @@ type fact string
 const (
 	hostKeyType fact = "host key type" // of a fingerprint
 	workingKey  fact = "key"           // the fingerprint that an account took
+	keyLimit    fact = "key limit"     // how many keys a server lets one connection try in vain
 	sentCode    fact = "code"          // when the last code of a seed expires
 )
 

@@ -21,7 +21,7 @@ var (
 		`(second|two|multi)[- ]factor|einmal|(bestätigungs|verifizierungs|sicherheits)code|código|uso único|un solo uso|usage unique|` +
 		`monouso|eenmalig|jednorazow|однораз|код|一次性|动态|動態|验证码|驗證碼|ワンタイム|コード|일회용`)
 	combinedPrompt = regexp.MustCompile(`(?i)password ?(&|\+|and) ?(verification|otp|token|code)`)
-	changePrompt   = regexp.MustCompile(`(?i)\b(new|nov[ao]|nueva|nuova|nouveau|neues|nieuw|nowe|current|old|atual|actual|actuel|attuale|aktuelles)\b|` +
+	changePrompt   = regexp.MustCompile(`(?i)\b(new|nov[ao]|nueva|nuova|nouveau|neues|nieuw|now[ea]|current|old|atual|actual|actuel|attuale|aktuelles)\b|` +
 		`новый|текущий|新|当前|現在`)
 	// A prompt may include the account's name, which could match any word.
 	accountInPrompt = regexp.MustCompile(`\S+@\S+`)

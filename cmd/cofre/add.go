@@ -85,14 +85,14 @@ func (f addFlags) kind(flags *pflag.FlagSet, operands []string) (edit.Kind, erro
 	case flags.Changed("server") && len(operands) > 0:
 		return nil, errors.New("a secret takes no address, and its value is typed at a hidden prompt; for several servers, repeat --server or quote a pattern")
 	case flags.Changed("server"):
-		return f.secret, refuse(vault.ServerSecret, "key", "agent", "legacy", "jump", "http", "user")
+		return f.secret, refuse(vault.ServerSecret, "key", "agent", "with-password", "totp", "legacy", "jump", "http", "user")
 	case len(operands) == 0:
 		return nil, errors.New("after the name, give USER@HOST for a server, an https:// URL for an API, or --server NAME for a secret")
 	case len(operands) > 1:
 		return nil, errors.New(`give one address; a password or token is typed at a hidden prompt, and a value with a space goes in quotes, as in --http "query key"`)
 	case edit.IsAPIURL(operands[0]):
 		f.api.URL, f.api.Jump = operands[0], f.jump
-		return f.api, refuse(vault.API, "key", "agent", "legacy", "generate")
+		return f.api, refuse(vault.API, "key", "agent", "with-password", "totp", "legacy", "generate")
 	case flags.Changed("http"):
 		return nil, errors.New("--http is for an API, whose address starts with https://")
 	}

@@ -220,16 +220,20 @@ func (s Session) setSudoPassword(name string, values []string) error {
 
 // setTOTP asks for a seed, or removes the seed if the one value is empty.
 func (s Session) setTOTP(name string, values []string) error {
+	if vault.IsDefaults(name) {
+		return fault.Usage.Errorf("the entry named cofre holds the defaults, and each server needs its own seed")
+	}
 	remove := slices.Equal(values, []string{""})
 	if len(values) > 0 && !remove {
 		return fault.Usage.New("a seed is typed at a hidden prompt, never as an argument", "this one may now be in the shell's history")
 	}
-	return s.change(name, false, InKeePassXC("select %q, and choose TOTP, Set up TOTP", name), func(editor vault.Editor, entry *vault.Entry) error {
-		if remove {
+	byHand := InKeePassXC("select %q, and choose TOTP, Set up TOTP", name)
+	if remove {
+		return s.set(name, "the TOTP seed is removed", byHand, func(editor vault.Editor, entry *vault.Entry) error {
 			return editor.SetTOTP(entry.ID, vault.TOTP{})
-		}
-		return s.askSeed(editor, entry)
-	})
+		})
+	}
+	return s.set(name, "the vault now holds the TOTP seed", byHand, s.askSeed)
 }
 
 func (s Session) askSeed(editor vault.Editor, entry *vault.Entry) error {
