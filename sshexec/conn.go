@@ -29,6 +29,10 @@ type conn struct {
 	served atomic.Bool
 	// sweeps counts the sweeps that hold a channel.
 	sweeps atomic.Int32
+	// parked is the session that waits here for a later request, if there is one.
+	parked atomic.Pointer[Parking]
+	// noParkingUntil is in Unix nanoseconds.
+	noParkingUntil atomic.Int64
 	// sweepMu is held while a sweep waits for its channel.
 	sweepMu sync.Mutex
 
@@ -202,14 +206,17 @@ func (c *conn) liveChannel(ctx context.Context) (_ *channel, err error) {
 	if err != nil {
 		return nil, err
 	}
+	return ch, c.confirmLink(ctx, asked)
+}
+
+// confirmLink pings a link that may be dead, unless data has come since the given time.
+func (c *conn) confirmLink(ctx context.Context, since time.Time) (err error) {
 	roundTrip, silence := time.Duration(c.roundTrip.Load()), c.link.sinceLastRead()
-	justReceived := silence < time.Since(asked)
+	justReceived := silence < time.Since(since)
 	if !justReceived && (roundTrip < fastRoundTrip || silence > keepaliveInterval+roundTrip) {
-		if _, err := c.ping().await(ctx); err != nil {
-			return nil, err
-		}
+		_, err = c.ping().await(ctx)
 	}
-	return ch, nil
+	return err
 }
 
 // replyTimeout returns how long to wait for the server. A new connection gets longer, because

@@ -28,6 +28,8 @@ const (
 	loginWindow     = 30 * time.Second
 	// maxSharedCommands leaves one of OpenSSH's default 10 sessions for a sweep.
 	maxSharedCommands = 9
+	// parkingPause is how long a connection keeps no idle session, after one had to give way to a command.
+	parkingPause = time.Minute
 	// waitNoticeDelay is how long a command waits for a connection before its caller is told.
 	waitNoticeDelay = time.Second
 	// maxConnections limits each pool. Further commands wait.

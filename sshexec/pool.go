@@ -78,6 +78,9 @@ func (p *Pool) Retire() {
 	p.update(func() {
 		p.stopWatch()
 		p.retired = true
+		for _, c := range p.conns {
+			c.closeParked()
+		}
 	})
 }
 
@@ -125,15 +128,22 @@ func (p *Pool) isDialing() bool {
 // release gives a place back. An unhealthy connection closes after its last command.
 func (p *Pool) release(l *lease, healthy bool) {
 	p.update(func() {
-		c := l.conn
-		p.releases++
-		c.leases = slices.DeleteFunc(c.leases, func(held *lease) bool { return held == l })
-		c.draining = c.draining || !healthy
-		if len(c.leases) == 0 {
-			c.capacity = c.features.maxShared
-			c.expiry.Reset(idleTimeout)
-		}
+		l.conn.draining = l.conn.draining || !healthy
+		p.dropLease(l)
 	})
+}
+
+// dropLease takes l off its connection, if it is there. The caller holds the mutex.
+func (p *Pool) dropLease(l *lease) {
+	c, i := l.conn, slices.Index(l.conn.leases, l)
+	if i < 0 {
+		return
+	}
+	p.releases++
+	if c.leases = slices.Delete(c.leases, i, i+1); len(c.leases) == 0 {
+		c.capacity = c.features.maxShared
+		c.expiry.Reset(idleTimeout)
+	}
 }
 
 // shrink lowers the capacity of a connection whose server refused a channel to l, and leaves

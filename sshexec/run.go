@@ -37,6 +37,8 @@ type Command struct {
 	Elevates bool
 	// Optional makes the command fail at once unless an open connection has room for it.
 	Optional bool
+	// Parking, if set, lets a subsystem wait for a later request. Run fills it in.
+	Parking *Parking
 	// OnWait is called if the command has to wait for a place on a connection.
 	OnWait func()
 	// OnNewHost is called before the command starts, for each newly recorded host key.
@@ -60,6 +62,9 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	defer cancel(nil)
 
 	c := l.conn
+	if command.Parking != nil {
+		*command.Parking = Parking{pool: p, lease: l, channel: ch}
+	}
 	if !c.isUnix() {
 		command.Prelude = ""
 	}
@@ -192,6 +197,7 @@ func (c *conn) channelWithRetry(ctx context.Context) (*channel, error) {
 			}
 			return ch, err
 		}
+		c.makeRoom(ctx)
 		time.Sleep(openPause)
 	}
 	return nil, errNoSession

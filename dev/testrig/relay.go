@@ -26,6 +26,8 @@ type Relay struct {
 	// trap is called once this many more pieces have come from clients.
 	trap      func()
 	untilTrap int
+
+	clock roundClock
 }
 
 // StartRelay forwards connections to the address to. Data takes half of
@@ -42,7 +44,7 @@ func StartRelay(t TB, to string, roundTrip time.Duration) *Relay {
 			if err != nil {
 				return
 			}
-			l := &link{client: client, delay: roundTrip / 2, onSend: r.count}
+			l := &link{client: client, delay: roundTrip / 2, onSend: r.count, clock: &r.clock}
 			l.ctx, l.cancel = context.WithCancel(context.Background())
 			r.mu.Lock()
 			r.links = append(r.links, l)
@@ -102,6 +104,7 @@ type link struct {
 	client net.Conn
 	delay  time.Duration // each way
 	onSend func()
+	clock  *roundClock
 	silent atomic.Bool
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -109,8 +112,9 @@ type link struct {
 
 // chunk is data in flight. One with no data is the end of the stream.
 type chunk struct {
-	data []byte
-	due  time.Time
+	data  []byte
+	due   time.Time
+	round int
 }
 
 func (l *link) close() {
@@ -146,7 +150,7 @@ func (l *link) receive(src net.Conn, wire chan<- chunk) {
 			l.onSend()
 		}
 		select {
-		case wire <- chunk{bytes.Clone(buf[:n]), time.Now().Add(l.delay)}:
+		case wire <- chunk{bytes.Clone(buf[:n]), time.Now().Add(l.delay), l.clock.stamp(src == l.client)}:
 		case <-l.ctx.Done():
 			return
 		}
@@ -163,6 +167,7 @@ func (l *link) deliver(wire <-chan chunk, dst *net.TCPConn) {
 			<-l.ctx.Done()
 			return
 		}
+		l.clock.arrive(dst == l.client, c.round)
 		if len(c.data) == 0 {
 			_ = dst.CloseWrite() // fails only if dst has gone already
 		} else if _, err := dst.Write(c.data); err != nil {

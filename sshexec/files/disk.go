@@ -8,6 +8,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"cofre/sshexec/sftp"
 )
 
 // A disk has the file operations that SFTP and the shell each implement. Its methods are safe
@@ -19,8 +21,8 @@ type disk interface {
 	locate(dir, name string) (location, error)
 	list(dir string) ([]entry, error)
 	// open returns a file's current size, and a reader limited to that size. If the size is 0, as
-	// in /proc, the reader has no limit.
-	open(path string) (io.ReadCloser, int64, error)
+	// in /proc, the reader has no limit. The expected size is a hint, and may be 0.
+	open(path string, expected int64) (io.ReadCloser, int64, error)
 	// create writes and flushes a new file, which is private until it is whole. It reads no
 	// content unless the file could be made. With ErrOwner or errMode, the file is whole but still private.
 	create(path string, file newFile) error
@@ -39,7 +41,8 @@ type disk interface {
 	remove(path string) error
 	// concurrency returns how many files to work on at once.
 	concurrency() int64
-	close()
+	// close ends the use of the disk. With idle, no step is under way, so its session may be used again.
+	close(idle bool)
 }
 
 // An entry is a file of any kind.
@@ -98,7 +101,7 @@ func load(ctx context.Context, d disk, path string, file io.Reader, size int64) 
 		return content, nil
 	}
 	// Files in /sys report the size of a page, whatever they hold.
-	if now, err := d.stat(path); err != nil || now.size != size || size > maxPacket {
+	if now, err := d.stat(path); err != nil || now.size != size || size > sftp.MaxData {
 		return nil, &PathError{path, errShrank}
 	}
 	return content, nil

@@ -54,7 +54,7 @@ type downloader struct {
 }
 
 func (f *downloader) file(workers *workerGroup, path string, header archive.Entry) error {
-	file, size, err := f.disk.open(path)
+	file, size, err := f.disk.open(path, header.Size)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ package files
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 	"time"
 
@@ -28,6 +29,8 @@ const cleanupTimeout = time.Second
 type Server struct {
 	// Run may be called several times at once.
 	Run func(context.Context, sshexec.Command) (sshexec.Exit, error)
+	// Resume, if set, is that of Run's pool. An SFTP session is then kept for the next operation.
+	Resume func(context.Context) io.Closer
 	// Sudo, if set, makes all operations run as root.
 	Sudo *sshexec.Sudo
 }
@@ -69,6 +72,9 @@ func (s Server) withDisk(ctx context.Context, linger time.Duration, path string,
 	if strings.ContainsRune(path, 0) {
 		return &PathError{path, errName}
 	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	sessionCtx, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer end(nil)
 	defer context.AfterFunc(ctx, func() {
@@ -81,11 +87,11 @@ func (s Server) withDisk(ctx context.Context, linger time.Duration, path string,
 
 	d, err := s.connect(sessionCtx, ctx)
 	if err == nil {
-		defer d.close()
 		err = work(d, fromHome(path))
 		if bySFTP, ok := d.(*sftpDisk); ok {
 			err = bySFTP.explainMissing(err)
 		}
+		d.close(ctx.Err() == nil)
 	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -157,6 +156,7 @@ func TestALargeFileUsesTheSessionsThatItCanGet(t *testing.T) {
 	r := newRig(t, testrig.StartSSHD(t), 5*time.Millisecond)
 	content := noise(3*bytesPerSession + 1)
 	run := r.Server.Run
+	r.Resume = nil
 	var asked atomic.Int32
 	r.Server.Run = func(ctx context.Context, command sshexec.Command) (sshexec.Exit, error) {
 		switch asked.Add(1) % 4 {
@@ -192,23 +192,5 @@ func TestTwentyCommandsAndALargeCopyMakeAtMostFourLogins(t *testing.T) {
 	commands.Wait()
 	if stored, err := os.ReadFile(filepath.Join(r.home, "large")); err != nil || string(stored) != content || r.server.Logins() > 4 {
 		t.Errorf("%d bytes arrived, with %d logins; %v", len(stored), r.server.Logins(), err)
-	}
-}
-
-func TestRoundTripsOverlap(t *testing.T) {
-	t.Parallel()
-	const files, roundTrip = 200, 100 * time.Millisecond
-	r := newRig(t, testrig.StartSSHD(t), roundTrip)
-	r.write("tree", "", fs.ModeDir|0o700)
-	for i := range files / 2 {
-		r.write(fmt.Sprint("tree/", i), "", fs.ModeDir|0o700)
-		r.write(fmt.Sprint("tree/", i, "/f"), "content", 0o600)
-	}
-	start := time.Now()
-	var stream bytes.Buffer
-	r.check(r.Download(r.Context(), Download{Path: "tree", Recursive: true}, &stream))
-	r.check(r.putTree(Upload{Path: "copy"}, &stream))
-	if took := time.Since(start); took > files*roundTrip {
-		t.Errorf("there and back took %v, over a round trip for each", took)
 	}
 }

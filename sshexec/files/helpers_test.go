@@ -32,6 +32,7 @@ type rig struct {
 	Server
 	server *testrig.Server
 	relay  *testrig.Relay
+	pool   *sshexec.Pool
 	home   string
 	user   owner
 }
@@ -73,7 +74,8 @@ func onServers(t *testing.T, servers map[string]func(*testing.T) *rig, test func
 
 func newRig(t *testing.T, server *testrig.Server, roundTrip time.Duration) *rig {
 	r := &rig{T: t, server: server, relay: testrig.StartRelay(t, server.Addr, roundTrip), home: server.User.Home}
-	r.Server.Run, r.user = r.login(server.User).Run, r.ownerOf(".")
+	r.pool, r.user = r.login(server.User), r.ownerOf(".")
+	r.Server = Server{Run: r.pool.Run, Resume: r.pool.Resume}
 	return r
 }
 
@@ -98,6 +100,7 @@ func (r *rig) rewriting(change func(*sshexec.Command)) *rig {
 }
 
 func (r *rig) withoutSFTP() *rig {
+	r.Resume = nil
 	return r.rewriting(func(command *sshexec.Command) {
 		if command.Subsystem {
 			command.Line = "none"

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -15,22 +14,45 @@ import (
 
 // List prints a directory's entries, or one file, much as ls -lA does.
 func (s Server) List(ctx context.Context, path string, out io.Writer) error {
-	return s.withDisk(ctx, 0, path, func(d disk, path string) error {
-		// Try it as a directory first. That is the usual case, and a stat would add a round trip.
-		entries, err := d.list(path)
-		if _, refused := errors.AsType[*PathError](err); refused {
-			top, statErr := d.stat(path)
-			if statErr != nil || top.mode.IsDir() {
-				return cmp.Or(statErr, err)
-			}
-			top.name = path
-			entries, err = []entry{top}, nil
+	var entries []entry
+	read := func(d disk, path string) (err error) {
+		entries, err = listAny(d, path)
+		return err
+	}
+	// SFTP goes first even where find does the work. It shows that the account's forced command, if any, is
+	// safe to start, and what find must agree with. A parked session shows that at no cost.
+	var peer *session
+	err := s.withDisk(ctx, 0, path, func(d disk, path string) error {
+		if bySFTP, ok := d.(*sftpDisk); ok && bySFTP.canPark() && !bySFTP.noFind.Load() {
+			peer = bySFTP.session
+			return nil
 		}
-		if err != nil {
-			return err
-		}
-		return printEntries(out, entries)
+		return read(d, path)
 	})
+	if peer != nil {
+		if entries, err = s.listByFind(ctx, peer, fromHome(path)); err != nil {
+			err = s.withDisk(ctx, 0, path, read)
+			peer.noFind.Store(err == nil) // a path that both refuse says nothing about find
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return printEntries(out, entries)
+}
+
+// listAny tries path as a directory first. That is the usual case, and a stat would add a round trip.
+func listAny(d disk, path string) ([]entry, error) {
+	entries, err := d.list(path)
+	if !isRefusal(err) {
+		return entries, err
+	}
+	top, statErr := d.stat(path)
+	if statErr != nil || top.mode.IsDir() {
+		return nil, cmp.Or(statErr, err)
+	}
+	top.name = path
+	return []entry{top}, nil
 }
 
 func printEntries(out io.Writer, entries []entry) error {

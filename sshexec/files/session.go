@@ -5,12 +5,12 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/pkg/sftp"
-
 	"cofre/sshexec"
+	"cofre/sshexec/sftp"
 )
 
 // findServer starts OpenSSH's sftp-server, which is not on the PATH.
@@ -18,69 +18,107 @@ const findServer = `for dir in /usr/lib/openssh /usr/libexec/openssh /usr/lib/ss
 	`[ -x $dir/sftp-server ] && exec $dir/sftp-server; done; exit 127`
 
 var (
-	errNoSFTP    = errors.New("the server does not speak SFTP to this account, which may be tied to one command, or whose password may have expired")
-	errSFTPEnded = errors.New("the server's SFTP service ended, or sent an invalid reply")
-	errRefused   = errors.New("the server refused, and SFTP does not tell why")
+	errNoSFTP  = errors.New("the server does not speak SFTP to this account, which may be tied to one command")
+	errRefused = errors.New("the server refused, and SFTP does not tell why")
 )
 
-// A session is one SFTP conversation, on a channel of its own.
+// A session is one SFTP conversation, on a channel of its own. It serves one request at a time.
 type session struct {
 	*sftp.Client
 	process *process
-	creates *privateCreates
-	links   *linkWatcher
+	// parking is nil for a session that must end with its request, as root's does.
+	parking *sshexec.Parking
+	// detach stops the end of the current request from ending the session. It reports false if that is too late.
+	detach func() bool
+
+	realHome sftp.Reply[string]
+	// maxHandles is how many files the server can have open; 0 while that is unknown.
+	maxHandles atomic.Uint64
+	// noFind is set once find has proved to be no way to list this account's files.
+	noFind atomic.Bool
 }
 
-// dial starts a session that lasts until sessionCtx ends. dialCtx cancels only the start.
+// resumeOrDial is dial for a request's first session, which an earlier request may have left.
+func (s Server) resumeOrDial(sessionCtx, dialCtx context.Context) (*session, error) {
+	if !s.parks() {
+		return s.dial(sessionCtx, dialCtx, false)
+	}
+	if parked, ok := s.Resume(dialCtx).(*session); ok {
+		parked.attach(sessionCtx)
+		return parked, nil
+	}
+	return s.dial(sessionCtx, dialCtx, false)
+}
+
+func (s Server) parks() bool { return s.Resume != nil && s.Sudo == nil }
+
+// dial starts a session that lasts until sessionCtx ends, unless it is parked. dialCtx cancels only the start.
 // An extra session starts only if an open connection has room for it.
-func (s Server) dial(sessionCtx, dialCtx context.Context, extra bool) (session, error) {
+func (s Server) dial(sessionCtx, dialCtx context.Context, extra bool) (_ *session, err error) {
 	command := sshexec.Command{Line: "sftp", Subsystem: true}
 	if s.Sudo != nil {
 		command = s.script(findServer)
 	}
 	command.Optional = extra
-	p := s.start(sessionCtx, command, "")
+	if s.parks() && !extra {
+		command.Parking = new(sshexec.Parking)
+	}
+	p := s.start(context.WithoutCancel(sessionCtx), command, "")
 	defer context.AfterFunc(dialCtx, func() { p.cancel(context.Cause(dialCtx)) })()
 
-	creates, links := &privateCreates{WriteCloser: p.stdin}, &linkWatcher{from: p.stdout}
-	client, err := sftp.NewClientPipe(links, creates, sftp.UseConcurrentWrites(true))
-	if err != nil {
-		return session{}, p.failure(errNoSFTP)
+	opened := &session{process: p, parking: command.Parking}
+	if opened.Client, err = sftp.Start(p.stdout, p.stdin); err != nil {
+		return nil, p.failure(errNoSFTP)
 	}
-	return session{client, p, creates, links}, nil
+	opened.attach(sessionCtx)
+	opened.realHome = opened.RealPath(".")
+	maxHandles := opened.MaxHandles()
+	go func() {
+		limit, _ := maxHandles()
+		opened.maxHandles.Store(limit)
+	}()
+	return opened, nil
 }
 
-// end gives the server time to exit by itself, so that the connection can be reused.
-func (s session) end() {
+func (s *session) attach(ctx context.Context) {
+	s.detach = context.AfterFunc(ctx, func() { s.process.cancel(context.Cause(ctx)) })
+}
+
+// home returns the account's home, or nothing if the server does not tell.
+func (s *session) home() (string, error) {
+	home, err := s.realHome()
+	return home, ignoreRefusal(s.translateError(".", err))
+}
+
+func (s *session) canPark() bool { return s.parking != nil && !s.Broken() && s.parking.Possible() }
+
+// park leaves the session for a later request, and reports whether it could.
+func (s *session) park() bool { return s.canPark() && s.detach() && s.parking.Park(s) }
+
+// Close gives the server time to exit by itself, so that the connection can be reused.
+func (s *session) Close() error {
 	s.process.stdin.Close()
 	select {
 	case <-s.process.done:
 	case <-time.After(cleanupTimeout):
 	}
-	_ = s.process.stop(errSFTPEnded) // the work is done, so the error does not matter
-	s.Close()
+	_ = s.process.stop(sftp.ErrBroken) // the work is done, so the error does not matter
+	return nil
 }
 
 // translateError separates the server's refusals and io.EOF from a broken session.
-func (s session) translateError(path string, err error) error {
-	if err == nil {
-		return nil
+func (s *session) translateError(path string, err error) error {
+	switch {
+	case err == nil, errors.Is(err, io.EOF):
+		return err
+	case errors.Is(err, sftp.ErrBroken):
+		return s.process.failure(err)
+	case errors.Is(err, fs.ErrNotExist):
+		return &PathError{path, syscall.ENOENT}
+	case errors.Is(err, fs.ErrPermission):
+		return &PathError{path, syscall.EACCES}
+	case errors.Is(err, errors.ErrUnsupported):
+		return &PathError{path, errors.ErrUnsupported}
 	}
-	if !errors.Is(err, sftp.ErrSSHFxConnectionLost) {
-		switch status, refused := errors.AsType[*sftp.StatusError](err); {
-		case errors.Is(err, fs.ErrNotExist):
-			return &PathError{path, syscall.ENOENT}
-		case errors.Is(err, fs.ErrPermission):
-			return &PathError{path, syscall.EACCES}
-		case refused && status.FxCode() == sftp.ErrSSHFxOpUnsupported:
-			return &PathError{path, errors.ErrUnsupported}
-		case refused:
-			return &PathError{path, errRefused}
-		case errors.Is(err, fs.ErrClosed): // a step that came after a failed copy closed its file
-			return err
-		case errors.Is(err, io.EOF):
-			return io.EOF
-		}
-	}
-	return s.process.failure(errSFTPEnded)
+	return &PathError{path, errRefused}
 }

@@ -1,171 +1,175 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/pkg/sftp"
-	"golang.org/x/sync/errgroup"
+	"cofre/sshexec/sftp"
 )
 
-// sftpConcurrency stays well under the 1,024 open files that a server commonly allows.
-const sftpConcurrency = 64
+// The number of files to work on at once follows the server's limit on open files, if it tells that limit.
+const (
+	minSFTPConcurrency = 64
+	maxSFTPConcurrency = 512
+	// handlesPerFile is the most that one job has open: a source, a destination, and a listing.
+	handlesPerFile = 3
+)
 
 // An sftpDisk works through one session, and spreads large files over more.
 type sftpDisk struct {
-	session
+	*session
 	// extraSessions are each dialled on first use.
-	extraSessions []func() (session, error)
-	// home is asked for once, along with the first path.
-	home func() (string, error)
-	// listings has a func() error for each directory, which lists it once.
-	listings   sync.Map
-	finish     context.CancelFunc
+	extraSessions []func() (*session, error)
+	// linkedIn has a func() (map[string]bool, error) for each directory, which lists it once.
+	linkedIn sync.Map
+	finish   context.CancelFunc
+	// background is the work on extra sessions.
 	background sync.WaitGroup
 }
 
 func (s Server) connectSFTP(sessionCtx, dialCtx context.Context) (*sftpDisk, error) {
-	d := new(sftpDisk)
-	inUse, finish := context.WithCancel(sessionCtx)
-	dial := func(dialCtx context.Context, extra bool) (session, error) {
-		opened, err := s.dial(sessionCtx, dialCtx, extra)
-		if err == nil {
-			d.background.Go(func() {
-				<-inUse.Done()
-				opened.end()
-			})
-		}
-		return opened, err
-	}
-	first, err := dial(dialCtx, false)
+	first, err := s.resumeOrDial(sessionCtx, dialCtx)
 	if err != nil {
-		finish()
 		return nil, err
 	}
-	d.session, d.finish = first, finish
-	d.home = sync.OnceValues(func() (string, error) {
-		home, err := d.RealPath(".")
-		return home, ignoreRefusal(d.translateError(".", err))
-	})
+	inUse, finish := context.WithCancel(sessionCtx)
+	d := &sftpDisk{session: first, finish: finish}
 	for range maxSessions - 1 {
-		d.extraSessions = append(d.extraSessions, sync.OnceValues(func() (session, error) { return dial(inUse, true) }))
+		d.extraSessions = append(d.extraSessions, sync.OnceValues(func() (*session, error) {
+			extra, err := s.dial(sessionCtx, inUse, true)
+			if err == nil {
+				d.background.Go(func() {
+					<-inUse.Done()
+					extra.Close()
+				})
+			}
+			return extra, err
+		}))
 	}
 	return d, nil
 }
 
-func (d *sftpDisk) concurrency() int64 { return sftpConcurrency }
+func (d *sftpDisk) concurrency() int64 {
+	return int64(min(max(d.maxHandles.Load()/handlesPerFile, minSFTPConcurrency), maxSFTPConcurrency))
+}
 
-func (d *sftpDisk) close() {
+func (d *sftpDisk) close(idle bool) {
 	d.finish()
+	if !idle || !d.park() {
+		d.Close()
+	}
 	d.background.Wait()
 }
 
 func (d *sftpDisk) stat(path string) (entry, error) {
-	info, err := d.Stat(path)
-	if err != nil {
-		return entry{}, d.translateError(path, err)
-	}
-	return entryOf(info), nil
+	found, err := d.Stat(path)()
+	return entryOf(path, found), d.translateError(path, err)
 }
 
-func (d *sftpDisk) locate(dir, name string) (location, error) {
-	var found location
-	var resolving errgroup.Group
-	resolving.Go(func() error {
-		resolved, err := d.RealPath(dir)
-		found.Real = join(resolved, name)
-		return d.translateError(dir, err)
-	})
-	resolving.Go(func() (err error) {
-		found.Home, err = d.home()
-		return err
-	})
+func (d *sftpDisk) locate(dir, name string) (found location, err error) {
 	path := join(dir, name)
-	info, err := d.Lstat(path)
-	if err := resolving.Wait(); err != nil {
+	realDir, lstat := d.RealPath(dir), d.Lstat(path)
+	resolved, err := realDir()
+	if err != nil {
+		return found, d.translateError(dir, err)
+	}
+	found.Real = join(resolved, name)
+	if found.Home, err = d.home(); err != nil {
 		return found, err
 	}
-	switch err := d.translateError(path, err); {
-	case errors.Is(err, fs.ErrNotExist):
+	old, err := lstat()
+	if errors.Is(err, fs.ErrNotExist) {
 		return found, nil
-	case err != nil:
-		return found, err
+	} else if err != nil {
+		return found, d.translateError(path, err)
 	}
-	found.old = new(entryOf(info))
-	return found, d.readTarget(path, found.old)
+	found.old = new(entryOf(path, old))
+	return found, d.askTarget(path, found.old)()
 }
 
-func (d *sftpDisk) list(dir string) ([]entry, error) {
-	infos, err := d.ReadDir(dir)
-	if err != nil {
+func (d *sftpDisk) list(dir string) (entries []entry, _ error) {
+	if err := d.ReadDir(dir, func(n sftp.Name) { entries = append(entries, entryOf(n.Name, n.Attributes)) }); err != nil {
 		return nil, d.translateError(dir, err)
 	}
-	entries := make([]entry, len(infos))
-	var links errgroup.Group
-	links.SetLimit(sftpConcurrency)
-	for i, info := range infos {
-		entries[i] = entryOf(info)
-		links.Go(func() error { return d.readTarget(join(dir, info.Name()), &entries[i]) })
+	targets := make([]func() error, len(entries))
+	for i := range entries {
+		targets[i] = d.askTarget(join(dir, entries[i].name), &entries[i])
 	}
-	return entries, links.Wait()
+	for _, fill := range targets {
+		if err := fill(); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
 }
 
-// readTarget fills in a link's target, if the server allows it.
-func (d *sftpDisk) readTarget(path string, e *entry) (err error) {
+// askTarget asks for a link's target. Its result fills that in, if the server allows it.
+func (d *sftpDisk) askTarget(path string, e *entry) (fill func() error) {
 	if e.mode.Type() != fs.ModeSymlink {
-		return nil
+		return succeed
 	}
-	e.target, err = d.ReadLink(path)
-	return ignoreRefusal(d.translateError(path, err))
+	target := d.ReadLink(path)
+	return func() (err error) {
+		e.target, err = target()
+		return ignoreRefusal(d.translateError(path, err))
+	}
 }
 
-func entryOf(info fs.FileInfo) entry {
-	stat := info.Sys().(*sftp.FileStat)
-	return entry{
-		name: info.Name(), mode: info.Mode(), size: max(0, info.Size()), modified: info.ModTime(),
-		owner: owner{int(stat.UID), int(stat.GID)},
-	}
+func entryOf(file string, a sftp.Attributes) entry {
+	return entry{name: path.Base(file), mode: a.Mode, size: a.Size, modified: a.Modified, owner: owner{a.User, a.Group}}
+}
+
+// hardLinked lists the file's directory, once for all its files. Only a listing has link counts.
+func (d *sftpDisk) hardLinked(file string, _ entry) (bool, error) {
+	dir, name := path.Split(file)
+	list, _ := d.linkedIn.LoadOrStore(dir, sync.OnceValues(func() (map[string]bool, error) {
+		linked := map[string]bool{}
+		err := d.ReadDir(dir, func(n sftp.Name) {
+			var mode string
+			var links int
+			if _, err := fmt.Sscan(n.Line, &mode, &links); err == nil && mode[0] == '-' && links > 1 {
+				linked[n.Name] = true
+			}
+		})
+		return linked, ignoreRefusal(d.translateError(dir, err))
+	}))
+	linked, err := list.(func() (map[string]bool, error))()
+	return linked[name], err
 }
 
 func (d *sftpDisk) mkdir(path string, mode fs.FileMode) error {
-	d.creates.modes.Store(path, mode)
-	if err := d.Mkdir(path); err != nil {
+	mkdir, stat := d.Mkdir(path, mode), d.Stat(path)
+	made, err := stat()
+	if err = cmp.Or(mkdir(), err); err != nil || made.Mode.Perm() == mode {
 		return d.translateError(path, err)
 	}
-	made, err := d.stat(path)
-	if err != nil || made.mode.Perm() == mode {
-		return err
-	}
 	// An inherited setgid is what gives new files their directory's group.
-	return ignoreRefusal(d.chmod(path, mode|made.mode&fs.ModeSetgid))
+	return ignoreRefusal(d.chmod(path, mode|made.Mode&fs.ModeSetgid))
 }
 
 func (d *sftpDisk) chmod(path string, mode fs.FileMode) error {
-	return d.ignoreUnsupported(path, d.Chmod(path, mode&^fs.ModeType))
+	return d.ignoreUnsupported(path, d.Setstat(path, sftp.Mode(mode))())
 }
 
 func (d *sftpDisk) setTime(path string, modified time.Time) error {
-	return d.translateError(path, d.Chtimes(path, modified, modified))
+	return d.translateError(path, d.Setstat(path, sftp.Time(modified))())
 }
 
 func (d *sftpDisk) symlink(target, path string) error {
-	return d.translateError(path, d.Symlink(target, path))
+	return d.translateError(path, d.Symlink(target, path)())
 }
 
 // rename never removes the old file first, even where that is the only way to replace it.
-func (d *sftpDisk) rename(from, to string) error {
-	if _, ok := d.HasExtension("posix-rename@openssh.com"); ok {
-		return d.translateError(to, d.PosixRename(from, to))
-	}
-	return d.translateError(to, d.Rename(from, to))
-}
+func (d *sftpDisk) rename(from, to string) error { return d.translateError(to, d.Rename(from, to)()) }
 
-func (d *sftpDisk) remove(path string) error { return d.translateError(path, d.Remove(path)) }
+func (d *sftpDisk) remove(path string) error { return d.translateError(path, d.Remove(path)()) }
 
 // ignoreUnsupported is translateError for an operation that some servers lack.
 func (d *sftpDisk) ignoreUnsupported(path string, err error) error {

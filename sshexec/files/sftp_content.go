@@ -5,190 +5,238 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 
-	"github.com/pkg/sftp"
-	"golang.org/x/sync/errgroup"
+	"cofre/sshexec/sftp"
 )
-
-// maxPacket is the most content that every server takes or gives in one request.
-const maxPacket = 32 << 10
 
 // errNoSpace is a guess, because SFTP has no code for a full disk.
 var errNoSpace = errors.New("the server could not write it; its disk may be full, or the quota used up")
 
-func (d *sftpDisk) open(path string) (io.ReadCloser, int64, error) {
-	file, err := d.Open(path)
+// A remoteFile is open in one session.
+type remoteFile struct {
+	*session
+	handle sftp.Handle
+	path   string
+}
+
+func (s *session) opened(path string, reply sftp.Reply[sftp.Handle]) (remoteFile, error) {
+	handle, err := reply()
+	return remoteFile{s, handle, path}, s.translateError(path, err)
+}
+
+// close does not wait for the reply, which a caller may ask for.
+func (f remoteFile) close() sftp.Ack { return f.Client.Close(f.handle) }
+
+func (f remoteFile) readAt(buffer []byte, offset int64) (int, error) {
+	n, err := f.ReadAt(f.handle, buffer, offset)()
+	return n, f.translateError(f.path, err)
+}
+
+func (f remoteFile) writeAt(content []byte, offset int64) (int, error) {
+	return len(content), f.translateError(f.path, f.WriteAt(f.handle, content, offset)())
+}
+
+func (d *sftpDisk) open(path string, expected int64) (io.ReadCloser, int64, error) {
+	file, err := d.opened(path, d.Open(path, sftp.ForReading))
 	if err != nil {
+		return nil, 0, err
+	}
+	stat := file.Fstat(file.handle)
+	// A small file is read in the same round trip. A failed read is repeated below, for its error.
+	var start []byte
+	if expected <= pieceSize {
+		start = make([]byte, expected)
+		n, _ := file.readAt(start, 0)
+		start = start[:n]
+	}
+	info, err := stat()
+	if err != nil {
+		file.close()
 		return nil, 0, d.translateError(path, err)
 	}
-	info, err := file.Stat()
-	if err != nil {
-		file.Close()
-		return nil, 0, d.translateError(path, err)
+	r := &sftpReader{file: file, size: info.Size, unread: start[:min(int64(len(start)), info.Size)]}
+	if r.offset = int64(len(r.unread)); r.offset < r.size {
+		r.stripes = d.stripe(file, r.size, remoteFile.readAt, func(lane *session) (remoteFile, bool) { return lane.openSame(path, info) })
+		r.stripes.offset = r.offset
 	}
-	size := entryOf(info).size
-	stripes := d.stripe(file, size, (*sftp.File).ReadAt, func(lane session) *sftp.File {
-		other, err := lane.Open(path)
-		if err != nil {
-			return nil
-		}
-		// By now the name may lead to another file, and SFTP has no inode numbers.
-		if now, err := other.Stat(); err != nil || now.Size() != size || !now.ModTime().Equal(info.ModTime()) {
-			other.Close()
-			return nil
-		}
-		return other
-	})
-	return &sftpReader{disk: d, file: file, size: size, stripes: stripes}, size, nil
+	return r, r.size, nil
+}
+
+// openSame opens a file again. By now the name may lead to another file, and SFTP has no inode numbers.
+func (s *session) openSame(path string, was sftp.Attributes) (remoteFile, bool) {
+	file, err := s.opened(path, s.Open(path, sftp.ForReading))
+	if err != nil {
+		return file, false
+	}
+	now, err := s.Fstat(file.handle)()
+	same := err == nil && now.Size == was.Size && now.Modified.Equal(was.Modified)
+	if !same {
+		file.close()
+	}
+	return file, same
 }
 
 // An sftpReader reads ahead, several pieces at once.
 type sftpReader struct {
-	disk    *sftpDisk
-	file    *sftp.File
+	file    remoteFile
 	size    int64
-	stripes *stripes
+	stripes *stripes // nil if nothing of size is left to fetch
+	offset  int64    // how much has been fetched without stripes
 	unread  []byte
 	err     error
 }
 
 func (r *sftpReader) Read(p []byte) (int, error) {
-	if r.size == 0 {
-		// The sftp package continues after a short read only within a single request.
-		n, err := r.file.Read(p[:min(len(p), maxPacket)])
-		return n, r.disk.translateError(r.file.Name(), err)
-	}
 	for len(r.unread) == 0 {
 		if r.err != nil {
 			return 0, r.err
 		}
-		r.advance()
+		r.unread, r.err = r.next()
 	}
 	n := copy(p, r.unread)
 	r.unread = r.unread[n:]
 	return n, nil
 }
 
-func (r *sftpReader) advance() {
+func (r *sftpReader) next() ([]byte, error) {
+	switch {
+	case r.size == 0:
+		content, err := r.file.Read(r.file.handle, r.offset, sftp.MaxData)()
+		r.offset += int64(len(content))
+		return content, r.file.translateError(r.file.path, err)
+	case r.stripes == nil:
+		return nil, io.EOF
+	}
 	for r.stripes.offset < r.size && !r.stripes.full() {
 		r.stripes.add(r.stripes.buffer(min(pieceSize, r.size-r.stripes.offset)))
 	}
-	r.unread, r.err = r.stripes.oldest()
+	return r.stripes.oldest()
 }
 
 func (r *sftpReader) Close() error {
-	r.stripes.close()
-	r.disk.background.Go(func() { r.file.Close() }) // do not wait a round trip for the reply
+	if r.stripes != nil {
+		r.stripes.close()
+	}
+	r.file.close()
 	return nil
 }
 
+// create takes three round trips: to open, to write, and to finish.
 func (d *sftpDisk) create(path string, f newFile) error {
-	file, err := d.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	// A chmod afterwards would come too late for another user who had opened the file in between.
+	file, err := d.opened(path, d.Create(path, privateMode))
 	if err != nil {
-		return d.translateError(path, err)
+		return err
 	}
-	// After a failure, closing would wait for the pieces that are under way.
-	defer d.background.Go(func() { file.Close() })
-
-	var attributes errgroup.Group
-	attributes.Go(func() error { return d.chown(file, f.owner) })
-	if err := asNoSpace(d.write(file, f)); err != nil {
+	chowned := file.chown(f.owner)
+	if err := d.write(file, f); err != nil {
+		file.close()
 		return err
 	}
 	// The mode comes last, as a write or a chown clears setuid.
-	if attributes.Wait() == nil {
-		attributes.Go(func() error { return d.setMode(file, f.mode) })
+	ownerErr, modeSet, timeSet := chowned(), succeed, succeed
+	if ownerErr == nil {
+		modeSet = d.setMode(file, f.mode)
 	}
 	if !f.modified.IsZero() {
-		attributes.Go(func() error { return ignoreRefusal(d.setTime(path, f.modified)) })
+		timeSet = d.Setstat(path, sftp.Time(f.modified))
 	}
-	syncErr, attributesErr := d.flush(file), attributes.Wait()
-	return cmp.Or(syncErr, asNoSpace(d.translateError(path, file.Close())), attributesErr)
+	return cmp.Or(file.flushAndClose(), ownerErr, modeSet(), ignoreRefusal(d.translateError(path, timeSet())))
 }
 
-// setMode goes by the path where the server refuses fsetstat.
-func (d *sftpDisk) setMode(file *sftp.File, mode fs.FileMode) error {
-	err := d.ignoreUnsupported(file.Name(), file.Chmod(mode))
-	if isRefusal(err) {
-		err = d.chmod(file.Name(), mode)
+func succeed() error { return nil }
+
+// setMode starts a chmod, and returns a function that waits for it. It goes by the path where the server refuses fsetstat.
+func (d *sftpDisk) setMode(file remoteFile, mode fs.FileMode) func() error {
+	set := file.Fsetstat(file.handle, sftp.Mode(mode))
+	return func() error {
+		err := d.ignoreUnsupported(file.path, set())
+		if isRefusal(err) {
+			err = d.chmod(file.path, mode)
+		}
+		if isRefusal(err) {
+			return &PathError{file.path, errMode}
+		}
+		return err
 	}
-	if isRefusal(err) {
-		return &PathError{file.Name(), errMode}
-	}
-	return err
 }
 
-// flush does nothing where the server lacks or forbids fsync.
-func (d *sftpDisk) flush(file *sftp.File) error {
-	if err := d.ignoreUnsupported(file.Name(), file.Sync()); !errors.Is(err, fs.ErrPermission) {
-		return asNoSpace(err)
+// chown starts to change the owner, and returns a function that waits for that.
+func (f remoteFile) chown(to *owner) func() error {
+	if to == nil {
+		return succeed
 	}
-	return nil
+	changed := f.Fsetstat(f.handle, sftp.Owner(to.user, to.group))
+	return func() error {
+		if changed() == nil {
+			return nil
+		}
+		// Some servers refuse even a chown that changes nothing.
+		now, err := f.Fstat(f.handle)()
+		if err = f.translateError(f.path, err); isRefusal(err) || err == nil && (owner{now.User, now.Group}) != *to {
+			return &PathError{f.path, ErrOwner}
+		}
+		return err
+	}
+}
+
+// flushAndClose only closes where the server lacks or forbids fsync.
+func (f remoteFile) flushAndClose() error {
+	synced, closed := f.Sync(f.handle), f.close()
+	err := synced()
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, fs.ErrPermission) {
+		err = nil
+	}
+	return asNoSpace(f.translateError(f.path, cmp.Or(err, closed())))
 }
 
 func (d *sftpDisk) copyToNew(from, to string, mode fs.FileMode) error {
-	d.creates.modes.Store(to, mode)
-	return d.copy(from, to, os.O_CREATE|os.O_EXCL)
+	return d.copy(from, func() (remoteFile, error) { return d.opened(to, d.Create(to, mode)) })
 }
 
-func (d *sftpDisk) copyOver(from, to string) error { return d.copy(from, to, os.O_TRUNC) }
+func (d *sftpDisk) copyOver(from, to string) error {
+	return d.copy(from, func() (remoteFile, error) { return d.opened(to, d.Open(to, sftp.ForWriting|sftp.Truncate)) })
+}
 
-// copy passes the content through this machine, because pkg/sftp has no copy on the server.
-func (d *sftpDisk) copy(from, to string, flags int) error {
-	source, size, err := d.open(from)
+// copy passes the content through this machine. It opens the destination only once the source is open.
+func (d *sftpDisk) copy(from string, openDestination func() (remoteFile, error)) error {
+	source, size, err := d.open(from, 0)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	file, err := d.OpenFile(to, os.O_WRONLY|flags)
+	file, err := openDestination()
 	if err != nil {
-		return d.translateError(to, err)
+		return err
 	}
 	content := &io.LimitedReader{R: source, N: size}
-	err = asNoSpace(d.write(file, newFile{content: content, size: size}))
+	err = d.write(file, newFile{content: content, size: size})
 	if err == nil && content.N > 0 {
 		err = &PathError{from, errShrank}
 	}
-	return cmp.Or(err, d.flush(file), asNoSpace(d.translateError(to, file.Close())))
+	return cmp.Or(err, file.flushAndClose())
 }
 
 func (d *sftpDisk) checkWritable(path string) error {
-	file, err := d.OpenFile(path, os.O_WRONLY)
+	file, err := d.opened(path, d.Open(path, sftp.ForWriting))
 	if err == nil {
-		d.background.Go(func() { file.Close() })
-	}
-	return d.translateError(path, err)
-}
-
-func (d *sftpDisk) chown(file *sftp.File, to *owner) error {
-	if to == nil || file.Chown(to.user, to.group) == nil {
-		return nil
-	}
-	// Some servers refuse even a chown that changes nothing.
-	info, err := file.Stat()
-	if err = d.translateError(file.Name(), err); isRefusal(err) || err == nil && entryOf(info).owner != *to {
-		return &PathError{file.Name(), ErrOwner}
+		file.close()
 	}
 	return err
 }
 
-func (d *sftpDisk) write(file *sftp.File, f newFile) (err error) {
-	stripes := d.stripe(file, f.size, (*sftp.File).WriteAt, func(lane session) *sftp.File {
+func (d *sftpDisk) write(file remoteFile, f newFile) (err error) {
+	stripes := d.stripe(file, f.size, remoteFile.writeAt, func(lane *session) (remoteFile, bool) {
 		// A server without fsync may be the front of an object store, where
 		// a second writer replaces the first.
-		if _, ok := lane.HasExtension("fsync@openssh.com"); !ok {
-			return nil
+		if !lane.CanSync() {
+			return remoteFile{}, false
 		}
-		other, _ := lane.OpenFile(file.Name(), os.O_WRONLY)
-		return other
+		other, err := lane.opened(file.path, lane.Open(file.path, sftp.ForWriting))
+		return other, err == nil
 	})
 	defer stripes.close()
-	defer func() {
-		// After a refusal the old content may be put back, and no piece must land on top of it.
-		for isRefusal(err) && stripes.wait() != nil { //nolint:revive // each wait takes a piece or more
-		}
-	}()
+	defer func() { err = asNoSpace(err) }()
 
 	// The content is read to its very end, where it may still fail.
 	for ended := false; !ended; {

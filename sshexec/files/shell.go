@@ -74,7 +74,7 @@ type shellDisk struct {
 }
 
 func (shellDisk) concurrency() int64 { return shellConcurrency }
-func (shellDisk) close()             {}
+func (shellDisk) close(bool)         {}
 
 func (d shellDisk) stat(path string) (entry, error) {
 	fields, err := d.run(statScript, path, "")
@@ -130,7 +130,7 @@ func parseEntries(fields []string) (entries []entry, _ error) {
 	return entries, nil
 }
 
-func (d shellDisk) open(path string) (io.ReadCloser, int64, error) {
+func (d shellDisk) open(path string, _ int64) (io.ReadCloser, int64, error) {
 	end := rand.Text()
 	s, err := d.start(openScript, path, end)
 	if err != nil {

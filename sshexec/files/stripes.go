@@ -3,8 +3,6 @@ package files
 import (
 	"io"
 	"sync"
-
-	"github.com/pkg/sftp"
 )
 
 // An SSH channel has at most 2 MiB in flight, which is 50 MB/s at 40 ms. A large file is
@@ -36,30 +34,30 @@ type piece struct {
 // stripe starts on a file that the first session has open. Other sessions join
 // when they are ready, if the server allows them and reopen returns a file.
 func (d *sftpDisk) stripe(
-	file *sftp.File, size int64,
-	move func(*sftp.File, []byte, int64) (int, error), reopen func(session) *sftp.File,
+	file remoteFile, size int64,
+	move func(remoteFile, []byte, int64) (int, error), reopen func(*session) (remoteFile, bool),
 ) *stripes {
 	s := &stripes{queue: make(chan *piece, maxPieces)}
-	serve := func(through session, file *sftp.File) {
+	serve := func(file remoteFile) {
 		var movers sync.WaitGroup
 		for range min(piecesPerSession, size/pieceSize+1) {
 			movers.Go(func() {
 				for p := range s.queue {
 					n, err := move(file, p.data, p.offset)
-					p.data, p.err = p.data[:n], through.translateError(file.Name(), err)
+					p.data, p.err = p.data[:n], err
 					close(p.done)
 				}
 			})
 		}
 		movers.Wait()
 	}
-	d.background.Go(func() { serve(d.session, file) })
+	go serve(file)
 	for _, dial := range d.extraSessions[:min(size/bytesPerSession, maxSessions-1)] {
 		d.background.Go(func() {
 			if lane, err := dial(); err == nil {
-				if file := reopen(lane); file != nil {
-					defer file.Close()
-					serve(lane, file)
+				if file, ok := reopen(lane); ok {
+					serve(file)
+					file.close()
 				}
 			}
 		})
@@ -105,9 +103,14 @@ func (s *stripes) wait() (err error) {
 	return err
 }
 
-// close drops the pieces that have not been started.
+// close drops the pieces that have not been started, and waits for the others. A server
+// reuses a closed file's handle, so a late piece could land in another file.
 func (s *stripes) close() {
 	close(s.queue)
-	for range s.queue {
+	for p := range s.queue {
+		close(p.done)
+	}
+	for _, p := range s.pending {
+		<-p.done
 	}
 }

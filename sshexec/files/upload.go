@@ -115,12 +115,19 @@ func (u *uploader) locate(entry archive.Entry, parent finder) (p location, err e
 }
 
 func (u *uploader) locateTop(top archive.Entry) (location, error) {
+	name := u.archive.Name
+	inside := sync.OnceValues(func() (location, error) { return resolve(u.disk, join(u.Path, name), join(u.Path, name), true) })
+	if _, cheap := u.disk.(*sftpDisk); cheap { // look inside in the same round trip, in case it is a directory
+		var looking sync.WaitGroup
+		looking.Go(func() { _, _ = inside() })
+		defer looking.Wait()
+	}
 	p, err := resolve(u.disk, u.Path, u.Path, true)
 	switch {
 	case err != nil:
 		return location{}, err
 	case p.old != nil && p.old.mode.IsDir():
-		return p.child(u.disk, u.archive.Name, true)
+		return inside()
 	case strings.HasSuffix(u.Path, "/") && !top.Mode.IsDir():
 		return location{}, &PathError{u.Path, errNoDirectory}
 	}
@@ -180,7 +187,7 @@ func (u *uploader) current(p location) ([]byte, error) {
 	if p.old == nil {
 		return nil, nil
 	}
-	file, size, err := u.disk.open(p.Real)
+	file, size, err := u.disk.open(p.Real, p.old.size)
 	if err != nil {
 		return nil, withPath(p.Named, err)
 	}

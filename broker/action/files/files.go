@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -66,10 +67,18 @@ func withFiles(ctx context.Context, pools *dial.Pools, grant *gate.Grant, need g
 		return err
 	}
 	var reached atomic.Bool
-	err = operation(sshfiles.Server{Sudo: server.Sudo, Run: func(ctx context.Context, command sshexec.Command) (sshexec.Exit, error) {
-		command.OnStart = func() { reached.Store(true) }
-		return server.Exec(ctx, command)
-	}})
+	err = operation(sshfiles.Server{
+		Sudo: server.Sudo,
+		Run: func(ctx context.Context, command sshexec.Command) (sshexec.Exit, error) {
+			command.OnStart = func() { reached.Store(true) }
+			return server.Exec(ctx, command)
+		},
+		Resume: func(ctx context.Context) io.Closer {
+			session := server.Resume(ctx)
+			reached.CompareAndSwap(false, session != nil)
+			return session
+		},
+	})
 	if refusal, ok := errors.AsType[*sshfiles.PathError](err); ok {
 		err = fault.WithHint(fault.Failed.Errorf("on %s, %w", server.Entry.Name, err), pathHint(refusal, server.Sudo != nil))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"cofre/broker/dial"
 	"cofre/broker/gate"
@@ -91,6 +92,9 @@ func (s *Server) Exec(ctx context.Context, command sshexec.Command) (sshexec.Exi
 	}
 	return s.pool.Run(ctx, command)
 }
+
+// Resume returns the SFTP session that an earlier request parked, or nil.
+func (s *Server) Resume(ctx context.Context) io.Closer { return s.pool.Resume(ctx) }
 
 // NotStarted returns the error of a request that never reached the server.
 func (s *Server) NotStarted(err error) error {
