@@ -67,6 +67,14 @@ func TestSudoKeepsThePasswordFromTheCommand(t *testing.T) {
 			d.run("web", "sudo -u deploy sh -c '"+echo+"~/read'")
 			d.run("web", `sudo -V '\''' >/dev/null 2>&1; `+echo+`~/read; : '\'''`)
 			asRoot("cat "+server.Dir+"/read ~deploy/read", "").wantOutput(t, "data")
+			// A sudo deeper in the line gets the password from a helper, which answers nothing else.
+			d.run("web", `cd / && echo input | sudo cat; "${SUDO_ASKPASS:-true}"; sh -c '/usr/bin/sudo id -un'`).wantOutput(t, "input\nroot\n")
+			d.run("web", "true; sudo sh -c 'cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ; find "+server.User.Home+" -type f -exec cat {} +' >ps 2>&-; :").wantOK(t)
+			if ps, _ := os.ReadFile(server.User.Home + "/ps"); !strings.Contains(string(ps), "sudo") || strings.Contains(string(ps), server.User.Password) {
+				t.Errorf("the processes and files hold %q", ps)
+			}
+			d.run("web", "sudo nohup touch "+server.Dir+"/late >/dev/null 2>&1 &").wantOK(t)
+			testrig.Eventually(t, "the background sudo runs", func() bool { return exists(server.Dir + "/late") })
 			if server.FailedSudoPasswords() > 0 {
 				t.Error("sudo got a wrong password")
 			}
@@ -104,13 +112,12 @@ func TestSudoFailures(t *testing.T) {
 		t.Errorf("sudo got the wrong password %d times", got)
 	}
 
-	if got := d.run("web", "cd / && sudo id"); got.Status() != 1 || len(got.notices) != 1 || !strings.Contains(got.notices[0], "--sudo") {
-		t.Errorf("a sudo deeper in the line: %+v", got)
-	}
+	d.run("stale", "cd / && sudo id").want(t, 255, fault.RanNo, "sudo rejected the password")
 
 	server.RemoveSudo()
 	testrig.Eventually(t, "the new server is reached", func() bool { return d.run("web", "true").Status() == 0 })
 	d.run("web", "sudo id").want(t, 255, fault.RanNo, "no sudo")
+	d.run("web", "if command -v sudo; then sudo id; else echo none; fi").wantOutput(t, "none\n")
 	d.runWith(t.Context(), command{Name: "root", Line: "id -un", Sudo: true}).wantOutput(t, "root\n")
 }
 
@@ -162,6 +169,7 @@ func TestSudoWithNoPasswordToGiveIsRefusedBeforeTheOwnerIsAsked(t *testing.T) {
 
 	server.Sudoers(withPassword)
 	d.run("web", "sudo id").want(t, 253, fault.RanNo, "cofre set web sudo-password")
+	d.run("web", "cd / && sudo id").want(t, 253, fault.RanNo, "cofre set web sudo-password")
 	if pending, err := d.Pending(t.Context()); err != nil || len(pending) > 0 {
 		t.Errorf("the owner was asked: %+v, %v", pending, err)
 	}

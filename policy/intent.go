@@ -103,9 +103,8 @@ func (Reveal) operation() operation { return operation{} }
 func (r RunShell) operation() operation {
 	op := operation{line: r.Line, asRoot: r.Sudo || cmdline.StartsWithSudo(r.Line), sent: []string{r.Line}}
 	op.stdin, op.stdinTooLong = r.Stdin, r.StdinTooLong
-	if r.Sudo { // a login as root still gets the line as it is
+	if r.Sudo { // Only sh reads the line with sudo around it. The shell of a login as root gets it as it is.
 		op.line = cmdline.AsRoot(r.Line)
-		op.sent = append(op.sent, op.line)
 	}
 	return op
 }
@@ -113,7 +112,6 @@ func (r RunShell) operation() operation {
 func (s StartJob) operation() operation {
 	op := RunShell(s).operation()
 	op.background, op.sent, op.relayed = true, nil, op.sent
-	op.relayed = append(op.relayed, "sh -c "+printable.ShellWord(s.Line))
 	return op
 }
 

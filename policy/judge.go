@@ -94,6 +94,9 @@ func (j *judge) call(c shell.Call, in scope) error {
 	}
 	j.Reads = j.Reads && effect.Doubt == ""
 	j.Elevates = j.Elevates || effect.Elevates
+	if name, _ := program.Name(c.Words[0]); effect.Elevates && name == "sudo" {
+		j.UsesSudo = true
+	}
 	if effect.Damage != "" && !j.keepsFiles {
 		text, _ := shell.Join(c.Words)
 		j.destroys(text, effect.Damage, in)

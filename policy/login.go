@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"cofre/internal/cmdline"
 	"cofre/policy/program"
 	"cofre/policy/shell"
 )
@@ -44,7 +45,7 @@ func (n NotOnUnix) operation() operation {
 func (j *judge) notOnUnix(command string) {
 	j.Reads = false
 	words := strings.Fields(command)
-	allowed := len(words) > 0 && shell.IsPlain(strings.TrimSpace(command)) &&
+	allowed := len(words) > 0 && cmdline.IsPlain(strings.TrimSpace(command)) &&
 		slices.ContainsFunc(j.Allow, func(p Pattern) bool { return p.permitsPlain(words) })
 	if j.Verdict == Allow && allowed {
 		j.Reason = "the command matches an allow pattern"

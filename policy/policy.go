@@ -48,6 +48,7 @@ type Decision struct {
 	Destructive bool   // some part is hard to undo, whatever the verdict
 	Reads       bool   // every part provably only reads
 	Elevates    bool   // some part runs through sudo or the like
+	UsesSudo    bool   // some part runs through sudo itself, which may want the password
 	// StopCsh is set if the verdict holds only when cmdline.StopCsh is sent ahead of the line.
 	StopCsh bool
 }
@@ -111,7 +112,7 @@ func (r Rules) Judge(intent Intent) Decision {
 
 func newJudge(r Rules, op operation) judge {
 	// Even a line that does not parse gets sudo's password only by the rule for sudo.
-	start := Decision{Verdict: Allow, Reason: "the command only reads", Reads: true, Elevates: op.asRoot}
+	start := Decision{Verdict: Allow, Reason: "the command only reads", Reads: true, Elevates: op.asRoot, UsesSudo: op.asRoot}
 	return judge{Rules: r, Decision: start, operation: op, limit: maxWork}
 }
 

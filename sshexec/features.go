@@ -9,6 +9,8 @@ import (
 	"cofre/internal/fault"
 )
 
+var errNUL = fault.Usage.New("the command holds a NUL byte")
+
 // serverFeatures describes what an SSH server supports.
 type serverFeatures struct {
 	// maxCommand is in bytes. A longer command may end the whole connection.
@@ -60,11 +62,8 @@ func isUnix(version string) bool {
 
 func (f serverFeatures) check(command Command) error {
 	line := command.Line
-	if command.Sudo != nil {
-		f.maxCommand -= sudoOverhead
-	}
 	if strings.ContainsRune(line, 0) {
-		return fault.Usage.New("the command holds a NUL byte")
+		return errNUL
 	}
 	return cmdline.CheckLength(line, f.maxCommand-len(command.Prelude))
 }

@@ -1,15 +1,12 @@
 package sshexec
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"cofre/internal/cmdline"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -28,8 +25,14 @@ type Command struct {
 	Prelude string
 	// Subsystem means that Line names an SSH subsystem, such as sftp.
 	Subsystem bool
-	// Sudo, if set, gives the password to the sudo that Line starts with.
+	// Script, if set, runs in the place of Line.
+	Script *Script
+	// Sudo, if set, gives the password to each sudo that the command runs.
 	Sudo *Sudo
+	// Root runs all of the command through sudo. It needs Sudo.
+	Root bool
+	// Env is sent on the channel's stdin, once the account has proved that it runs sh.
+	Env []Variable
 	// Stdin may be nil. It is first read once the command has been sent.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -73,13 +76,9 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	}
 	draining := make(chan struct{})
 	e := &execution{pool: p, lease: l, conn: c, channel: ch, elevates: command.Elevates, drain: sync.OnceFunc(func() { close(draining) })}
-	if command.Sudo != nil {
-		e.elevates = true
-		if password := p.account.sudoPassword(command.Sudo); !password.Empty() {
-			e.sudo, command.Line = newSudoDialog(command.Line, password, ch, command.Stderr)
-			command.Prelude, command.Stderr = cmdline.StopCsh, e.sudo // csh would take parts of the script for redirections
-		}
-	}
+	e.launch = newLaunch(command, p.account.sudoPassword(command.Sudo))
+	e.launch.connect(ctx, cancel)
+	command, e.elevates = e.launch.command, e.elevates || command.Sudo != nil
 	e.exec = ch.start(command, p.takesMarker.Load(), func() { go e.copyInput(ctx, cancel, command.Stdin) })
 	var output sync.WaitGroup
 	output.Go(func() { copyOutput(ctx, cancel, draining, command.Stdout, ch) })
@@ -103,16 +102,20 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 		e.drain()
 		go ch.close()
 	case ctx.Err() != nil: // even if there is an exit status, output may have been dropped
-		return Exit{}, e.stop(context.Cause(ctx))
+		cut := e.stop(context.Cause(ctx))
+		if stall, ok := errors.AsType[stallError](cut); ok && stall.certain {
+			return Exit{}, stall
+		}
+		return Exit{}, cut
 	case err != nil:
 		p.release(l, false)
 		return Exit{}, &InterruptedError{Cause: err}
 	case expiry.sawNotice(exit) && c.passwordExpired(ctx):
 		p.release(l, false) // the connection stays restricted after the password is changed
 		return Exit{}, ErrPasswordExpired
-	case e.sudo != nil:
-		if err = e.sudo.verdict(); errors.Is(err, ErrSudoRejected) {
-			p.account.rejectSudo(e.sudo.password)
+	default:
+		if exit, err = e.launch.result(exit); errors.Is(err, ErrSudoRejected) {
+			p.account.rejectSudo(e.launch.password)
 		}
 	}
 	c.preopenChannel() // does nothing if a channel is already open
@@ -144,7 +147,7 @@ func (p *Pool) channelFor(ctx context.Context, command Command) (*lease, *channe
 			command.IfNotUnix = nil
 			continue
 		}
-		if err := cmp.Or(c.features.check(command), p.account.sudoRejection(command.Sudo)); err != nil {
+		if err := p.check(c.conn, command); err != nil {
 			p.release(l, true)
 			return nil, nil, err
 		}
@@ -211,7 +214,7 @@ type execution struct {
 	channel  *channel
 	exec     *future[bool]
 	elevates bool
-	sudo     *sudoDialog // nil unless sudo is being given a password
+	launch   *launch
 	// inputEnded is set once the command has been sent all of its input.
 	inputEnded atomic.Bool
 	// drain starts discarding a cancelled command's output, so that its channel can close. Until
@@ -258,13 +261,6 @@ func copyOutput(ctx context.Context, cancel context.CancelCauseFunc, draining <-
 // never mistakes partial input for all of it.
 func (e *execution) copyInput(ctx context.Context, cancel context.CancelCauseFunc, stdin io.Reader) {
 	ch := e.channel
-	if e.sudo != nil {
-		select {
-		case <-e.sudo.ready:
-		case <-ctx.Done():
-			return
-		}
-	}
 	if stdin != nil {
 		chunk := make([]byte, 8*minChunk)
 		for {

@@ -82,7 +82,7 @@ func (e *execution) end(ctx context.Context) bool {
 		go e.channel.close()
 		return e.endsWithin(ctx, termGrace)
 	}
-	if e.sudo != nil && isClosed(e.sudo.ready) {
+	if e.launch.begun() {
 		e.pool.hasShell.Store(true)
 	}
 

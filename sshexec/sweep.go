@@ -1,7 +1,6 @@
 package sshexec
 
 import (
-	"bufio"
 	"context"
 	_ "embed"
 	"errors"
@@ -13,14 +12,8 @@ import (
 	"cofre/internal/secret"
 )
 
-const (
-	sweepGreeting = "cofre-sweep"
-	// sweepShell greets, and then reads sweepScript from stdin.
-	sweepShell     = "echo; echo " + sweepGreeting + "; exec sh"
-	rootSweepShell = "sudo sh -c '" + sweepShell + "'"
-	// The script's exit statuses.
-	statusClean, statusSomeLeft = 40, 41
-)
+// The script's exit statuses.
+const statusClean, statusSomeLeft = 40, 41
 
 var errNoSweep = errors.New("the sweep could not run")
 
@@ -44,18 +37,12 @@ func (e *execution) startSweep(ctx context.Context) *future[bool] {
 		return nil
 	}
 	return async(func() (bool, error) {
-		asUser := guard(cmdline.Sh(sweepShell))
-		sudoRan := e.sudo == nil || isClosed(e.sudo.ready)
-		if !e.elevates || !sudoRan || e.conn.client.User() == "root" {
-			return e.sweep(ctx, asUser, secret.Value{})
+		if !e.elevates || e.launch.waiting() || e.conn.client.User() == "root" {
+			return e.sweep(ctx, guard, false)
 		}
-		command, password := guard(cmdline.Sh(rootSweepShell)), secret.Value{}
-		if e.sudo != nil {
-			command, password = rootSweepShell, e.sudo.password
-		}
-		clean, err := e.sweep(ctx, command, password)
+		clean, err := e.sweep(ctx, guard, true)
 		if err != nil { // End the user's own processes at least. Root's may be left unseen.
-			_, _ = e.sweep(ctx, asUser, secret.Value{})
+			_, _ = e.sweep(ctx, guard, false)
 		}
 		return clean, err
 	})
@@ -67,30 +54,42 @@ func padded(command string) string {
 	return command + strings.Repeat(" ", cmdline.MaxBytes-len(command))
 }
 
-func (e *execution) sweep(ctx context.Context, command string, sudoPassword secret.Value) (clean bool, err error) {
+func (e *execution) sweep(ctx context.Context, guard func(string) string, asRoot bool) (clean bool, err error) {
 	ch, err := e.conn.sweepChannel(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer e.conn.sweeps.Add(-1)
 	defer func() { go ch.close() }()
-	stderr := io.Discard
-	if !sudoPassword.Empty() {
-		stderr, command = newSudoDialog(command, sudoPassword, ch, stderr)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var password secret.Value
+	if asRoot {
+		password = e.launch.password
 	}
-	go func() { _, _ = io.Copy(stderr, ch.Stderr()) }()
-	if accepted, _ := ch.exec(command).await(ctx); !accepted {
+	l := newLaunch(Command{Script: &Script{Text: "exec sh", Converses: true}, Root: asRoot}, password)
+	l.connect(ctx, cancel)
+	go func() { _, _ = io.Copy(l.stdout, ch) }()
+	go func() { _, _ = io.Copy(l.stderr, ch.Stderr()) }()
+	if accepted, _ := ch.exec(guard(l.command.Line)).await(ctx); !accepted {
 		return false, errNoSweep
 	}
 	alone := e.pool.isolate(e.lease)
 	go func() {
 		// The script goes only to something that has shown itself to be a shell.
-		if awaitLine(ch, sweepGreeting) {
-			e.pool.hasShell.Store(true)
-			_, _ = fmt.Fprintf(ch, "marker=%s alone=%t\n%s", e.channel.marker, alone, sweepScript)
-			_ = ch.CloseWrite()
+		select {
+		case <-l.stdout.Begun():
+		case <-ctx.Done():
+			return
 		}
-		_, _ = io.Copy(io.Discard, ch)
+		e.pool.hasShell.Store(true)
+		if l.dialog != nil {
+			_, _ = io.Copy(ch, l.dialog)
+		}
+		if !l.waiting() {
+			_, _ = fmt.Fprintf(ch, "marker=%s alone=%t\n%s", e.channel.marker, alone, sweepScript)
+		}
+		_ = ch.CloseWrite()
 	}()
 	if ch.waitEnded(ctx) {
 		if status := ch.exit.Load().Status; status == statusClean || status == statusSomeLeft {
@@ -115,15 +114,4 @@ func (c *conn) sweepChannel(ctx context.Context) (*channel, error) {
 			return ch, err
 		}
 	}
-}
-
-// awaitLine reads past whatever the account's rc files print.
-func awaitLine(from io.Reader, want string) bool {
-	lines := bufio.NewScanner(from)
-	for lines.Scan() {
-		if lines.Text() == want {
-			return true
-		}
-	}
-	return false
 }

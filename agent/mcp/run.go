@@ -50,8 +50,8 @@ func (t tools) run(ctx context.Context, in runInput) (runOutput, error) {
 		return runOutput{output: t.capture(ctx, in.onServer, request, options)}, nil
 	}
 	out := runOutput{output: t.captureOwn(ctx, in.onServer, request)}
-	if words := strings.Fields(out.Stdout); !out.failed() && len(words) > 0 {
-		out.ID = words[len(words)-1] // the account's shell may print before it
+	if !out.failed() {
+		out.ID = strings.TrimSpace(out.Stdout)
 	}
 	return out, nil
 }

@@ -22,6 +22,7 @@ const CshStopped = "the login shell is csh, which would misread this line"
 
 var (
 	leadingSudo = regexp.MustCompile(`^\s*((/usr)?/bin/)?sudo[ \t]`)
+	plainLine   = regexp.MustCompile(`^[\w ./:=,@+-]*$`)
 	// program is a first word that is no flag or assignment, however it is expanded.
 	program = regexp.MustCompile(`^\s*([\w/.][\w/.+-]*)(\s|$)`)
 )
@@ -34,6 +35,10 @@ func CheckLength(line string, limit int) error {
 	return fault.WithHint(fault.Usage.Errorf("the command has %d bytes, which is over the limit of %d", len(line), limit),
 		"send a long script on stdin, to sh -s")
 }
+
+// IsPlain reports whether a line is only words with spaces between, with
+// nothing that a shell could take for a quote, an operator or an expansion.
+func IsPlain(line string) bool { return plainLine.MatchString(line) }
 
 // StartsWithSudo reports whether the first word of a line is sudo.
 func StartsWithSudo(line string) bool { return leadingSudo.MatchString(line) }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,6 +23,20 @@ func NewFrame() Frame { return Frame{rand.Text()[:16]} }
 // Mark returns the text of a mark.
 func (f Frame) Mark(name string) string { return "[" + f.tag + ":" + name + "]" }
 
+// Cut returns the name of the first whole mark in text, and the text after that mark.
+func (f Frame) Cut(text []byte) (name string, rest []byte, found bool) {
+	_, rest, _ = bytes.Cut(text, f.opening())
+	inside, rest, found := bytes.Cut(rest, []byte("]"))
+	return string(inside), rest, found
+}
+
+// Strip returns text without its marks.
+func (f Frame) Strip(text []byte) []byte {
+	return regexp.MustCompile(`\[`+f.tag+`:[^]]*]`).ReplaceAll(text, nil)
+}
+
+func (f Frame) opening() []byte { return []byte("[" + f.tag + ":") }
+
 // Print returns the shell command that prints a mark. The shell expands name.
 func (f Frame) Print(name string) string { return `printf "[%s:%s]" ` + f.tag + " " + name }
 
@@ -34,7 +49,7 @@ func (f Frame) Begin(script string) string {
 // Around returns a script that marks the start and the end of its stdout and stderr.
 // The last mark carries its exit status, which an exit trap of the login shell may change.
 func (f Frame) Around(script string) string {
-	return f.Begin("(\n" + script + "\n)\nset -- $?; " + f.Print("$1") + "; " + f.Print("$1") + " >&2; exit $1")
+	return f.Begin("(\n" + script + "\n)\nset -- $?; " + f.Print("end$1") + "; " + f.Print("end$1") + " >&2; exit $1")
 }
 
 // Between returns the writer for one stream of a script from Around. It passes on only the script's output.
@@ -111,13 +126,13 @@ func (a *Answer) take(text []byte) []byte {
 	if !a.ends {
 		return text
 	}
-	opening := []byte(strings.TrimSuffix(a.frame.Mark(""), "]"))
-	at := bytes.Index(text, opening)
+	last := append(a.frame.opening(), "end"...)
+	at := bytes.Index(text, last)
 	if at < 0 {
-		if at = bytes.LastIndexByte(text, '['); at < 0 || !bytes.HasPrefix(opening, text[at:]) {
+		if at = bytes.LastIndexByte(text, '['); at < 0 || !bytes.HasPrefix(last, text[at:]) {
 			return text
 		}
-	} else if digits, _, whole := bytes.Cut(text[at+len(opening):], []byte("]")); whole || len(digits) > len("255") {
+	} else if digits, _, whole := bytes.Cut(text[at+len(last):], []byte("]")); whole || len(digits) > len("255") {
 		status, err := strconv.Atoi(string(digits))
 		if err != nil {
 			return text

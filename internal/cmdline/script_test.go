@@ -41,7 +41,7 @@ func TestEveryShellPassesOnEveryByte(t *testing.T) {
 func TestAnswerFindsMarksAcrossWrites(t *testing.T) {
 	frame := cmdline.NewFrame()
 	output := "[a [" + frame.Mark("")[:9] + "["
-	stream := "hello [" + frame.Mark("begin") + output + frame.Mark("124") + "bye"
+	stream := "hello [" + frame.Mark("begin") + output + frame.Mark("end124") + "bye"
 	for size := 1; size <= len(stream); size++ {
 		var got bytes.Buffer
 		answer := frame.Between(&got)

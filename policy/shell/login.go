@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"cofre/internal/cmdline"
 )
 
 // Login is what a line may do besides its [Script] if the login shell is fish or csh.
@@ -23,7 +25,7 @@ type Login struct {
 // fish runs nothing of a line with a syntax error. csh drops only the row with
 // the error, and goes on with the next row.
 func CheckLogin(line string) Login {
-	if IsPlain(line) {
+	if cmdline.IsPlain(line) {
 		return Login{}
 	}
 	file, err := parse(line)
@@ -40,12 +42,6 @@ func CheckLogin(line string) Login {
 	}
 	return Login{c.Hazards, c.cshHazards}
 }
-
-var plainLine = regexp.MustCompile(`^[\w ./:=,@+-]*$`)
-
-// IsPlain reports whether a line is only words with spaces between, with
-// nothing that a shell could take for a quote, an operator or an expansion.
-func IsPlain(line string) bool { return plainLine.MatchString(line) }
 
 type loginCheck struct {
 	walker
@@ -163,7 +159,7 @@ func (c *loginCheck) substitution(s *syntax.CmdSubst) {
 		if caseWord.MatchString(inner) {
 			c.hazard(s, "may end at another parenthesis in fish"+useSh)
 		}
-	case !c.arguments[s] || !IsPlain(strings.ReplaceAll(inner, "%", "")):
+	case !c.arguments[s] || !cmdline.IsPlain(strings.ReplaceAll(inner, "%", "")):
 		c.hazard(s, "is no substitution to fish (write $(…))")
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"strings"
 
-	"cofre/internal/cmdline"
 	"cofre/internal/printable"
 	"cofre/sshexec"
 )
@@ -21,8 +20,7 @@ const (
 	maxStderrTail = 256
 )
 
-// A process is a running command with pipes to it. Its output starts with a NUL, as SFTP's
-// does, which separates it from anything that rc files print.
+// A process is a running command with pipes to it.
 type process struct {
 	stdin  *io.PipeWriter
 	stdout *io.PipeReader // returns err at its end, if err is set
@@ -44,14 +42,9 @@ func (e *exitError) Error() string {
 	return printable.Line(e.message)
 }
 
-// script returns the command that runs text in sh, whatever the login shell
-// is. So that csh and fish pass it on too, it has no newline, ! or single quote.
-func (s Server) script(text string) sshexec.Command {
-	command := sshexec.Command{Line: "sh -c " + printable.ShellWord(text), Sudo: s.Sudo}
-	if s.Sudo != nil {
-		command.Line = cmdline.AsRoot(command.Line)
-	}
-	return command
+// command returns the command that runs a script, as root if the Server is for that.
+func (s Server) command(script sshexec.Script) sshexec.Command {
+	return sshexec.Command{Script: &script, Sudo: s.Sudo, Root: s.Sudo != nil}
 }
 
 // start runs a command, whose input begins with opening.
@@ -66,7 +59,10 @@ func (s Server) start(ctx context.Context, command sshexec.Command, opening stri
 	}
 	var stderr tail
 	command.Stdin = io.MultiReader(strings.NewReader(opening), input)
-	command.Stdout, command.Stderr = &fromNUL{to: output}, &stderr
+	command.Stdout, command.Stderr = output, &stderr
+	if command.Subsystem {
+		command.Stdout = &fromNUL{to: output}
+	}
 	go func() {
 		defer cancel(nil)
 		defer context.AfterFunc(ctx, func() { closePipes(context.Cause(ctx)) })()
@@ -98,7 +94,7 @@ func (p *process) failure(symptom error) error {
 	return cmp.Or(err, symptom)
 }
 
-// fromNUL drops what comes before the first NUL.
+// fromNUL drops what rc files print before the SFTP subsystem's first reply, which starts with a NUL.
 type fromNUL struct {
 	to    io.Writer
 	begun bool

@@ -2,11 +2,11 @@ package files
 
 import (
 	"bufio"
-	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"strings"
+
+	"cofre/sshexec"
 )
 
 // maxAnswer bounds a script's output, and leaves room for half a million entries.
@@ -22,7 +22,7 @@ type script struct {
 // start returns once a script has shown that it runs.
 func (d shellDisk) start(text, path, other string) (*script, error) {
 	line := strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace
-	p := d.server.start(d.ctx, d.server.script(prelude+text), line(operand(path))+"\n"+line(other)+"\n")
+	p := d.server.start(d.ctx, d.server.command(sshexec.Script{Text: prelude + text}), line(operand(path))+"\n"+line(other)+"\n")
 	s := &script{process: p, output: bufio.NewReaderSize(p.stdout, 32<<10), path: path}
 	if _, err := s.output.ReadByte(); err != nil {
 		return nil, p.failure(errNoShell)
@@ -61,31 +61,6 @@ func (s *script) Read(p []byte) (int, error) {
 func (s *script) Close() error {
 	_ = s.stop(nil) // Read has already returned any failure
 	return nil
-}
-
-// delimited is a script's output up to an end mark.
-type delimited struct {
-	*script
-	end []byte
-}
-
-func (d delimited) Read(p []byte) (int, error) {
-	if _, err := d.output.Peek(len(d.end)); errors.Is(err, io.EOF) {
-		return 0, &PathError{d.path, io.ErrUnexpectedEOF}
-	} else if err != nil {
-		return 0, d.translateError(err)
-	}
-	ahead, _ := d.output.Peek(min(d.output.Buffered(), len(p)+len(d.end))) // these bytes have come
-	content := bytes.Index(ahead, d.end)
-	switch {
-	case content == 0:
-		// Wait for the script to exit, so that its connection can be reused.
-		_, err := io.Copy(io.Discard, d.stdout)
-		return 0, cmp.Or(d.translateError(err), io.EOF)
-	case content < 0:
-		content = len(ahead) - len(d.end) + 1 // the rest may be the start of the mark
-	}
-	return d.output.Read(p[:min(len(p), content)])
 }
 
 // translateError turns the script's failure into a *PathError. The reason is the end of the last line of stderr.

@@ -3,7 +3,6 @@ package files
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -34,11 +33,10 @@ const (
 	locateScript = `cd -P .; printf "%s\0" "$PWD"; enter; printf "%s\0" "$PWD"; if [ -e "$other" ] || [ -h "$other" ]; then show "$other"; fi`
 	listScript   = `enter; true <.; for name in ./* ./.*; do case $name in ./. | ./..) continue; esac; ` +
 		`if [ -e "$name" ] || [ -h "$name" ]; then show "$name"; fi; done`
-	// openScript measures the file that it has open, since the name may by now lead to another. After the
-	// content it prints $other, to set it apart from what the login shell prints as it exits.
+	// openScript measures the file that it has open, since the name may by now lead to another.
 	openScript = `exec <"$path"; if [ -f /dev/fd/0 ]; then path=/dev/fd/0; fi; ` +
 		`line=$(ls -dnL "$path"); set -f; set -- $line; printf "%s\0" $5; ` +
-		`if [ $5 = 0 ]; then cat; else head -c $5; fi; printf %s "$other"`
+		`if [ $5 = 0 ]; then cat; else head -c $5; fi`
 	// createScript counts the bytes, since a lost connection looks like the end of the input.
 	createScript = `set -- $other; size=$1 mode=$2 time=$3 owner=$4; umask 077; set -C; exec 3>"$path"; printf "\0"; ` +
 		`discard() { rm -f "$path"; exit $1; }; line=$(ls -dn "$path"); set -f; set -- $line; ` +
@@ -131,8 +129,7 @@ func parseEntries(fields []string) (entries []entry, _ error) {
 }
 
 func (d shellDisk) open(path string, _ int64) (io.ReadCloser, int64, error) {
-	end := rand.Text()
-	s, err := d.start(openScript, path, end)
+	s, err := d.start(openScript, path, "")
 	if err != nil {
 		return nil, 0, err
 	}
@@ -141,7 +138,7 @@ func (d shellDisk) open(path string, _ int64) (io.ReadCloser, int64, error) {
 	if err != nil || garbled != nil {
 		return nil, 0, s.translateError(cmp.Or(s.stop(errGarbled), errGarbled))
 	}
-	return delimited{s, []byte(end)}, int64(size), nil
+	return s, int64(size), nil
 }
 
 func (d shellDisk) create(path string, file newFile) error {

@@ -48,7 +48,7 @@ func (c Copy) Plan() (gate.Plan, error) {
 	_, err := selection(r.FromPath, r.Recursive, r.Exclude)
 	return gate.Plan{
 		Op: r.Op(), Summary: run.AsRoot(r.Sudo, summary), Needs: []gate.Need{c.download().need(), c.upload().need()}, Output: gate.ExactFiles,
-		Preflight: run.CheckSudo(c.Pools, r.Sudo),
+		Preflight: run.CheckSudo(c.Pools),
 	}, cmp.Or(err, checkPath(r.ToPath))
 }
 

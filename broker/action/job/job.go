@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	_ "embed"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -19,29 +20,32 @@ import (
 	"cofre/broker/wire"
 	"cofre/internal/cmdline"
 	"cofre/internal/fault"
-	"cofre/internal/printable"
 	"cofre/policy"
+	"cofre/sshexec"
 	"cofre/vault"
 )
 
-//go:embed job.sh
-var script string
+// statusNotStarted is the exit status of start.sh when nothing ran.
+const statusNotStarted = 73
 
 var (
-	validID = regexp.MustCompile(`^[a-z2-7]{8}$`)
-	comment = regexp.MustCompile(`(?m)^\s*(#.*\n)?`)
-	// portable encodes, for printf %b, what fish or csh would not pass on inside quotes.
-	// csh would run each row of the script as a command of its own.
-	portable = strings.NewReplacer("\n", `\n`, `\`, `\0134`, "'", `\0047`, "!", `\0041`)
+	//go:embed start.sh
+	startScript string
+	//go:embed job.sh
+	jobScript string
+
+	validID       = regexp.MustCompile(`^[a-z2-7]{8}$`)
+	errNotStarted = errors.New("the job could not be recorded there; the disk may be full")
 )
 
-// An action runs job.sh with some arguments.
+// An action runs job.sh, or start.sh, with some arguments.
 type action struct {
 	pools     *dial.Pools
 	op        string
 	summary   string
 	need      gate.Need
 	sudo      bool
+	starts    bool
 	arguments []string
 	output    gate.Output
 	exposure  policy.Exposure
@@ -52,13 +56,13 @@ type action struct {
 // Start returns the action that starts a job, and prints its ID.
 func Start(pools *dial.Pools, request wire.Run) gate.Action {
 	line := string(request.Command)
-	// A job outlives the ticket that sudo would give its shell, so all of it is root's.
+	// A job that starts with sudo is root's, all of it.
 	asRoot := request.Sudo || cmdline.StartsWithSudo(line)
 	id := strings.ToLower(rand.Text()[:8])
 	return action{
 		pools: pools, op: "job start", summary: "(detached) " + line, sudo: asRoot, invalid: run.CheckLine(line),
-		need:      gate.Need{Entry: request.Entry, Intent: policy.StartJob{Line: line, Sudo: asRoot}},
-		arguments: []string{"start", id, line}, job: id, exposure: policy.ExposureOf(line),
+		need:   gate.Need{Entry: request.Entry, Intent: policy.StartJob{Line: line, Sudo: asRoot}},
+		starts: true, arguments: []string{id, line}, job: id, exposure: policy.ExposureOf(line),
 	}
 }
 
@@ -108,7 +112,7 @@ func onJob(pools *dial.Pools, verb string, need gate.Need, typedID string, more 
 
 func (a action) Plan() (gate.Plan, error) {
 	plan := gate.Plan{Op: a.op, Summary: run.AsRoot(a.sudo, a.summary), Needs: []gate.Need{a.need}, Input: gate.UnusedInput, Output: a.output}
-	plan.Preflight = run.CheckSudo(a.pools, a.sudo)
+	plan.Preflight = run.CheckSudo(a.pools)
 	plan.Exposure, plan.Job = a.exposure, a.job
 	return plan, a.invalid
 }
@@ -122,20 +126,13 @@ func (a action) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams
 	if err != nil {
 		return gate.Exit{}, err
 	}
-	line := scriptLine(a.arguments...)
-	if server.Sudo != nil {
-		line = "sudo " + line
+	script := sshexec.Script{Text: cmdline.Compact(jobScript), Facts: `"$HOME"`, Arguments: a.arguments}
+	if a.starts {
+		script.Text = cmdline.Compact(startScript)
 	}
-	return server.Shell(ctx, line, streams)
-}
-
-// scriptLine returns the shell line that runs job.sh. It names the home outside the
-// script, so that the home is the user's under sudo too.
-func scriptLine(arguments ...string) string {
-	encoded := portable.Replace(comment.ReplaceAllString(script, ""))
-	words := []string{`sh -c 'script=$(printf %b "$1"); shift; eval "$script"' cofre`, printable.ShellWord(encoded), `"$HOME"`}
-	for _, argument := range arguments {
-		words = append(words, printable.ShellWord(argument))
+	exit, err := server.Script(ctx, script, streams)
+	if a.starts && err == nil && exit.Status == statusNotStarted {
+		return gate.Exit{}, server.NotStarted(errNotStarted)
 	}
-	return strings.Join(words, " ")
+	return exit, err
 }

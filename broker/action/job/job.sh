@@ -1,7 +1,6 @@
-# HOME VERB [ID [ARGUMENT]]. A job is a folder with its command, log, pid and,
-# once it has ended, status. Needs no more tools than BusyBox has.
+# HOME VERB [ID [ARGUMENT]]. Works on the jobs that start.sh has made. Needs no
+# more tools than BusyBox has.
 own=$1/.cofre/jobs verb=$2 id=$3
-# Root writes only where the user can put no link.
 roots=/var/lib/cofre-jobs/${SUDO_UID:-$(id -u)}
 
 fail() {
@@ -30,23 +29,11 @@ signal() {
 } 2>/dev/null
 
 case $verb in
-start | list) ;;
+list) ;;
 *) dir=$own/$id && [ -d "$dir" ] || { dir=$roots/$id && [ -d "$dir" ]; } || fail 253 "there is no job $id; cofre job list shows the jobs" ;;
 esac
 
 case $verb in
-start)
-	if [ -n "$SUDO_UID" ]; then jobs=$roots mode=022; else jobs=$own mode=077; fi
-	dir=$jobs/$id
-	(umask $mode && mkdir -p "$dir" && cd "$dir" && touch pid status && umask 077 && touch log && printf %s "$4" >command &&
-		{ [ -z "$SUDO_UID" ] || chown "$SUDO_UID" log command; }) || fail 255 "the job did not start"
-	# In the runner's arguments, the command would be found by its own pgrep -f.
-	COFRE_JOB=$id COFRE_LINE=$4 $(command -v setsid) sh -c 'trap "" HUP; trap : TERM; echo $$ >"$1/pid"; set -- "$1" "$COFRE_LINE"; unset COFRE_LINE
-		"${SHELL:-sh}" -c "$2"; echo $? >"$1/status"' "cofre-job-$id" "$dir" >"$dir/log" 2>&1 </dev/null &
-	until [ -s "$dir/pid" ]; do kill -0 $! 2>/dev/null || [ -s "$dir/pid" ] || fail 255 "the job did not start"; done
-	echo "$id"
-	find "$jobs" -name status -size +0 -mtime +30 | while read -r old; do rm -r "${old%/status}"; done
-	;;
 list)
 	printf '%-8s  %-7s  %-19s  %s\n' ID STATUS STARTED COMMAND
 	for dir in "$own"/* "$roots"/*; do

@@ -9,7 +9,6 @@ import (
 	"cofre/broker/dial"
 	"cofre/broker/gate"
 	"cofre/broker/wire"
-	"cofre/internal/cmdline"
 	"cofre/internal/fault"
 	"cofre/mask/mark"
 	"cofre/policy"
@@ -24,11 +23,6 @@ type Command struct {
 
 func (c Command) intent() policy.RunShell {
 	return policy.RunShell{Line: string(c.Request.Command), Sudo: c.Request.Sudo}
-}
-
-// givesPassword reports whether sudo is to be given its password.
-func (c Command) givesPassword() bool {
-	return c.Request.Sudo || cmdline.StartsWithSudo(string(c.Request.Command))
 }
 
 // Plan implements gate.Action.
@@ -51,10 +45,7 @@ func (c Command) Plan() (gate.Plan, error) {
 		plan.Output = gate.Data
 	}
 	plan.Summary = AsRoot(c.Request.Sudo, plan.Summary)
-	plan.Preflight = warnOfInnerSudo
-	if c.givesPassword() {
-		plan.Preflight = CheckSudo(c.Pools, true)
-	}
+	plan.Preflight = CheckSudo(c.Pools)
 	if traffic.Unsupported != "" {
 		return plan, fault.Usage.New(traffic.Unsupported)
 	}
@@ -72,15 +63,11 @@ func (c Command) Survey(ctx context.Context, need gate.Need, entry *vault.Entry)
 
 // Run implements gate.Action.
 func (c Command) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) (gate.Exit, error) {
-	server, err := Open(ctx, c.Pools, grant, gate.Need{Entry: c.Request.Entry, Intent: c.intent()}, c.givesPassword())
+	server, err := Open(ctx, c.Pools, grant, gate.Need{Entry: c.Request.Entry, Intent: c.intent()}, c.Request.Sudo)
 	if err != nil {
 		return gate.Exit{}, err
 	}
-	line := string(c.Request.Command)
-	if c.Request.Sudo && server.Sudo != nil {
-		line = cmdline.AsRoot(line)
-	}
-	return server.Shell(ctx, line, streams)
+	return server.Shell(ctx, string(c.Request.Command), streams)
 }
 
 // CheckLine refuses a line that no server should get.

@@ -19,18 +19,23 @@ import (
 // A Server is the SSH server of one Need, for as long as its Grant lasts.
 type Server struct {
 	Entry *vault.Entry
-	// Sudo is nil if the request gives sudo no password, or the account is root.
+	// Sudo is nil if the request uses no sudo, or the account is root.
 	Sudo *sshexec.Sudo
+	// Env is given to the commands that Shell and Script run.
+	Env []sshexec.Variable
 
 	grant *gate.Grant
 	need  gate.Need
 	pool  *sshexec.Pool
+	// root is set if all of the work goes through sudo.
+	root bool
 }
 
-// Open returns the server that a need names. It does not connect yet.
-func Open(ctx context.Context, pools *dial.Pools, grant *gate.Grant, need gate.Need, withSudo bool) (_ *Server, err error) {
+// Open returns the server that a need names, to be used as root or as the account. It does not connect yet.
+func Open(ctx context.Context, pools *dial.Pools, grant *gate.Grant, need gate.Need, asRoot bool) (_ *Server, err error) {
 	s := &Server{Entry: grant.Entry(need), grant: grant, need: need}
-	if withSudo && s.Entry.Address.User != "root" {
+	if (asRoot || grant.Decision(need).UsesSudo) && s.Entry.Address.User != "root" {
+		s.root = asRoot
 		if s.Sudo, err = sudoOf(ctx, s.Entry); err != nil {
 			return nil, s.NotStarted(err)
 		}
@@ -41,24 +46,32 @@ func Open(ctx context.Context, pools *dial.Pools, grant *gate.Grant, need gate.N
 
 // Shell runs a line with the caller's streams. Its error is ready for the gate.
 func (s *Server) Shell(ctx context.Context, line string, streams gate.Streams) (gate.Exit, error) {
-	decision := s.grant.Decision(s.need)
-	command := sshexec.Command{Line: line, Elevates: decision.Elevates}
+	decision, command := s.grant.Decision(s.need), sshexec.Command{Line: line}
 	if decision.StopCsh {
 		command.Prelude = cmdline.StopCsh
 	}
-	if cmdline.StartsWithSudo(line) {
-		command.Sudo = s.Sudo
-	}
 	csh := &phraseWatch{to: streams.Stderr, phrases: []string{cmdline.CshStopped}}
-	sudo := &phraseWatch{to: csh, phrases: sudoComplaints}
-	streams.Stderr = sudo
-
-	exit, err := s.stream(ctx, command, streams)
-	if command.Elevates && sudo.seen.Load() {
-		s.grant.Notify(s.sudoAdvice())
-	}
+	streams.Stderr = csh
+	exit, err := s.run(ctx, command, streams)
 	if decision.StopCsh && csh.seen.Load() && exit.Status == 126 {
 		return gate.Exit{}, s.NotStarted(fault.Refused.New("it is not proved to be a read in csh", "run it with sh -c '…'"))
+	}
+	return exit, err
+}
+
+// Script is Shell for a script of cofre's own.
+func (s *Server) Script(ctx context.Context, script sshexec.Script, streams gate.Streams) (gate.Exit, error) {
+	return s.run(ctx, sshexec.Command{Script: &script}, streams)
+}
+
+// run runs a command with the Server's sudo and variables.
+func (s *Server) run(ctx context.Context, command sshexec.Command, streams gate.Streams) (gate.Exit, error) {
+	command.Sudo, command.Root, command.Env, command.Elevates = s.Sudo, s.root, s.Env, s.grant.Decision(s.need).Elevates
+	complaint := &phraseWatch{to: streams.Stderr, phrases: sudoComplaints}
+	streams.Stderr = complaint
+	exit, err := s.stream(ctx, command, streams)
+	if s.Sudo != nil && complaint.seen.Load() {
+		s.grant.Notify("sudo wanted a password that cofre could not give. If this entry logs in by key, " + setSudoPassword(s.Entry))
 	}
 	return exit, err
 }

@@ -16,8 +16,6 @@ import (
 	"cofre/vault"
 )
 
-const innerSudoAdvice = "cofre gives sudo its password only where the line starts with sudo; put it first, or run the whole line as root with --sudo"
-
 // sudoOf returns the password of the entry's cofre.sudo-from. With none, sudo gets the login's own.
 func sudoOf(ctx context.Context, entry *vault.Entry) (*sshexec.Sudo, error) {
 	if entry.SudoFrom == nil {
@@ -33,19 +31,11 @@ func sudoOf(ctx context.Context, entry *vault.Entry) (*sshexec.Sudo, error) {
 	return &sshexec.Sudo{Password: stored.Password}, nil
 }
 
-// warnOfInnerSudo speaks before an approval is spent on a sudo that will get no password.
-func warnOfInnerSudo(_ context.Context, p gate.Preflight) error {
-	if p.Decision.Elevates && p.Entry.Address.User != "root" {
-		p.Notify(innerSudoAdvice)
-	}
-	return nil
-}
-
 // CheckSudo returns the Preflight of an action that may need sudo. It refuses
 // one that does if cofre has no password to give, and the server's sudo always wants one.
-func CheckSudo(pools *dial.Pools, needed bool) func(context.Context, gate.Preflight) error {
+func CheckSudo(pools *dial.Pools) func(context.Context, gate.Preflight) error {
 	return func(ctx context.Context, p gate.Preflight) error {
-		if !needed || p.Entry.Address.User == "root" || p.Entry.SudoFrom != nil {
+		if !p.Decision.UsesSudo || p.Entry.Address.User == "root" || p.Entry.SudoFrom != nil {
 			return nil
 		}
 		if stored, err := p.Entry.Credential(ctx); err != nil {
@@ -86,13 +76,13 @@ func (p sudoProbe) Run(ctx context.Context, grant *gate.Grant, streams gate.Stre
 	exit, err := server.stream(ctx, sshexec.Command{Line: "env LC_ALL=C sudo -n -l"}, streams)
 	if err == nil && complaint.seen.Load() {
 		err = fault.WithHint(fault.NoEntry.Errorf("on %s, %w", server.Entry.Name, errNoSudoPassword),
-			fault.Hintf("the owner must run `cofre set %s sudo-password` in another terminal", printable.ShellWord(server.Entry.Name)))
+			fault.Hintf("%s", setSudoPassword(server.Entry)))
 	}
 	return exit, err
 }
 
-// sudoComplaints are what a sudo says that has no way to get its password.
-var sudoComplaints = []string{"a terminal is required", "no tty present", "a password is required"}
+// sudoComplaints are what sudo and sudo-rs say when they have no way to get a password.
+var sudoComplaints = []string{"a terminal is required", "no tty present", "a password is required", "interactive authentication is required"}
 
 // A phraseWatch passes stderr on, and notes whether one of some phrases came.
 type phraseWatch struct {
@@ -110,10 +100,6 @@ func (w *phraseWatch) Write(p []byte) (int, error) {
 	return w.to.Write(p)
 }
 
-func (s *Server) sudoAdvice() string {
-	if s.Sudo == nil {
-		return innerSudoAdvice
-	}
-	return "sudo wanted a password that cofre could not give. If this entry logs in by key, the owner must run " +
-		"`cofre set " + printable.ShellWord(s.Entry.Name) + " sudo-password` in another terminal; else run the whole line with --sudo"
+func setSudoPassword(entry *vault.Entry) string {
+	return "the owner must run `cofre set " + printable.ShellWord(entry.Name) + " sudo-password` in another terminal"
 }

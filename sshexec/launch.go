@@ -1,0 +1,184 @@
+package sshexec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"cofre/internal/cmdline"
+	"cofre/internal/secret"
+)
+
+// loginShell gives the line in $1 to the account's shell, which keeps this process and so sudo's ticket.
+// The trap keeps that shell from becoming sudo. bash reads its rc file only as the first shell of a login.
+const loginShell = `export_env
+case ${SHELL##*/} in sh | *ash | zsh | *ksh) set -- "trap : EXIT; $1" ;; esac
+SHLVL=0 exec "${SHELL:-sh}" -c "$1"`
+
+// functions are those that a Script may call.
+const functions = `unset cofre_env; export_env() { eval "$cofre_env"; }
+keep_sudo_for() { [ -z "$cofre_dir" ] || echo "$1" >"$cofre_dir/owner"; }
+`
+
+var (
+	// ErrNoShell means that the account did not start a script of cofre's.
+	ErrNoShell     = errors.New("the account did not start sh: it may be restricted, or tied to one command")
+	errScriptEnded = errors.New("cofre's script on the server was ended early")
+)
+
+// A Script is a text of cofre's own for sh. The command's streams and status are the script's
+// alone, whatever the login shell and its rc files print. Text may call two functions:
+//
+//   - export_env exports the command's Env. Call it last, so that the script's own variables
+//     and the command's cannot change each other.
+//   - keep_sudo_for PID keeps the password available to sudo for as long as that process lives.
+type Script struct {
+	Text string
+	// Facts are shell words, such as "$HOME", that are expanded before sudo hides them.
+	// They are the script's first arguments, and Arguments follow.
+	Facts     string
+	Arguments []string
+	// Converses is set if the script's output must arrive without delay. Its end is then not framed.
+	Converses bool
+}
+
+// A launch is how a Command is started. A line that needs nothing from cofre is sent as it is.
+// All else goes through a script, which takes what it needs from stdin before the command starts.
+type launch struct {
+	// command is what to send, and the streams to relay.
+	command Command
+	frame   cmdline.Frame
+	// framed is set if a script is sent, and ends if that script marks its end.
+	framed, ends   bool
+	stdout, stderr *cmdline.Answer
+	dialog         *dialog // nil if the script needs no secret
+	password       secret.Value
+	// needsSudo is set if the command starts with sudo, or runs as root.
+	needsSudo bool
+}
+
+// newLaunch prepares a command. The password is for sudo, and may be empty.
+func newLaunch(c Command, password secret.Value) *launch {
+	// sudo would drop the variables, so they are given to a shell that it starts.
+	if rest := cmdline.WithoutSudo(c.Line); len(c.Env) > 0 && c.Sudo != nil && rest != c.Line && cmdline.IsOneProgram(rest) {
+		c.Line, c.Root = rest, true
+	}
+	l := &launch{command: c, frame: cmdline.NewFrame(), password: password, needsSudo: c.Root || cmdline.StartsWithSudo(c.Line)}
+	if c.Script == nil && len(c.Env) == 0 && password.Empty() {
+		if !c.Root {
+			return l
+		}
+		if line := cmdline.AsRoot(c.Line); cmdline.IsPlain(line) {
+			l.command.Line = line
+			return l
+		}
+	}
+
+	text, arguments := l.payload(c)
+	if !password.Empty() {
+		if len(c.Env) == 0 {
+			text = "mark ready\n" + text
+		}
+		text = "mark() { " + l.frame.Print("$1") + " >&2; }; cofre_prompt='" + l.frame.Mark("%%") + "'\n" + sudoScript + text
+		arguments = append([]string{askpassScript, strconv.FormatBool(ticketSuffices(c))}, arguments...)
+	}
+	l.framed, l.ends = true, c.Script != nil && !c.Script.Converses
+	wrap := l.frame.Begin
+	if l.ends {
+		wrap = l.frame.Around
+	}
+	l.command.Prelude, l.command.Line = "", cmdline.Sh(wrap(text), arguments...)
+	return l
+}
+
+// payload returns the script that starts the command itself, and that script's arguments.
+func (l *launch) payload(c Command) (text string, arguments []string) {
+	var script Script
+	switch {
+	case c.Script != nil:
+		script = *c.Script
+	case !c.Root:
+		script = Script{Text: loginShell, Arguments: []string{c.Prelude + c.Line}}
+	case len(c.Env) > 0:
+		script = Script{Text: `export_env; exec sh -c "$1"`, Arguments: []string{c.Line}}
+	default: // sudo may allow only some programs, and not sh
+		return "eval \"$1\"\nexit", []string{cmdline.AsRoot(c.Line)}
+	}
+	if len(c.Env) > 0 {
+		text = l.frame.Print("env") + " >&2; LC_ALL=C read -r cofre_env || exit\n"
+	}
+	text = functions + text + script.Text
+	if !c.Root {
+		return "set -- " + script.Facts + ` "$@"` + "\n" + text, script.Arguments
+	}
+	return `cofre_text=$1; shift; sudo sh -c "$cofre_text" cofre ` + script.Facts + ` "$@"` + "\nexit", append([]string{text}, script.Arguments...)
+}
+
+// connect puts the launch between the command's streams and the channel. It may cancel ctx.
+func (l *launch) connect(ctx context.Context, cancel context.CancelCauseFunc) {
+	if !l.framed {
+		return
+	}
+	c := &l.command
+	if len(c.Env) > 0 || !l.password.Empty() {
+		l.dialog = newDialog(ctx, l)
+		c.Stdin, c.Stderr = l.dialog, l.dialog
+		go l.dialog.enforceDeadline(cancel)
+	}
+	answer := l.frame.After
+	if l.ends {
+		answer = l.frame.Between
+	}
+	l.stdout, l.stderr = answer(cmp.Or(c.Stdout, io.Discard)), answer(cmp.Or(c.Stderr, io.Discard))
+	c.Stdout, c.Stderr = l.stdout, l.stderr
+}
+
+// begun reports whether the account has proved that it runs scripts.
+func (l *launch) begun() bool {
+	return l.framed && (isClosed(l.stdout.Begun()) || isClosed(l.stderr.Begun()))
+}
+
+// waiting reports whether the script has yet to start the command, as far as is known here.
+func (l *launch) waiting() bool { return l.dialog != nil && !isClosed(l.dialog.ready) }
+
+// result turns the login shell's exit into the command's.
+func (l *launch) result(exit Exit) (Exit, error) {
+	switch {
+	case !l.framed:
+		return exit, nil
+	case !l.begun():
+		return Exit{}, l.noShell()
+	case l.waiting() && !isClosed(l.stderr.Begun()):
+		return Exit{}, &InterruptedError{Cause: errors.New("the account's shell hides stderr, which cofre needs")}
+	case l.waiting():
+		return Exit{}, l.dialog.failure()
+	case !l.ends:
+		return exit, nil
+	}
+	if status, ended := l.stdout.Status(); ended {
+		return Exit{Status: status}, nil
+	}
+	return Exit{}, &InterruptedError{Cause: errScriptEnded}
+}
+
+func (l *launch) noShell() error {
+	if said := strings.TrimSpace(l.stdout.Noise() + " " + l.stderr.Noise()); said != "" {
+		return fmt.Errorf("%w. It said: %s", ErrNoShell, said)
+	}
+	return ErrNoShell
+}
+
+// check refuses a command that cannot be sent on a connection.
+func (p *Pool) check(c *conn, command Command) error {
+	if err := cmp.Or(c.features.check(command), checkEnv(command.Env), p.account.sudoRejection(command.Sudo)); err != nil {
+		return err
+	}
+	if command.Script != nil && strings.ContainsRune(strings.Join(command.Script.Arguments, ""), 0) {
+		return errNUL
+	}
+	return c.features.check(newLaunch(command, p.account.sudoPassword(command.Sudo)).command)
+}

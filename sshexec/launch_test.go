@@ -1,0 +1,99 @@
+package sshexec
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"testing"
+
+	"cofre/dev/testrig"
+	"cofre/internal/secret"
+)
+
+func outputOf(t *testing.T, pool *Pool, command Command) (string, error) {
+	var stdout, stderr bytes.Buffer
+	command.Stdout, command.Stderr = &stdout, &stderr
+	if _, err := pool.Run(t.Context(), command); err != nil {
+		return "", err
+	}
+	return stdout.String() + stderr.String(), nil
+}
+
+func TestEnvKeepsEveryByteAndLeavesStdin(t *testing.T) {
+	value := "canary-7f3a"
+	for b := 1; b < 256; b++ {
+		value += string([]byte{byte(b)})
+	}
+	value += "\n"
+	for _, shell := range []string{"bash", "dash", "zsh", "fish", "tcsh"} {
+		t.Run(shell, func(t *testing.T) {
+			t.Parallel()
+			server := testrig.StartSSHD(t)
+			server.SetShell(server.User, shell)
+			server.Sudoers("deploy ALL=(ALL) ALL")
+			pool := newPool(t, byPassword(server.Addr, server.User))
+			const line = `sh -c 'printenv PW; cat; grep -ls "canary-7f3[a]" /proc/[0-9]*/cmdline'`
+			for _, command := range []Command{
+				{Line: line}, {Line: line, Sudo: new(Sudo), Root: true}, {Line: "sudo " + line, Sudo: new(Sudo)},
+				{Script: &Script{Text: "export_env; " + line}},
+			} {
+				command.Env, command.Stdin = []Variable{{"PW", secret.New(value)}}, strings.NewReader("input")
+				if got, err := outputOf(t, pool, command); got != value+"\ninput" {
+					t.Errorf("%q: got %q, %v", command.Line, got, err)
+				}
+			}
+		})
+	}
+}
+
+func TestEnvIsNotSentToAForcedCommand(t *testing.T) {
+	t.Parallel()
+	server := testrig.StartSSHD(t, `ForceCommand echo "$SSH_ORIGINAL_COMMAND"; timeout 0.5 cat >got`)
+	_, err := outputOf(t, newPool(t, byPassword(server.Addr, server.User)), Command{Line: "true", Env: []Variable{{"PW", secret.New("canary")}}})
+	if got := readFile(t, server.User.Home+"/got"); !errors.Is(err, ErrNoShell) || got != "" {
+		t.Errorf("the forced command read %q: %v", got, err)
+	}
+}
+
+func TestSudoNamesAnExpiredPassword(t *testing.T) {
+	t.Parallel()
+	server := testrig.StartSSHD(t)
+	server.Sudoers("deploy ALL=(ALL) ALL")
+	pool := newPool(t, byPassword(server.Addr, server.User))
+	age := Command{Line: `sed -i 's/^\(deploy:[^:]*\):/\1:0/' /etc/shadow`, Sudo: new(Sudo), Root: true}
+	if got, err := outputOf(t, pool, age); got != "" || err != nil {
+		t.Fatal(got, err)
+	}
+	if _, err := outputOf(t, pool, Command{Line: "sudo id", Sudo: new(Sudo)}); !errors.Is(err, ErrSudoExpired) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// fakeSudoRs has the prompt, the complaint and the ticket of sudo-rs, and no askpass.
+const fakeSudoRs = `#!/bin/sh
+case $* in
+-V) echo sudo-rs 0.2.8 ;;
+-S*-v) printf '[sudo: %s] Password: ' "$(echo "$3" | tr -s %)" >&2; read -r typed; [ "$typed" = PASSWORD ] && touch ~/ticket$PPID ;;
+*) [ -e ~/ticket$PPID ] || { echo 'sudo-rs: interactive authentication is required' >&2; exit 1; }; [ "$1" = -n ] || "$@" ;;
+esac
+`
+
+func TestSudoRs(t *testing.T) {
+	t.Parallel()
+	server := testrig.StartSSHD(t)
+	pool := newPool(t, byPassword(server.Addr, server.User))
+	install := Command{
+		Line:  "mkdir bin; cat >bin/sudo; chmod +x bin/sudo; echo 'PATH=~/bin:$PATH' >.bashrc",
+		Stdin: strings.NewReader(strings.Replace(fakeSudoRs, "PASSWORD", server.User.Password, 1)),
+	}
+	if got, err := outputOf(t, pool, install); got != "" || err != nil {
+		t.Fatal(got, err)
+	}
+	// The line's own shell must not put the fake ahead of cofre's helper again.
+	mustRun(t, pool, `echo '[ "$SUDO_ASKPASS" ] || PATH=~/bin:$PATH' >.bashrc`)
+	for _, line := range []string{"sudo echo x", "echo x | (sudo cat; exit)"} {
+		if got, err := outputOf(t, pool, Command{Line: line, Sudo: new(Sudo)}); got != "x\n" {
+			t.Errorf("%s: got %q, %v", line, got, err)
+		}
+	}
+}
