@@ -1,6 +1,12 @@
 package policy
 
-import "fmt"
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"cofre/policy/shell"
+)
 
 // UseSecret gives a secret to a command on the server called Server.
 type UseSecret struct {
@@ -16,4 +22,36 @@ func (u UseSecret) judge(Rules) Decision {
 		return Decision{Verdict: Deny, Reason: fmt.Sprintf("its cofre.servers does not name %q", u.Server)}
 	}
 	return Decision{Verdict: Allow, Reason: fmt.Sprintf("its cofre.servers names %q", u.Server), Reads: true}
+}
+
+// SetVariable gives a command a secret under a name. It is the server's side of a UseSecret.
+type SetVariable struct{ Name string }
+
+var (
+	validVariable = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	// steeringVariable matches, in capitals, the names that choose which code runs or which settings it reads.
+	steeringVariable = regexp.MustCompile(`^(ENV|IFS|HOME|PWD|OLDPWD|USER|LOGNAME|UID|EUID|TERM|TMPDIR|ZDOTDIR|PS\d|PROMPT.*|LANG|LANGUAGE|` +
+		`ARGV|STATUS|LESS.*|CLASSPATH|RUBY(OPT|LIB)|PHPRC|PHP_INI_.*|PERL5?(OPT|LIB|DB)|PYTHON[A-Z]+|GLIBC_TUNABLES|GLOBIGNORE|` +
+		`(LD|DYLD|LC|BASH|ZSH|FISH|XDG|SUDO|COFRE|GIT_CONFIG)_.*|` +
+		`.*(PATH|SHELL|PAGER|EDITOR|VISUAL|BROWSER|ASKPASS|COMMAND|_CMD|_SSH|_RSH|OPTIONS|OPTS|_PROXY))$`)
+	// passwordVariable matches the names that programs take for a credential, and not for a host or a file.
+	passwordVariable = regexp.MustCompile(`(^PW|_PWD?|PASS|PASSWD|PASSWORD|PASSPHRASE|SECRET|TOKEN|_KEY|_AUTH)$`)
+)
+
+func (SetVariable) operation() operation { return operation{} }
+
+func (v SetVariable) judge(r Rules) Decision {
+	name, upper := shell.Quote(v.Name), strings.ToUpper(v.Name)
+	switch {
+	case !validVariable.MatchString(v.Name):
+		return Decision{Verdict: Deny, Reason: "a variable's name has only letters, digits and _, and starts with no digit"}
+	case steeringVariable.MatchString(upper):
+		return Decision{Verdict: Deny, Reason: "the variable " + name + " changes what runs, so no secret is put in it; choose another name"}
+	case passwordVariable.MatchString(upper):
+		return Decision{Verdict: Allow, Reason: name + " only carries a password", Reads: true}
+	}
+	return Decision{
+		Verdict: r.Profile.verdictOnWrites(),
+		Reason:  fmt.Sprintf("%s is not a usual name for a password, such as MYSQL_PWD, and the policy is %s", name, r.Profile),
+	}
 }

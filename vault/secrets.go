@@ -48,7 +48,7 @@ type Secrets struct {
 func (s *Secrets) Add(record Record, value secret.Value, role Role) {
 	switch text := strings.TrimSpace(value.Reveal()); {
 	case text == "":
-	case isWeak(text, record):
+	case record.IsWeak(value):
 		s.Weak = append(s.Weak, Secret{secret.New(text), record.Title, role})
 	default:
 		s.Strong = append(s.Strong, Secret{value, record.Title, role})
@@ -75,12 +75,14 @@ func Values(secrets []Secret) []secret.Value {
 	return values
 }
 
-func isWeak(text string, record Record) bool {
+// IsWeak reports whether one of the record's values cannot be masked wherever it stands.
+func (r *Record) IsWeak(value secret.Value) bool {
+	text := strings.TrimSpace(value.Reveal())
 	if len(text) < MinSecret || utf8.RuneCountInString(text) <= 10 && plainWord.MatchString(text) {
 		return true
 	}
-	address, _ := ParseAddress(record.URL, record.UserName)
-	return slices.ContainsFunc([]string{record.Title, record.UserName, address.User}, func(public string) bool {
+	address, _ := ParseAddress(r.URL, r.UserName)
+	return slices.ContainsFunc([]string{r.Title, r.UserName, address.User}, func(public string) bool {
 		return strings.EqualFold(strings.TrimSpace(public), text)
 	})
 }

@@ -17,11 +17,12 @@ type onServer struct {
 
 type runInput struct {
 	onServer
-	Command string  `json:"command" jsonschema:"a line for the server's shell"`
-	Sudo    bool    `json:"sudo,omitempty" jsonschema:"run the whole line as root"`
-	Stdin   string  `json:"stdin,omitempty" jsonschema:"the command's input"`
-	Timeout seconds `json:"timeout,omitempty" jsonschema:"seconds after which the command is ended; 50 by default, and at most"`
-	Detach  bool    `json:"detach,omitempty" jsonschema:"leave it running as a job, and return the job's id; takes no stdin or timeout"`
+	Command string   `json:"command" jsonschema:"a line for the server's shell"`
+	Sudo    bool     `json:"sudo,omitempty" jsonschema:"run the whole line as root"`
+	Stdin   string   `json:"stdin,omitempty" jsonschema:"the command's input"`
+	Env     []string `json:"env,omitempty" jsonschema:"secrets from the vault for the command, each as VARIABLE=ENTRY, such as MYSQL_PWD=shop-db"`
+	Timeout seconds  `json:"timeout,omitempty" jsonschema:"seconds after which the command is ended; 50 by default, and at most"`
+	Detach  bool     `json:"detach,omitempty" jsonschema:"leave it running as a job, and return the job's id; takes no stdin or timeout"`
 }
 
 type runOutput struct {
@@ -42,6 +43,9 @@ func (t tools) run(ctx context.Context, in runInput) (runOutput, error) {
 		return runOutput{}, err
 	}
 	request := wire.Run{Entry: in.Name, Command: wire.Text(in.Command), Sudo: in.Sudo, Detach: in.Detach, Masked: true}
+	if request.Env, err = client.ParseEnv(in.Env); err != nil {
+		return runOutput{}, fmt.Errorf("nothing ran: %w", err)
+	}
 	options := client.Options{Timeout: timeout}
 	if in.Stdin != "" {
 		options.Stdin = strings.NewReader(in.Stdin)

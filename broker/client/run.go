@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"cofre/broker/wire"
@@ -134,4 +135,16 @@ func (o Options) deliver(frame wire.Frame, credits chan<- struct{}) (err error) 
 		return fault.Connection.Errorf("cannot write the output, so the command was cut off: %w", err)
 	}
 	return nil
+}
+
+// ParseEnv reads secrets that are written as VARIABLE=ENTRY.
+func ParseEnv(pairs []string) (variables []wire.Variable, _ error) {
+	for _, pair := range pairs {
+		name, entry, _ := strings.Cut(pair, "=")
+		if name = strings.TrimSpace(name); name == "" || strings.TrimSpace(entry) == "" {
+			return nil, errors.New("a secret is given as VARIABLE=ENTRY, such as MYSQL_PWD=shop-db; cofre-lista --all shows the entries")
+		}
+		variables = append(variables, wire.Variable{Name: name, Entry: entry})
+	}
+	return variables, nil
 }

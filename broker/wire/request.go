@@ -39,7 +39,10 @@ type (
 		Entry                       string
 		Command                     Text
 		Sudo, Exact, Masked, Detach bool
+		Env                         []Variable
 	}
+	// A Variable gives the password of the secret called Entry to a command.
+	Variable struct{ Name, Entry string }
 	// SFTP is a session with the server's SFTP subsystem, on stdin and stdout.
 	SFTP struct{ Entry string }
 	// ListFiles lists a directory.

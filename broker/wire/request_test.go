@@ -11,9 +11,9 @@ import (
 func TestPromise3EveryFieldOfEveryRequest(t *testing.T) {
 	want := map[string]string{
 		"(call)":   "Op Arguments Timeout Stdin ToFile",
-		"run":      "Entry Command Sudo Exact Masked Detach",
-		"reserve":  "Run{Entry Command Sudo Exact Masked Detach} Entries",
-		"check":    "Run{Entry Command Sudo Exact Masked Detach}",
+		"run":      "Entry Command Sudo Exact Masked Detach Env{Name Entry}",
+		"reserve":  "Run{Entry Command Sudo Exact Masked Detach Env{Name Entry}} Entries",
+		"check":    "Run{Entry Command Sudo Exact Masked Detach Env{Name Entry}}",
 		"sftp":     "Entry",
 		"ls":       "Entry Path Sudo",
 		"download": "Entry Path Sudo Recursive Masked Exclude",
@@ -26,7 +26,7 @@ func TestPromise3EveryFieldOfEveryRequest(t *testing.T) {
 		"job logs": "Entry ID Lines",
 		"job wait": "Entry ID For",
 		"job kill": "Entry ID Sudo",
-		"list":     "Pattern",
+		"list":     "Pattern All",
 		"status":   "",
 		"lock":     "",
 		"pending":  "",

@@ -43,6 +43,9 @@ func run() int {
 	if command.Entry, command.Command, err = parseOperands(o, program.Flags.Args()); err != nil {
 		return cli.Report(cli.Usagef("cofre-ssh", "%v", err))
 	}
+	if command.Env, err = client.ParseEnv(o.Env); err != nil {
+		return cli.Report(cli.Usagef("cofre-ssh", "%v", err))
+	}
 	switch {
 	case o.NoStdin, isNull(os.Stdin):
 	case !command.Detach:
@@ -95,7 +98,7 @@ func parseOperands(o usage.SSHFlags, operands []string) (name string, _ wire.Tex
 		operands = slices.Delete(operands, 1, 2)
 	}
 	switch {
-	case o.Subsystem && (len(operands) != 2 || operands[1] != "sftp" || o.Sudo || o.Detach || o.JSON || o.Masked || o.Each != nil || o.Output != ""):
+	case o.Subsystem && (len(operands) != 2 || operands[1] != "sftp" || o.Sudo || o.Detach || o.JSON || o.Masked || o.Each != nil || o.Env != nil || o.Output != ""):
 		return "", "", errors.New("-s starts only the sftp subsystem, as scp and sftp ask for it; for root's files, use cofre cp --sudo")
 	case o.Output == "-":
 		return "", "", errors.New("an exact copy goes to a file, never to stdout")

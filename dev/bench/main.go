@@ -22,6 +22,7 @@ func main() {
 	os.Exit(testrig.Main("bench", func(ctx context.Context, t testrig.TB) {
 		groups := pick(t, os.Args[1:], []group{
 			{"latency", latency},
+			{"env", withSecret},
 			{"cold", cold},
 			{"burst", burst},
 			{"throughput", throughput},

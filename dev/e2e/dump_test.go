@@ -19,9 +19,8 @@ type operator struct {
 }
 
 // newOperator has the entries a and b with the default settings, and one for each other setting.
-func newOperator(t *testing.T) *operator {
+func newOperator(t *testing.T, entries ...kdbxtest.Entry) *operator {
 	o := &operator{newUser(t), testrig.StartSSHD(t)}
-	var entries []kdbxtest.Entry
 	for name, settings := range map[string]map[string]string{
 		"a": nil, "b": nil,
 		"free":   {"cofre.download": "yes"},

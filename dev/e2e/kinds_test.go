@@ -53,7 +53,7 @@ func (m *mirror) entry(title string) kdbxtest.Entry {
 }
 
 func secretFor(title, servers string) kdbxtest.Entry {
-	return kdbxtest.Entry{Title: title, Password: "secret-canary-" + title, Attributes: map[string]string{"cofre.servers": servers}}
+	return secretEntry(title, "secret-canary-"+title, servers)
 }
 
 // asOwner runs cofre with the words of line, and types the master password and then the other secrets.

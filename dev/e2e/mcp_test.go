@@ -29,6 +29,7 @@ type toolInput struct {
 	Sudo    bool     `json:"sudo,omitempty"`
 	Method  string   `json:"method,omitempty"`
 	Body    string   `json:"body,omitempty"`
+	Env     []string `json:"env,omitempty"`
 	Headers []string `json:"headers,omitempty"`
 	Include bool     `json:"include,omitempty"`
 	Detach  bool     `json:"detach,omitempty"`
@@ -60,7 +61,7 @@ func newMCPAgent(t *testing.T) *mcpAgent {
 	web, guarded := login("web", server, server.User), login("guarded", server, server.User)
 	web.Attributes = map[string]string{"cofre.sudo": "yes"}
 	a := &mcpAgent{user: newUser(t), server: server}
-	a.writeVault(web, guarded)
+	a.writeVault(web, guarded, secretEntry("odd", oddPassword, "web"))
 	a.unlock()
 	a.connect(t)
 	return a
@@ -165,6 +166,11 @@ func TestMCPRun(t *testing.T) {
 	a.fails(0, "cofre unlock", "list", toolInput{})
 	a.unlock()
 	a.succeeds(0, "run", onWeb("true"))
+}
+
+func TestMCPRunWithASecret(t *testing.T) {
+	t.Parallel()
+	wantText(t, newMCPAgent(t).succeeds(0, "run", toolInput{Name: "web", Command: "printenv PW | sha256sum", Env: []string{"PW=odd"}}).Stdout, oddSum)
 }
 
 func TestMCPFiles(t *testing.T) {

@@ -114,14 +114,14 @@ func (a *apiUser) startRun(script string) (_ *exec.Cmd, line string) {
 	return a.startUntilLine(a.command("cofre", "run", "dns", "--", "sh", "-c", script))
 }
 
-func (a *apiUser) startUntilLine(cmd *exec.Cmd) (_ *exec.Cmd, line string) {
+func (u *user) startUntilLine(cmd *exec.Cmd) (_ *exec.Cmd, line string) {
 	read, write, err := os.Pipe()
-	must(a.t, err)
+	must(u.t, err)
 	cmd.Stdout = write
-	must(a.t, cmd.Start())
+	must(u.t, cmd.Start())
 	write.Close()
 	line, err = bufio.NewReader(read).ReadString('\n')
-	must(a.t, err)
+	must(u.t, err)
 	go func() {
 		defer read.Close()
 		_, _ = io.Copy(io.Discard, read)

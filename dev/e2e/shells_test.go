@@ -23,7 +23,7 @@ func TestEverythingWorksUnderEveryLoginShell(t *testing.T) {
 		{"dash", ".rc", posixNoise},
 		{"busybox ash", ".rc", posixNoise},
 	} {
-		for kind, rc := range map[string]string{"quiet": "", "noisy": shell.noise, "slow": "sleep 0.25"} {
+		for kind, rc := range map[string]string{"quiet": "", "noisy": shell.noise, "slow": "sleep 0.5"} {
 			t.Run(shell.name+"/"+kind, func(t *testing.T) {
 				t.Parallel()
 				server, u := testrig.StartSSHD(t), newUser(t)
@@ -41,7 +41,7 @@ func TestEverythingWorksUnderEveryLoginShell(t *testing.T) {
 				server.Sudoers("deploy ALL=(ALL) ALL")
 				entry := login("web", server, server.User)
 				entry.Attributes = map[string]string{"cofre.sudo": "yes", "cofre.policy": "open"}
-				u.writeVault(entry)
+				u.writeVault(entry, secretEntry("odd", oddPassword, "web"))
 				u.unlock()
 				ssh := func(status int, arguments ...string) string {
 					t.Helper()
@@ -52,13 +52,15 @@ func TestEverythingWorksUnderEveryLoginShell(t *testing.T) {
 				wantText(t, ssh(0, "web", "sudo id -un"), "root")
 				wantText(t, ssh(0, "web", "cd / && echo x | sudo id -un"), "root")
 				wantText(t, ssh(0, "--sudo", "web", "id -un\necho 'a!b'"), "root\na!b\n")
+				wantText(t, ssh(0, "--env", "PW=odd", "web", "printenv PW | sha256sum"), oddSum)
+				wantText(t, ssh(0, "--sudo", "--env", "PW=odd", "web", "printenv PW | sha256sum"), oddSum)
 
-				id := ssh(0, "--detach", "web", "cd /etc\npwd\nsudo id -un")
+				id := ssh(0, "--detach", "--env", "PW=odd", "web", "cd /etc\npwd\nsudo id -un\nprintenv PW | sha256sum")
 				if !regexp.MustCompile(`^[a-z2-7]{8}\n$`).MatchString(id) {
 					t.Fatalf("the job's ID is %q", id)
 				}
 				u.expect(0, u.command("cofre", "job", "wait", "web", id))
-				wantText(t, u.expect(0, u.command("cofre", "job", "logs", "web", id)), "/etc\nroot\n")
+				wantText(t, u.expect(0, u.command("cofre", "job", "logs", "web", id)), "/etc\nroot\n"+oddSum)
 
 				ssh(124, "--timeout", "1s", "web", "sleep 61''61")
 				testrig.Eventually(t, "the command ends", func() bool { return !server.Running("6161") })
@@ -71,27 +73,5 @@ func TestEverythingWorksUnderEveryLoginShell(t *testing.T) {
 				}
 			})
 		}
-	}
-}
-
-func TestAJobThatDidNotStartSaysSo(t *testing.T) {
-	t.Parallel()
-	server, u := testrig.StartSSHD(t), newUser(t)
-	admin := login("admin", server, server.Root)
-	admin.Attributes = map[string]string{"cofre.policy": "open"}
-	u.writeVault(login("web", server, server.User), admin)
-	u.unlock()
-	home := server.User.Home
-
-	// The job's files need three blocks. The mount is in the server's own namespace.
-	u.expect(0, u.command("cofre-ssh", "admin", "cd "+home+" && mkdir .cofre && mount -n -t tmpfs -o nr_blocks=1 tmpfs .cofre"))
-	wantText(t, u.expect(255, u.command("cofre-ssh", "--detach", "web", "touch ran")), "did not run")
-	u.expect(0, u.command("cofre-ssh", "admin", "mount -n -o remount,nr_blocks=2 "+home+"/.cofre"))
-	wantText(t, u.expect(255, u.command("cofre-ssh", "--detach", "web", "touch ran")), "did not run")
-
-	must(t, os.WriteFile(filepath.Join(home, ".bashrc"), []byte("echo closed today; exit 0\n"), 0o644))
-	wantText(t, u.expect(255, u.command("cofre-ssh", "--detach", "web", "touch ran")), "closed today")
-	if _, err := os.Stat(filepath.Join(home, "ran")); err == nil {
-		t.Error("the job ran")
 	}
 }

@@ -64,6 +64,7 @@ type SSHFlags struct {
 	Timeout          time.Duration
 	Output           string
 	Each             []string
+	Env              []string
 }
 
 // SSH returns the command line of cofre-ssh, which parses into values.
@@ -83,6 +84,7 @@ can use cofre-ssh as their ssh, with NAME as the host.`,
   cofre-ssh servidor-x "sh -s" < script.sh
   cofre-ssh servidor-x "sudo systemctl restart nginx"
   cofre-ssh -o loja.sql servidor-x "mysqldump loja"
+  cofre-ssh --env MYSQL_PWD=loja-db servidor-x "mysql -u loja -e 'select 1'"
   cofre-ssh --each "web-*" uptime
   rsync -a -e cofre-ssh dist/ servidor-x:www/`,
 		Statuses: `Exit statuses:
@@ -105,6 +107,7 @@ can use cofre-ssh as their ssh, with NAME as the host.`,
 			return err
 		})
 		flags.BoolVar(&values.Sudo, "sudo", false, "run the whole command as root")
+		flags.StringArrayVar(&values.Env, "env", nil, "give the command a secret from the vault, as `VARIABLE=ENTRY`; may be repeated")
 		flags.FuncP("output", "o", "keep an exact copy of stdout in this `file`; its secrets need the owner's approval", values.setOutput)
 		flags.BoolVar(&values.Masked, "masked", false, "read a dump or binary output as text, with masks")
 		flags.BoolVar(&values.JSON, "json", false, "print one JSON object with the status and both streams")

@@ -4,6 +4,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed"
@@ -47,6 +48,7 @@ type action struct {
 	sudo      bool
 	starts    bool
 	arguments []string
+	env       run.Env
 	output    gate.Output
 	exposure  policy.Exposure
 	job       string // whose output the action starts or prints
@@ -62,7 +64,7 @@ func Start(pools *dial.Pools, request wire.Run) gate.Action {
 	return action{
 		pools: pools, op: "job start", summary: "(detached) " + line, sudo: asRoot, invalid: run.CheckLine(line),
 		need:   gate.Need{Entry: request.Entry, Intent: policy.StartJob{Line: line, Sudo: asRoot}},
-		starts: true, arguments: []string{id, line}, job: id, exposure: policy.ExposureOf(line),
+		starts: true, env: run.EnvOf(request), arguments: []string{id, line}, job: id, exposure: policy.ExposureOf(line),
 	}
 }
 
@@ -114,7 +116,8 @@ func (a action) Plan() (gate.Plan, error) {
 	plan := gate.Plan{Op: a.op, Summary: run.AsRoot(a.sudo, a.summary), Needs: []gate.Need{a.need}, Input: gate.UnusedInput, Output: a.output}
 	plan.Preflight = run.CheckSudo(a.pools)
 	plan.Exposure, plan.Job = a.exposure, a.job
-	return plan, a.invalid
+	envErr := a.env.AddTo(&plan)
+	return plan, cmp.Or(a.invalid, envErr)
 }
 
 func (a action) Survey(ctx context.Context, need gate.Need, entry *vault.Entry) gate.Need {
@@ -123,6 +126,9 @@ func (a action) Survey(ctx context.Context, need gate.Need, entry *vault.Entry) 
 
 func (a action) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) (gate.Exit, error) {
 	server, err := run.Open(ctx, a.pools, grant, a.need, a.sudo)
+	if err == nil {
+		err = server.Give(ctx, a.env)
+	}
 	if err != nil {
 		return gate.Exit{}, err
 	}

@@ -3,6 +3,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -44,12 +45,13 @@ func (c Command) Plan() (gate.Plan, error) {
 	case traffic.Data:
 		plan.Output = gate.Data
 	}
+	envErr := EnvOf(c.Request).AddTo(&plan)
 	plan.Summary = AsRoot(c.Request.Sudo, plan.Summary)
 	plan.Preflight = CheckSudo(c.Pools)
 	if traffic.Unsupported != "" {
 		return plan, fault.Usage.New(traffic.Unsupported)
 	}
-	return plan, CheckLine(line)
+	return plan, cmp.Or(envErr, CheckLine(line))
 }
 
 var inputs = map[policy.Input]gate.Input{
@@ -64,6 +66,9 @@ func (c Command) Survey(ctx context.Context, need gate.Need, entry *vault.Entry)
 // Run implements gate.Action.
 func (c Command) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) (gate.Exit, error) {
 	server, err := Open(ctx, c.Pools, grant, gate.Need{Entry: c.Request.Entry, Intent: c.intent()}, c.Request.Sudo)
+	if err == nil {
+		err = server.Give(ctx, EnvOf(c.Request))
+	}
 	if err != nil {
 		return gate.Exit{}, err
 	}

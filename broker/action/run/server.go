@@ -21,14 +21,14 @@ type Server struct {
 	Entry *vault.Entry
 	// Sudo is nil if the request uses no sudo, or the account is root.
 	Sudo *sshexec.Sudo
-	// Env is given to the commands that Shell and Script run.
-	Env []sshexec.Variable
 
 	grant *gate.Grant
 	need  gate.Need
 	pool  *sshexec.Pool
 	// root is set if all of the work goes through sudo.
 	root bool
+	// env is given to the commands that Shell and Script run.
+	env []sshexec.Variable
 }
 
 // Open returns the server that a need names, to be used as root or as the account. It does not connect yet.
@@ -66,7 +66,7 @@ func (s *Server) Script(ctx context.Context, script sshexec.Script, streams gate
 
 // run runs a command with the Server's sudo and variables.
 func (s *Server) run(ctx context.Context, command sshexec.Command, streams gate.Streams) (gate.Exit, error) {
-	command.Sudo, command.Root, command.Env, command.Elevates = s.Sudo, s.root, s.Env, s.grant.Decision(s.need).Elevates
+	command.Sudo, command.Root, command.Env, command.Elevates = s.Sudo, s.root, s.env, s.grant.Decision(s.need).Elevates
 	complaint := &phraseWatch{to: streams.Stderr, phrases: sudoComplaints}
 	streams.Stderr = complaint
 	exit, err := s.stream(ctx, command, streams)
@@ -117,7 +117,7 @@ func (s *Server) NotStarted(err error) error {
 // Survey implements gate.Surveyor for any action on an SSH server. It logs in only if that could change the verdict.
 func Survey(ctx context.Context, pools *dial.Pools, need gate.Need, entry *vault.Entry) gate.Need {
 	rules, elsewhere := entry.Settings.Rules, policy.NotOnUnix{Intent: need.Intent}
-	if _, reveals := need.Intent.(policy.Reveal); reveals || rules.Judge(elsewhere).Verdict <= rules.Judge(need.Intent).Verdict {
+	if _, reveals := need.Intent.(policy.Reveal); reveals || need.Kind != vault.Server || rules.Judge(elsewhere).Verdict <= rules.Judge(need.Intent).Verdict {
 		return need
 	}
 	if unix, err := pools.Of(entry).IsUnix(ctx); err == nil && !unix { // a failed login is for Run to report
