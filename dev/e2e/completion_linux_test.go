@@ -139,6 +139,8 @@ func TestShellsComplete(t *testing.T) {
 				"cofre http v\t":                      {"vapi"},
 				"cofre run v\tv\t":                    {"vapi", "vapi"},
 				"cofre run vapi -- v\t":               {"--", "v"},
+				"cofre-ssh --env PW=v\tw\t":           {"PW=vsecret", "web"},
+				"cofre-ssh --env=PW=v\t":              {"--env=PW=vsecret"},
 				"cofre http w\t":                      {"w"},
 				"cofre trust v\t":                     {"vapi"},
 				"cofre set vs\t":                      {"vsecret"},

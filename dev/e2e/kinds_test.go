@@ -224,6 +224,8 @@ func TestOwnerLooksAfterASecret(t *testing.T) {
 	wantText(t, u.asAgent(0, "cofre check db web-1"), "allow\n")
 	wantText(t, u.asAgent(0, "cofre check typed web-1"), "deny\n")
 	wantText(t, u.asAgent(253, "cofre check db 'select 1'"), "cofre check SECRET SERVER")
+	u.asAgent(252, "cofre-ssh --env PW=typed web-1 true")
+	wantText(t, u.asAgent(0, "cofre log typed"), "deny")
 	wantText(t, u.asOwner(0, "doctor db"), `"db" is a secret for "loja", "web-1"`)
 	wantText(t, u.asOwner(0, "doctor"), "2 usable servers, 3 secrets")
 	u.asOwner(0, "remove web-1")
