@@ -64,6 +64,49 @@ func TestRotationLosesNothingThatIsKept(t *testing.T) {
 	}
 }
 
+func TestSinceFindsRecordsInAnyOrderOfTime(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "audit.jsonl")
+	long := strings.Repeat("x", 2*readSize)
+	for file, text := range map[string]string{
+		rotated(path, 2): `{"time":"2027-01-02T12:00:00Z","id":"a"}
+{"time":"2001-01-01T00:00:00Z","id":"the clock was set back"}
+`,
+		rotated(path, 1): `{"time":"2027-01-02T13:59:59.999+02:00","id":"early in another zone"}
+{"time":"2027-01-02T09:00:00.5-03:00","id":"b","command":"` + long + `"}
+{"time":"2027-01-0
+`,
+		path: `{"id":"c", "time": "2027-01-03T00:00:00Z"}
+{"id":"early, and written by another program", "time": "2027-01-01T00:00:00Z"}
+{"time":"2001-01-01T00:00:01Z","id":"early","command":"` + long + `"}
+`,
+	} {
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var ids string
+	noon := time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)
+	err := Reader{Path: path, Since: noon, Each: func(r Record, _ []byte) { ids += r.ID }, CaughtUp: func() {}}.Read(t.Context())
+	if err != nil || ids != "abc" {
+		t.Errorf("got %q, %v", ids, err)
+	}
+}
+
+func TestALongTableIsPrintedAsItGoes(t *testing.T) {
+	const requests = 3 * heldRows
+	var out strings.Builder
+	table := Table{Out: &out}
+	for i := range requests {
+		table.Add(Record{Event: Requested, ID: strconv.Itoa(i)})
+		table.Add(Record{Event: Ended, ID: strconv.Itoa(i), Outcome: &Outcome{}})
+	}
+	early := strings.Count(out.String(), "\n")
+	table.Flush()
+	if lines := strings.Count(out.String(), "\n"); early < heldRows || lines != 1+requests || strings.Contains(out.String(), "no end") {
+		t.Errorf("%d lines before the flush and %d after it, or a request was parted from its end", early, lines)
+	}
+}
+
 func TestTable(t *testing.T) {
 	var out strings.Builder
 	table := Table{Out: &out}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,9 @@ const (
 	colWhat
 	columns
 )
+
+// A Table prints its oldest rows when it has twice heldRows, so its memory does not grow with the log.
+const heldRows = 5000
 
 type row [columns]string
 
@@ -82,7 +86,9 @@ func (t *Table) Add(record Record) {
 		r[colWhat] = "(" + strings.TrimSuffix(string(record.Event)+": "+record.Reason, ": ") + ")"
 	}
 	r.finish(record)
-	t.rows = append(t.rows, r)
+	if t.rows = append(t.rows, r); len(t.rows) == 2*heldRows {
+		t.print(heldRows)
+	}
 }
 
 func (r *row) finish(record Record) {
@@ -111,24 +117,28 @@ func abridge(text string) string {
 }
 
 // Flush prints the rows so far. A command that ends later is printed again.
-func (t *Table) Flush() {
-	if len(t.rows) > 0 && !t.started {
-		t.rows, t.started = append([]*row{{"TIME", "ENTRY", "VERDICT", "APPROVED BY", "STATUS", "TOOK", "COMMAND"}}, t.rows...), true
+func (t *Table) Flush() { t.print(len(t.rows)) }
+
+// print prints the oldest rows, and drops them.
+func (t *Table) print(count int) {
+	rows := t.rows[:count]
+	if count > 0 && !t.started {
+		rows, t.started = append([]*row{{"TIME", "ENTRY", "VERDICT", "APPROVED BY", "STATUS", "TOOK", "COMMAND"}}, rows...), true
 	}
-	for _, r := range t.rows {
+	for _, r := range rows {
 		for col := range r {
 			r[col] = printable.Line(r[col])
 			t.widths[col] = max(t.widths[col], min(utf8.RuneCountInString(r[col]), maxWidth))
 		}
 	}
-	for _, r := range t.rows {
+	for _, r := range rows {
 		for col, cell := range r[:colWhat] {
 			_, _ = fmt.Fprintf(t.Out, "%-*s  ", t.widths[col], cmp.Or(cell, "-"))
 		}
 		_, _ = fmt.Fprintln(t.Out, r[colWhat])
 		r[colStatus] = ""
 	}
-	t.rows = nil
+	t.rows = slices.Delete(t.rows, 0, count)
 }
 
 // maxWidth keeps one long name, which any caller can make up, from spreading the table.

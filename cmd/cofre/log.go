@@ -18,7 +18,7 @@ import (
 
 type logOptions struct {
 	name           string
-	since          time.Duration
+	since          time.Time
 	follow, asJSON bool
 }
 
@@ -28,7 +28,9 @@ func (a *app) logCommand() *cobra.Command {
 		Use:   "log [NAME]",
 		Short: "Show what the agent did, what was refused, and who approved",
 		Example: `  cofre log
-  cofre log servidor-x --since 1h --follow`,
+  cofre log servidor-x --since 1h --follow
+  cofre log --since yesterday
+  cofre log --since "2027-01-02 14:30"`,
 		Args: operands(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -37,8 +39,8 @@ func (a *app) logCommand() *cobra.Command {
 			return a.log(command.Context(), options)
 		},
 	}
-	command.Flags().Func("since", "only the last `time`, such as 1h or 7d", func(text string) (err error) {
-		options.since, err = cli.ParseTime(text)
+	command.Flags().Func("since", "only the records from this `time` on: 1h, 7d, today, yesterday, 2027-01-02 or \"2027-01-02 14:30\"", func(text string) (err error) {
+		options.since, err = cli.ParseSince(text, time.Now())
 		return err
 	})
 	command.Flags().BoolVarP(&options.follow, "follow", "f", false, "go on showing new records")
@@ -49,17 +51,13 @@ func (a *app) logCommand() *cobra.Command {
 func (a *app) log(ctx context.Context, options logOptions) error {
 	out := bufio.NewWriter(os.Stdout)
 	table := audit.Table{Out: out}
-	var start time.Time
-	if options.since > 0 {
-		start = time.Now().Add(-options.since)
-	}
 	name := vault.Fold(options.name)
 	// An entry is recorded as group/title while another has its title.
 	isNamed := func(entry string) bool { return strings.HasSuffix("/"+vault.Fold(entry), "/"+name) }
 	err := audit.Reader{
-		Path: a.paths.Audit(), Follow: options.follow,
+		Path: a.paths.Audit(), Since: options.since, Follow: options.follow,
 		Each: func(record audit.Record, line []byte) {
-			if record.Time.Before(start) || name != "" && !slices.ContainsFunc(record.Names(), isNamed) {
+			if name != "" && !slices.ContainsFunc(record.Names(), isNamed) {
 				return
 			}
 			if options.asJSON {

@@ -34,6 +34,7 @@ func main() {
 			{"hook", promptGuard},
 			{"mcp", mcpRun},
 			{"scale", scale},
+			{"log", auditLog},
 			{"memory", memory},
 			{"masking", masking},
 			{"policy", verdicts},

@@ -25,6 +25,11 @@ func under(what string, took, limit time.Duration) row {
 	return row{what: what, ours: milliseconds(took), target: fmt.Sprintf("under %d ms", limit.Milliseconds()), met: took < limit}
 }
 
+// underMB holds a size in megabytes against a limit.
+func underMB(what string, size, limit float64) row {
+	return row{what: what, ours: fmt.Sprintf("%.1f MB", size), target: fmt.Sprintf("under %g MB", limit), met: size < limit}
+}
+
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
 
 func (r row) atLeast(speedup float64) row {

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+	"time"
+)
+
+var dateLayouts = []string{"2006-1-2", "2006-1-2 15:04", "2006-1-2 15:04:05", "2006-1-2 15:04Z07:00", "2006-1-2 15:04:05Z07:00"}
+
+// ParseSince reads the start of a period: a time ago as for ParseTime, today,
+// yesterday, or a date with or without a time. The default zone is that of now.
+func ParseSince(text string, now time.Time) (time.Time, error) {
+	text = strings.Join(strings.Fields(text), " ")
+	year, month, day := now.Date()
+	switch strings.ToLower(text) {
+	case "today":
+		return time.Date(year, month, day, 0, 0, 0, 0, now.Location()), nil
+	case "yesterday":
+		return time.Date(year, month, day-1, 0, 0, 0, 0, now.Location()), nil
+	}
+	if ago, err := ParseTime(text); err == nil {
+		return now.Add(-ago), nil
+	}
+	for _, layout := range dateLayouts {
+		if start, err := time.ParseInLocation(layout, strings.Replace(strings.ToUpper(text), "T", " ", 1), now.Location()); err == nil {
+			return start, nil
+		}
+	}
+	return time.Time{}, errors.New(`it must be a time ago such as 90m or 7d, today, yesterday, or a date such as 2027-01-02 or "2027-01-02 14:30"`)
+}
