@@ -6,7 +6,7 @@ import "encoding/binary"
 const block = 24
 
 func (x *index) find(text []byte, found func(start, pattern int)) {
-	for at := x.skip(text, 0); at < len(text); at = x.skip(text, at+x.stride) {
+	x.sift(text, func(at int) {
 		gram := gramAt(x, text, at)
 		bucket := slot(gram*multiplier, len(x.buckets)-1)
 		for _, a := range x.anchors[x.buckets[bucket]:x.buckets[bucket+1]] {
@@ -18,6 +18,13 @@ func (x *index) find(text []byte, found func(start, pattern int)) {
 				found(start, int(a.pattern))
 			}
 		}
+	})
+}
+
+// siftPortably calls candidate, in order, with each probe from at on that the filter lets through, and with some near the end of the text.
+func (x *index) siftPortably(text []byte, at int, candidate func(at int)) {
+	for at = x.skip(text, at); at < len(text); at = x.skip(text, at+x.stride) {
+		candidate(at)
 	}
 }
 
@@ -45,15 +52,16 @@ func (x *index) skip(text []byte, at int) int {
 }
 
 // A filter has two bits of one word for each gram, and fits in a core's own cache.
-type filter [1 << 15]uint64
+// sift_amd64.s reads it too.
+type filter [1 << 16]uint32
 
 func (f *filter) add(gram uint64) {
 	hash := gram * multiplier
-	f[hash>>49] |= 1<<(hash>>43&63) | 1<<(hash>>37&63)
+	f[hash>>48] |= 1<<(hash>>43&31) | 1<<(hash>>38&31)
 }
 
 func (f *filter) has(gram uint64) bool {
 	hash := gram * multiplier
-	word := f[hash>>49]
-	return word&(1<<(hash>>43&63)) != 0 && word&(1<<(hash>>37&63)) != 0
+	word := f[hash>>48]
+	return word&(1<<(hash>>43&31)) != 0 && word&(1<<(hash>>38&31)) != 0
 }

@@ -55,13 +55,13 @@ func (g *Growing) Find(text []byte, found func(start, pattern int)) {
 		if x == nil {
 			continue
 		}
-		for at := x.skip(text, 0); at < len(text); at = x.skip(text, at+x.stride) {
+		x.sift(text, func(at int) {
 			for _, a := range x.byGram[gramAt(&x.index, text, at)] {
 				start, pattern := at-int(a.offset), g.patterns[a.pattern]
 				if end := start + len(pattern); start >= 0 && end <= len(text) && string(text[start:end]) == pattern {
 					found(start, int(a.pattern))
 				}
 			}
-		}
+		})
 	}
 }

@@ -16,7 +16,7 @@ const (
 // An index covers patterns of at least window bytes, or of one fewer at the cost of up to 256 anchors.
 // Of any stride consecutive places in the text one is probed, and the grams at all of them are indexed.
 type index struct {
-	gram, stride int
+	gram, stride int // at most 8 and 5
 	fold         bool
 
 	keep     uint64 // turns eight bytes into a gram

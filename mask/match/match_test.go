@@ -55,6 +55,47 @@ func TestAgainstTheObviousWay(t *testing.T) {
 	}
 }
 
+func TestSiftAgainstThePortableLoop(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 300 {
+		x := &index{stride: 1 + random.IntN(5), keep: random.Uint64()}
+		text := make([]byte, 1+random.IntN(12_000))
+		for i := range text {
+			text[i] = byte(random.Uint32())
+		}
+		for range len(text) / 20 {
+			x.filter.add(gramAt(x, text, random.IntN(len(text))))
+		}
+		// Near the end of the text either loop may report any probe.
+		into := func(probes *[]int) func(int) {
+			return func(at int) {
+				if at <= len(text)-block || x.filter.has(gramAt(x, text, at)) {
+					*probes = append(*probes, at)
+				}
+			}
+		}
+		var got, want []int
+		x.sift(text, into(&got))
+		if x.siftPortably(text, 0, into(&want)); !slices.Equal(got, want) {
+			t.Fatalf("stride %d, keep %x: got %v, want %v", x.stride, x.keep, got, want)
+		}
+	}
+}
+
+func TestEveryPlaceOfALongText(t *testing.T) {
+	patterns := []string{"a-long-pattern", "a-short"}
+	set, keywords := New(patterns), NewKeywords(patterns)
+	const size = 200
+	for id, pattern := range patterns {
+		for start := range size - len(pattern) + 1 {
+			text := strings.Repeat(".", start) + pattern + strings.Repeat(".", size-start-len(pattern))
+			if want := []hit{{start, id}}; !slices.Equal(hits(set, text), want) || !slices.Equal(hits(keywords, text), want) {
+				t.Fatalf("%s at %d: got %v and %v", pattern, start, hits(set, text), hits(keywords, text))
+			}
+		}
+	}
+}
+
 func TestSharedWordsAreNotAnchors(t *testing.T) {
 	patterns := make([]string, 1000)
 	for i := range patterns {
