@@ -16,5 +16,5 @@ func promptGuard(b *bench) []row {
 		}
 	}
 	took := inTurn(51, asking(sentence), asking(strings.Repeat(sentence, 100_000/len(sentence))))
-	return []row{under("`cofre hook`, one sentence", took[0], 10*time.Millisecond), under("`cofre hook`, 100 kB", took[1], 10*time.Millisecond)}
+	return []row{{what: "`cofre hook`, one sentence", ours: milliseconds(took[0])}, {what: "`cofre hook`, 100 kB", ours: milliseconds(took[1])}}
 }

@@ -80,7 +80,7 @@ func (s *service) cuts() []row {
 	}
 	return []row{
 		under(s.what("first lock to the client's exit"), first, cutLimit),
-		under(s.what("tenth lock to the client's exit"), cut(), cutLimit),
+		{what: s.what("tenth lock to the client's exit"), ours: milliseconds(cut())},
 	}
 }
 

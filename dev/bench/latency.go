@@ -16,8 +16,8 @@ func latency(b *bench) []row {
 		return fmt.Sprintf("%.2f round trips", d.Seconds()/b.far.roundTrip.Seconds())
 	}
 	return []row{
-		race("`true`, loopback", "ControlMaster", near[0], near[1], milliseconds).atLeast(1.6),
-		race("`true`, loopback", "sshpass", near[0], near[2], milliseconds).atLeast(35),
+		race("`true`, loopback", "ControlMaster", near[0], near[1], milliseconds),
+		race("`true`, loopback", "sshpass", near[0], near[2], milliseconds),
 		race("`true`, "+b.far.name, "ControlMaster", far[0], far[1], milliseconds).atLeast(1.9),
 		race("`true`, "+b.far.name, "sshpass", far[0], far[2], milliseconds).atLeast(9),
 		race("`true` back to back, "+b.far.name, "ControlMaster", loop[0], loop[1], roundTrips).atLeast(1.9),

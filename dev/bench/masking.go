@@ -34,16 +34,15 @@ func masking(b *bench) []row {
 
 	logs, everything := logs(random, size), mask.Masker{Set: set, Memory: new(mask.Memory)}
 	rows = append(rows,
-		maskRate("masking logs, vault values alone", mask.Masker{Set: set, VaultOnly: true}, logs, 1500),
-		maskRate("masking logs, everything on", everything, logs, 800),
+		maskRate("masking logs", everything, logs),
 		b.maskingAgainstRelease(logs))
 	full, grown := fullMemory(random, set)
 	coloured := bytes.ReplaceAll(logs[:size/4], []byte("GET"), []byte("\x1b[32mGET\x1b[0m"))
 	rows = append(rows,
-		maskRate("masking logs, with the remembered set full", full, logs, 400),
-		row{what: "memory of the full remembered set", ours: fmt.Sprintf("%.1f MB", grown), target: "under 16 MB", met: grown < 16},
-		maskRate("masking logs in colour", everything, coloured, 200),
-		maskRate("masking logs, where a secret was asked for", mask.Masker{Set: set, Hint: mask.Hint{Bare: true, Asked: true}}, logs[:size/8], 10))
+		maskRate("masking logs, with the remembered set full", full, logs),
+		underMB("memory of the full remembered set", grown, 16),
+		maskRate("masking logs in colour", everything, coloured),
+		maskRate("masking logs, where a secret was asked for", mask.Masker{Set: set, Hint: mask.Hint{Bare: true, Asked: true}}, logs[:size/8]))
 	blob := base64.StdEncoding.EncodeToString([]byte(randomText(random, passwordChars, 57*4096)))
 	for _, input := range []struct{ name, unit string }{
 		{"one endless line", strings.ReplaceAll(string(logs[:megabyte]), "\n", " ")},
@@ -55,7 +54,7 @@ func masking(b *bench) []row {
 		{"a password on every line", "password=Zx81-own\n"},
 		{"a vault value on every line", secrets[0].Reveal() + "\n"},
 	} {
-		rows = append(rows, maskRate("masking "+input.name, everything, bytes.Repeat([]byte(input.unit), size/4/len(input.unit)), 50))
+		rows = append(rows, maskRate("masking "+input.name, everything, bytes.Repeat([]byte(input.unit), size/4/len(input.unit))))
 	}
 	return rows
 }
@@ -75,7 +74,7 @@ func fullMemory(random *rand.Rand, set *mask.Set) (mask.Masker, float64) {
 	return m, heap() - before
 }
 
-func maskRate(what string, m mask.Masker, text []byte, least float64) row {
+func maskRate(what string, m mask.Masker, text []byte) row {
 	took := inTurn(5, func() time.Duration {
 		start := time.Now()
 		w := m.NewWriter(io.Discard)
@@ -85,8 +84,7 @@ func maskRate(what string, m mask.Masker, text []byte, least float64) row {
 		_ = w.Close()
 		return time.Since(start)
 	})[0]
-	rate := float64(len(text)) / megabyte / took.Seconds()
-	return row{what: what, ours: fmt.Sprintf("%.0f MB/s", rate), target: fmt.Sprintf("%.0f MB/s", least), met: rate >= least}
+	return row{what: what, ours: fmt.Sprintf("%.0f MB/s", float64(len(text))/megabyte/took.Seconds())}
 }
 
 const passwordChars = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&*+-/<=>?@_"

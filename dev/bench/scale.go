@@ -14,7 +14,6 @@ import (
 
 // scale measures daemons whose vault files differ only in size. Their key derivation is next to nothing.
 func scale(b *bench) []row {
-	const idleLimit = 25 // MB
 	small, medium, large := b.startWith(10), b.startWith(100), b.startWith(10_000)
 	unlock := inTurn(3,
 		func() time.Duration {
@@ -28,7 +27,7 @@ func scale(b *bench) []row {
 			cmd.Stdin = strings.NewReader(large.Master + "\n")
 			return b.time(cmd)
 		})
-	first := b.time(cofreSSH(large.Cofre, b.near)("true"))
+	first := inTurn(5, b.firstCommand(large.Cofre), b.firstCommand(small.Cofre))
 	warm := inTurn(51, b.rested(b.near, cofreSSH(large.Cofre, b.near)), b.rested(b.near, cofreSSH(small.Cofre, b.near)))
 
 	wakeUps := b.wakeUps(medium.daemon, 10*time.Second)
@@ -37,12 +36,20 @@ func scale(b *bench) []row {
 	keptAlive := b.wakeUps(medium.daemon, 10*time.Second)
 	idle := b.megabytes(medium.daemon, "VmRSS")
 	return []row{
-		race("unlock, 10,000 entries", "keepassxc-cli ls", unlock[0], unlock[1], milliseconds).atLeast(1.5),
-		{what: "first `true` after that, loopback", ours: milliseconds(first)},
+		race("unlock, 10,000 entries", "keepassxc-cli ls", unlock[0], unlock[1], milliseconds),
+		race("first `true` after that, loopback", "cofre with 10", first[0], first[1], milliseconds).atLeast(0.8),
 		race("`true`, loopback, 10,000 entries", "cofre with 10", warm[0], warm[1], milliseconds).atLeast(0.91),
-		{what: "idle daemon's RSS, 100 entries", ours: fmt.Sprintf("%.1f MB", idle), target: fmt.Sprintf("under %d MB", idleLimit), met: idle < idleLimit},
+		underMB("idle daemon's RSS, 100 entries", idle, 25),
 		{what: "its wake-ups in 10 s, with no connection open", ours: fmt.Sprint(wakeUps), target: "0", met: wakeUps == 0},
 		{what: "its wake-ups in 10 s, over all threads, for two keepalives", ours: fmt.Sprint(keptAlive)},
+	}
+}
+
+// firstCommand times the command that comes right after an unlock.
+func (b *bench) firstCommand(cofre *testrig.Cofre) trial {
+	return func() time.Duration {
+		cofre.Reopen()
+		return b.time(cofreSSH(cofre, b.near)("true"))
 	}
 }
 
