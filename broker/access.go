@@ -48,6 +48,25 @@ func (b *Broker) onLock(ctx context.Context, cause error) {
 	time.AfterFunc(freeMemoryDelay, debug.FreeOSMemory)
 }
 
+// onUnlock is told of an unlock in the password manager. It must not block.
+func (b *Broker) onUnlock() {
+	select {
+	case b.unlocks <- struct{}{}:
+	default:
+	}
+}
+
+// prepareAtUnlocks prepares the gate after each onUnlock, and at the start, when the password manager may be unlocked already.
+func (b *Broker) prepareAtUnlocks(ctx context.Context) {
+	for ctx.Err() == nil {
+		b.gate.Prepare(ctx)
+		select {
+		case <-b.unlocks:
+		case <-ctx.Done():
+		}
+	}
+}
+
 func (b *Broker) lock(ctx context.Context, client *clientConn) {
 	ctx = context.WithValue(context.WithoutCancel(ctx), callerKey{}, client.process)
 	if v, _, err := b.chooser.Vault(ctx); err == nil {

@@ -41,6 +41,7 @@ type Broker struct {
 	pools     *dial.Pools
 	gate      *gate.Gate
 	proxies   *http.Proxies
+	unlocks   chan struct{}
 	// The two throttles are apart, so that an unlock does not end the wait after a wrong PIN.
 	unlockGuesses, pinGuesses guess.Throttle
 	lockedNotices             rate.Sometimes
@@ -53,6 +54,7 @@ type Broker struct {
 func New(ctx context.Context, options Options) *Broker {
 	p := options.Paths
 	b := &Broker{Options: options, audit: &audit.Log{Path: p.Audit()}, bus: &sessionbus.Bus{Address: p.Bus}}
+	b.unlocks = make(chan struct{}, 1)
 	b.approvals = b.newQueue()
 	b.gate = gate.New(b, b.approvals, b.audit)
 	if options.Systemd {
@@ -61,7 +63,7 @@ func New(ctx context.Context, options Options) *Broker {
 	b.lockedNotices.Interval = lockedNoticeInterval
 	b.pools = dial.NewPools(dial.New(p, b.bus))
 	b.proxies = http.NewProxies(b.gate, b.pools)
-	b.chooser = &backend.Chooser{Paths: p, Bus: b.bus, OnLock: b.onLock}
+	b.chooser = &backend.Chooser{Paths: p, Bus: b.bus, OnLock: b.onLock, OnUnlock: b.onUnlock}
 	_, _, _ = b.chooser.Vault(ctx) // picks early; each request reports any error
 	return b
 }

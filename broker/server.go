@@ -38,6 +38,7 @@ func (b *Broker) Serve(ctx context.Context, listener *net.UnixListener) {
 	defer b.tasks.Wait()
 	defer b.chooser.Close()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	b.tasks.Go(func() { b.prepareAtUnlocks(ctx) })
 	for {
 		conn, err := listener.AcceptUnix()
 		switch {
@@ -137,6 +138,7 @@ func (b *Broker) dispatch(ctx context.Context, client *clientConn) gate.Result {
 		b.lock(ctx, client)
 	case wire.Unlock:
 		if err = fault.Locked.Wrap(b.unlock(ctx, client.process, client.password, request.Group)); err == nil {
+			b.gate.Prepare(ctx)
 			err = b.status(ctx, client)
 		}
 	}

@@ -16,6 +16,8 @@ type maskCache struct {
 	key   mask.Key
 	empty *mask.Set // with no vault values, for while the vault is locked
 	locks atomic.Int64
+	// building lets one request make the set for all. It is apart from mu, so that a lock never waits for it.
+	building sync.Mutex
 
 	mu      sync.Mutex
 	secrets *vault.Secrets
@@ -88,14 +90,23 @@ func (g *Gate) Masker(ctx context.Context, entry *vault.Entry) (mask.Masker, err
 	return m, err
 }
 
+// Prepare makes the set of values to mask, so that the next request does not wait for it.
+// It does nothing while the vault is locked, and leaves any error for a request to report.
+func (g *Gate) Prepare(ctx context.Context) { _, _ = g.Masker(ctx, nil) }
+
 // setOf keeps the set for the next request, unless the vault has locked since locks was read.
 func (c *maskCache) setOf(secrets *vault.Secrets, locks int64) *mask.Set {
+	c.building.Lock()
+	defer c.building.Unlock()
+	c.mu.Lock()
+	known, set := c.secrets, c.set
+	c.mu.Unlock()
+	if secrets == known {
+		return set
+	}
+	set = mask.NewSet(vault.Values(secrets.Strong), vault.Values(secrets.Weak))
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if secrets == c.secrets {
-		return c.set
-	}
-	set := mask.NewSet(vault.Values(secrets.Strong), vault.Values(secrets.Weak))
 	if locks == c.locks.Load() {
 		c.secrets, c.set = secrets, set
 	}

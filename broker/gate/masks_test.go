@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"cofre/policy"
+	"cofre/vault"
 )
 
 const bareSecret = "Zx81q-Own7pw"
@@ -32,6 +33,27 @@ func TestASecretIsRememberedUntilTheLock(t *testing.T) {
 		r.ForgetSecrets()
 		if afterLock := r.shows(exposing("cat notes")); !before || hinted || later || !afterLock {
 			t.Errorf("shown before: %v, with a hint: %v, later: %v, after a lock: %v", before, hinted, later, afterLock)
+		}
+	})
+}
+
+func TestAPreparedSetIsUsedUntilTheLock(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.Prepare(t.Context())
+		prepared := r.masks.set
+		if m, err := r.Masker(t.Context(), nil); err != nil || m.Set != prepared {
+			t.Errorf("the set was made again: %v", err)
+		}
+		if r.ForgetSecrets(); r.masks.set != nil {
+			t.Error("the set outlived a lock")
+		}
+
+		locks := r.masks.locks.Load()
+		r.masks.building.Lock() // a lock does not wait for a set that is being made
+		r.ForgetSecrets()
+		r.masks.building.Unlock()
+		if r.masks.setOf(new(vault.Secrets), locks); r.masks.set != nil || r.masks.secrets != nil {
+			t.Error("a set that was begun before a lock was kept")
 		}
 	})
 }

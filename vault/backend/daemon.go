@@ -18,6 +18,8 @@ type Chooser struct {
 	Bus   *sessionbus.Bus
 	// OnLock is told of each lock, with the context of the call that caused it, if any.
 	OnLock func(ctx context.Context, cause error)
+	// OnUnlock is as in secretservice.Options. A file is unlocked only through its Unlock.
+	OnUnlock func()
 
 	mu     sync.Mutex
 	choice config.Choice
@@ -37,7 +39,9 @@ func (c *Chooser) Vault(ctx context.Context) (vault.Vault, config.Choice, error)
 	case err != nil:
 		return nil, config.Choice{}, vault.Unavailable(err.Error(), "the owner must correct that")
 	case isService(settings.Choice):
-		c.vault = serviceVault{newService(settings.Choice, c.Paths, c.Bus, func(cause error) { c.OnLock(context.Background(), cause) }), c.OnLock}
+		options := serviceOptions(settings.Choice, c.Paths)
+		options.OnLock, options.OnUnlock = func(cause error) { c.OnLock(context.Background(), cause) }, c.OnUnlock
+		c.vault = serviceVault{secretservice.New(c.Bus, options), c.OnLock}
 	case !settings.Chosen && isMissing(settings.Vault):
 		if holder, err := secretservice.FindHolder(ctx, c.Bus); err == nil {
 			return nil, settings.Choice, secretservice.WrongProvider(holder)

@@ -13,7 +13,6 @@ import (
 	"cofre/internal/guess"
 	"cofre/internal/paths"
 	"cofre/internal/secret"
-	"cofre/internal/sessionbus"
 	"cofre/vault"
 	"cofre/vault/secretservice"
 )
@@ -21,10 +20,8 @@ import (
 // providerLockTimeout is how long a lock waits for KeePassXC to lock too. Access is cut before that.
 const providerLockTimeout = 2 * time.Second
 
-func newService(c config.Choice, p paths.Paths, bus *sessionbus.Bus, onLock func(error)) *secretservice.Vault {
-	return secretservice.New(bus, secretservice.Options{
-		AnyProvider: c.Provider == "", HoldFile: p.Hold(), SettingNamesFile: p.SettingNames(), OnLock: onLock,
-	})
+func serviceOptions(c config.Choice, p paths.Paths) secretservice.Options {
+	return secretservice.Options{AnyProvider: c.Provider == "", HoldFile: p.Hold(), SettingNamesFile: p.SettingNames()}
 }
 
 // A serviceVault is the Secret Service as the daemon holds it.

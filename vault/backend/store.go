@@ -10,6 +10,7 @@ import (
 	"cofre/internal/sessionbus"
 	"cofre/vault"
 	"cofre/vault/kdbx"
+	"cofre/vault/secretservice"
 )
 
 // ErrNoVault means that the default vault has not been made yet.
@@ -78,7 +79,7 @@ type Options struct {
 // NewStore returns the Store that the config chooses. It opens nothing yet.
 func NewStore(o Options) Store {
 	if isService(o.Choice) {
-		return serviceStore{o, newService(o.Choice, o.Paths, o.Bus, nil)}
+		return serviceStore{o, secretservice.New(o.Bus, serviceOptions(o.Choice, o.Paths))}
 	}
 	return fileStore{o, kdbx.Source{Path: o.Vault, KeyFile: o.KeyFile, Group: o.Group, AllSecrets: o.AllSecrets}}
 }

@@ -31,6 +31,8 @@ type Options struct {
 	SettingNamesFile string
 	// OnLock, if set, is told why a database's Access ended.
 	OnLock func(cause error)
+	// OnUnlock, if set, is told when a database may have been unlocked. It must not block, or call the Vault.
+	OnUnlock func()
 }
 
 // A Vault is all the databases that the provider has open. It finds the

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -130,6 +131,33 @@ func TestPromise2EveryWayOutCutsAccessAndEveryWayBackWorks(t *testing.T) {
 	if started() {
 		t.Error("a provider was started")
 	}
+}
+
+func TestAnUnlockIsToldWithNoRequest(t *testing.T) {
+	var d *desk
+	var reading sync.WaitGroup
+	var passwords atomic.Int64
+	d = newDesk(t, Options{OnUnlock: func() {
+		reading.Go(func() {
+			if secrets, err := d.Secrets(t.Context()); err == nil {
+				passwords.Store(int64(len(secrets.Strong)))
+			}
+		})
+	}})
+	t.Cleanup(reading.Wait)
+	isRead := func() bool { return passwords.Load() == 1 }
+	d.isLocked("web", "not running")
+
+	file := d.file("servers", server("web", "a"))
+	app := d.start(testrig.KeePassXCOptions{}, file)
+	testrig.Eventually(t, "a new provider is read", isRead)
+
+	entry := d.find("web")
+	app.Lock()
+	d.isCut(entry)
+	passwords.Store(0)
+	app.Unlock(file)
+	testrig.Eventually(t, "an unlocked database is read", isRead)
 }
 
 func TestTwoDatabases(t *testing.T) {
