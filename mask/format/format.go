@@ -3,6 +3,7 @@ package format
 
 import (
 	"bytes"
+	"encoding/base64"
 	"regexp"
 	"slices"
 )
@@ -25,7 +26,7 @@ const (
 	Gzip
 	Zstd
 	Zlib
-	Base64 // of gzip or zstd
+	Base64 // of any other data
 	SQLite
 	SQLiteLog
 	Sealed // any other archive or database file
@@ -75,10 +76,30 @@ var (
 
 // Of returns the format of content that starts with head, which should be HeadSize bytes or all of it.
 func Of(head []byte) Format {
-	if f := ByHeader(head); f != Text || !dumpStatement.Match(head) {
+	switch f := ByHeader(head); {
+	case f != Text:
 		return f
+	case dumpStatement.Match(head):
+		return Dump
+	case encodesData(head):
+		return Base64
 	}
-	return Dump
+	return Text
+}
+
+// shortestEncoded is the narrowest line that base64 tools write.
+const shortestEncoded = 60
+
+// encodesData reports whether head is the base64 of a dump, an archive or a database file.
+func encodesData(head []byte) bool {
+	decoded, _ := base64.StdEncoding.AppendDecode(nil, head[:min(len(head), HeadSize)]) // the part before a fault is enough
+	if base64.StdEncoding.EncodedLen(len(decoded)) < shortestEncoded {
+		return false
+	}
+	// A key or a token starts with a short magic number by chance.
+	return Of(decoded).IsData() && !slices.ContainsFunc(magicNumbers, func(magic magicNumber) bool {
+		return len(magic.prefix) < 4 && bytes.HasPrefix(decoded, []byte(magic.prefix))
+	})
 }
 
 // ByHeader is Of, but takes SQL for a dump only if it has a dump's header.

@@ -47,6 +47,8 @@ func firstLine(p []byte, atStart, final bool) (size int, _ Format) {
 		}
 	case bytes.IndexByte(p[:size], 0) >= 0:
 		evidence = max(size, tarHead)
+	case atStart && size > shortestEncoded && bytes.Contains(p[:size], []byte("AAAAAAAA")): // the base64 of NULs, as after a name in a tar
+		evidence = max(size, 2*tarHead)
 	}
 	if evidence == 0 || evidence > len(p) {
 		if !final {
