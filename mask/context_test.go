@@ -25,7 +25,7 @@ func streamed(m Masker, text string) string {
 }
 
 func TestHints(t *testing.T) {
-	bare, only := Hint{Bare: true, Asked: true}, Hint{Bare: true, Asked: true, Only: true}
+	settings, bare, only := Hint{Bare: true}, Hint{Bare: true, Asked: true}, Hint{Bare: true, Asked: true, Only: true}
 	for _, c := range []struct {
 		hint       Hint
 		text, want string // want is empty if the text stays
@@ -37,6 +37,15 @@ func TestHints(t *testing.T) {
 		{bare, "weather: 73f629c0f5e57a9cf19dcdc89e597a83\n", "weather: *\n"},
 		{bare, "CLIENT_ID=73f629c0f5e57a9cf19dcdc89e597a83\nTZ=Europe/Lisbon\nLANG=en_US.UTF-8\nIMAGE=ghcr.io/a/b:1.2.3\n", ""},
 		{bare, "-----BEGIN CERTIFICATE-----\nMIIBszCCAVmgAwIBAgIUQx7fK2mZ9vLp3RtYw8NcHd5eJ4owCgYIKoZIzj0EAwIw\n-----END CERTIFICATE-----\n", ""},
+		{bare, "BUCKET=Acme-Media-2023\nRELAY=" + own + "\n", "BUCKET=Acme-Media-2023\nRELAY=*\n"},
+		{bare, "<name>KeePassXC</name> [*03A8.0020.0002.00A6]\n", ""},
+		{bare, "if ( $this->hasTraceFlag( $topLevelDoc ) ) {\n", ""},
+		{settings, "user     ana\npassword   harborlamp\n# password rules\n", "user     ana\npassword   *\n# password rules\n"},
+		{settings, "rocommunity harborlamp 10.0.0.0/24\n", "rocommunity * 10.0.0.0/24\n"},
+		{settings, "allow admin:harborlamp31\n  root:harbor-lamp-otter\n", "allow admin:*\n  root:*\n"},
+		{settings, "chown root:www-data\nimage: debian:bookworm12\n", ""},
+		{settings, "PublicKey = q3Zk8LmP0vXw5TyRb2NcHd7Je4GfUa9SiOo1KxVtB6E=\nLC_COFRE=K3ZQ7MWX2RT5BN6HDJ4VYC2PLA\n", ""},
+		{settings, "script-src 'sha256-q3Zk8LmP0vXw5TyRb2NcHd7Je4GfUa9SiOo1KxVtB6E='\nrun ResumeTLS12SessionID-TLS13 in/hmacDRBGx.bz2\n", ""},
 		{only, "sunshine", "*"},
 		{only, "\"correct horse battery staple\"\r\n", "\"*\"\r\n"},
 		{only, "cat: .db_password: No such file or directory\n21\nnull\n/run/secrets/db\nDB_PASSWORD\n", ""},

@@ -46,7 +46,7 @@ var secretFolder = regexp.MustCompile(`(?i)^\.?(secrets?|credentials|creds|passw
 
 var settings = regexp.MustCompile(`(?i)\.(conf|cnf|cfg|ini|properties|ovpn|toml|ya?ml|nmconnection|config|cf|secrets|passwd|users|auth|local)(\.(php|bak|old|orig))?$|` +
 	`(^|[/._-])(config|configuration|settings|conf|options|db|database|gitlab)(\.(inc|local|prod|production))?\.(php|py|json|js|xml|rb|exs|lua|sh)$|` +
-	`(^|/)(\.\w+_history|\.\w+rc|users|user-data|crontab|environ|(tomcat-users|server|context)\.xml|appsettings[\w.]*)$|(^|/)(etc/(default|sysconfig)|cron\.\w+)/[^/]+$`)
+	`(^|/)(\.\w+_history|\.\w+rc|\w{4,}rc|Caddyfile|users|user-data(\.txt)?|crontab|environ|(tomcat-users|server|context)\.xml|appsettings[\w.]*)$|(^|/)(etc/(default|sysconfig)|cron\.\w+)/[^/]+$`)
 
 // IsSettings reports whether a file holds a program's settings or a user's commands, among which a secret is common.
 func IsSettings(file string) bool {

@@ -20,6 +20,7 @@ var (
 	ends   = []string{
 		".env", ".key", "-key.pem", "_key.pem", ".key.pem", ".p12", ".pfx", ".jks", ".keystore", ".keytab", ".kdbx", ".tfstate", ".tfvars",
 		"_key", "password", "password.txt", "_pass", ".pass", ".secret", "_secret", ".token", "_token",
+		"keyfile", "_private", "_authenticator",
 	}
 	paths = []string{"/.kube/config", "/.docker/config.json", "/config/config.php", "/etc/wireguard/wg0.conf"}
 

@@ -9,8 +9,8 @@ import (
 
 func TestIs(t *testing.T) {
 	for files, want := range map[string]bool{
-		".env /srv/a/.env.production wp-config.php .ssh/id_rsa ~/.pgpass tls.KEY .db_password .kube/config": true,
-		".env.example id_rsa.pub config index.php fullchain.pem /etc/passwd keyboard":                       false,
+		".env /srv/a/.env.production wp-config.php .ssh/id_rsa ~/.pgpass tls.KEY .db_password .kube/config mongo/keyfile .google_authenticator": true,
+		".env.example id_rsa.pub config index.php fullchain.pem /etc/passwd keyboard":                                                           false,
 	} {
 		for file := range strings.FieldsSeq(files) {
 			if secretfile.Is(file) != want {

@@ -6,9 +6,6 @@ import (
 	"slices"
 )
 
-// shortestBare is the length of the shortest value that its shape alone can mark as a password.
-const shortestBare = 8
-
 // bareLines is where ScanBare stands in the stream.
 type bareLines struct {
 	next     int64
@@ -65,6 +62,7 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 		if at = next; start == end {
 			continue
 		}
+		public := publicName.Match(name)
 		// The name may be part of the word, or a word of its own.
 		for split := nameEnd(text[start:end]); split > 0; split = nameEnd(text[start:end]) {
 			if name, start = text[start:start+split], start+split+1; text[start-1] == '=' {
@@ -76,7 +74,7 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 		switch rest := bytes.TrimLeft(upTo(text, at+8)[min(at, len(text)):], blanks+quotes); {
 		case !slices.ContainsFunc(value, func(c byte) bool { return alphanumeric[c] }):
 			continue
-		case s.isBareValue(value, name):
+		case s.isBareValue(value, name), peek(text, start-1) == ':' && !public && isLogin(name, value):
 			found(Span{start, start + len(value), false})
 			name = nil
 		case has(value, 0, "ssh-"), has(value, 0, "ecdsa-"):
@@ -129,7 +127,7 @@ func nameEnd(word []byte) int {
 	if shapeOf(word[:end]).has(upperClass) {
 		end = inName.skip(word, 0) // only a path or a mail address has the other signs
 	}
-	if !oneOf(peek(word, end), "=:,") || has(word, end, "://") || end >= shortestBare && oneOf(peek(word, end+1), "=\x00") && shapeOf(word[:end]).breaks > 3 {
+	if !oneOf(peek(word, end), "=:,") || has(word, end, "://") || end >= shortestGenerated && oneOf(peek(word, end+1), "=\x00") && shapeOf(word[:end]).breaks > 3 {
 		return 0
 	}
 	if sh := shapeOf(word[:end]); sh.breaks*4 > sh.size && !digit.all(word[:end]) {
@@ -165,44 +163,59 @@ func (s *Scanner) isWholeValue(text []byte) bool {
 	if bytes.Count(text, []byte("|")) > 0 && shapeOf(text[:bytes.IndexByte(text, '|')]).plain() || isHostOrFile(text, sh) {
 		return false
 	}
-	return len(text) >= shortestBare && (sh.has(digitClass) && sh.has(letterClasses) && (!mentionsStem || !sh.has(joinerClass)) || looksLikePassword(sh) || isPassphrase(text, sh))
+	return len(text) >= shortestGenerated && (sh.has(digitClass) && sh.has(letterClasses) && (!mentionsStem || !sh.has(joinerClass)) || mayBePassword(text, sh) || isPassphrase(text, sh))
 }
 
 // isBareValue judges a word among others. Its name is nil if it has none.
 func (s *Scanner) isBareValue(text, name []byte) bool {
 	sh := shapeOf(text)
-	if len(text) < shortestBare || isPlainlyNoSecret(text, sh) || isHostOrFile(text, sh) || isCode(text, sh, value{}) && !looksLikePassword(sh) {
+	if len(text) < shortestGenerated || isPlainlyNoSecret(text, sh) || isHostOrFile(text, sh) || isCode(text, sh, value{}) && !mayBePassword(text, sh) {
 		return false
 	}
-	if roles, mentionsStem := s.wordsOf(name); roles&describes != 0 && !mentionsStem || publicName.Match(name) {
+	roles, secretName := s.wordsOf(name)
+	if roles&describes != 0 && !secretName || publicName.Match(name) {
 		return false
 	}
-	if isUUID(text) || isPassphrase(text, sh) || sh.has(joinerClass) && inHost.all(text) && looksLikePassword(sh) {
+	if isUUID(text) || isPassphrase(text, sh) || sh.has(joinerClass) && inHost.all(text) && isGenerated(text, sh) {
 		_, mentionsStem := s.wordsOf(text)
 		return s.hint.Asked && !mentionsStem
 	}
-	if !s.hint.Asked {
+	// Even in a file of secrets, most variables are plain settings, and their names say so.
+	if variable := len(name) > 0 && !containsAny(name, lower); !s.hint.Asked || variable && !secretName {
 		return isUnmistakable(text, sh)
 	}
-	numberedWords := upper[text[0]] && sh.count(lowerClass) >= 5 && digit.all(text[len(text)-2:]) && !sh.has(symbolClass)
-	return looksLikePassword(sh) || numberedWords
+	return mayBePassword(text, sh)
+}
+
+// isLogin knows user:password, where the password is small letters and a number, or words with hyphens.
+func isLogin(user, text []byte) bool {
+	return login.Match(user) && weakPassword.Match(text)
 }
 
 var (
-	publicName = regexp.MustCompile(`(?i)(^|[_.@-])(public|pub|ids?|uu?id|name|sha\d*|md5|digest|checksum|commit|revision|certificate|crt|image|tag)($|[_.-])|(?-i:[a-z](Id|ID|Name))$`)
-	syntax     = regexp.MustCompile(`\\[.dsw/ntuUx]|@[0-9a-f]{40}$|\[[^\]]*(a-z|A-Z|0-9)|%\(|\$\{|\{\{|%[a-zA-Z].?%[a-zA-Z]|\(\)|</|\w\.\*|^\w+:\w+($|[\[(])`)
+	publicName = regexp.MustCompile(`(?i)(^|[_.@-])((public|pub)(keys?)?|ids?|uu?id|name|sha\d*|md5|digest|checksum|commit|revision|certificate|crt|image|tag)($|[_.-])|` +
+		`(?-i:[a-z](Id|ID|Name|PublicKey|PubKey)$|^LC_)`)
+	// notation is a digest after its algorithm, an element of markup, or groups of hex with dots between them.
+	notation = regexp.MustCompile(`^(?i:sha)(1|256|384|512)[:-]|^<[a-z]{2,}>|[0-9A-F]{4}(\.[0-9A-F]{4}){2}`)
+	// login is the usual names of accounts, and weakPassword what only such a name marks as a password.
+	login        = regexp.MustCompile(`^(admin(istrator)?|root|user|guest|deploy|monit(or)?|backup|ubuntu|debian|pi)\d*$`)
+	weakPassword = regexp.MustCompile(`^([a-z]{6,}\d{2,}|[a-z]{3,}(-[a-z]{3,}){2,}\d*)$`)
+	syntax       = regexp.MustCompile(`\\[.dsw/ntuUx]|@[0-9a-f]{40}$|\[[^\]]*(a-z|A-Z|0-9)|%\(|\$\{|\{\{|%[a-zA-Z].?%[a-zA-Z]|\(\)|</|\w\.\*|^\w+:\w+($|[\[(])`)
 	// A namePart is words or abbreviations, with a number at most after each.
 	namePart = regexp.MustCompile(`^(\d*\p{Ll}*\d*|\p{Lu}+\d*\p{Lu}*\d*|(\d*|\p{Ll}{3,}|\p{Lu}{1,4})(\p{Lu}\p{Ll}{2,}(\d{1,4}|\p{Lu}\p{Ll})?)+(\p{Lu}{2,5}\p{Ll}*)?)$`)
+	// longWord is what a name has between its abbreviations, and generated text seldom has twice.
+	longWord = regexp.MustCompile(`[A-Z][a-z]{3,}`)
 	// madeUp is how people make a password from a word.
 	madeUp    = regexp.MustCompile(`^\pL{3,}([_.-]?\d{2,4}[!@#$%&*?]+|[!@#$%&*]\d{2,4}[!@#$%&*?]*)$|^\p{Lu}\p{Ll}{2,}[_.-]?(19|20)\d\d$`)
+	extension = regexp.MustCompile(`\.[a-z]{2,3}\d$`)
 	timestamp = regexp.MustCompile(`^\[?(\d{4}-\d\d-\d\d|\d\d/\w{3}/\d{4}|\d\d:\d\d:\d\d)`)
 	// A schemeTag says how a password is stored, as {PLAIN} does.
 	schemeTag = regexp.MustCompile(`^\{[A-Z][A-Z0-9.-]+\}`)
 )
 
 func isPlainlyNoSecret(text []byte, sh shape) bool {
-	return isPlaceholder(text, sh) && !looksLikePassword(sh) || isLocation(text, sh) && (!looksLikePassword(sh) || inPath.all(text) || bytes.Contains(text, []byte("://"))) ||
-		!sh.has(letterClasses) && !digit.all(text) || has(text, 0, "${") || has(text, 0, "--") || hasFold(text, 0, "sha256:") ||
+	return isPlaceholder(text, sh) && !mayBePassword(text, sh) || isLocation(text, sh) && (!mayBePassword(text, sh) || inPath.all(text) || bytes.Contains(text, []byte("://"))) ||
+		!sh.has(letterClasses) && !digit.all(text) || has(text, 0, "${") || has(text, 0, "#!/") || has(text, 0, "--") || sh.has(symbolClass|joinerClass) && notation.Match(text) ||
 		digit[peek(text, 1)] && timestamp.Match(text) || bytes.Contains(text, []byte(maskPrefix))
 }
 
@@ -211,7 +224,7 @@ func isHostOrFile(text []byte, sh shape) bool {
 	if inHost.all(text) {
 		return bytes.ContainsAny(text, "./") && (!sh.random() || sh.count(joinerClass) > 2)
 	}
-	return inFileName.all(text) && bytes.ContainsAny(text, "./") && sh.breaks*5 < sh.size && !digit[text[len(text)-1]]
+	return inFileName.all(text) && bytes.ContainsAny(text, "./") && sh.breaks*5 < sh.size && (!digit[text[len(text)-1]] || extension.Match(text))
 }
 
 // isUnmistakable tells a password from all else that settings have: names, patterns, formats and pinned commits.
@@ -219,7 +232,7 @@ func isUnmistakable(text []byte, sh shape) bool {
 	if madeUp.Match(text) {
 		return true
 	}
-	if !looksLikePassword(sh) || sh.size < 10 || sh.has(symbolClass) && syntax.Match(text) {
+	if !mayBePassword(text, sh) || sh.size < 10 || sh.has(symbolClass) && syntax.Match(text) || isCamelCase(text) {
 		return false
 	}
 	// Its symbols may cut a generated password into short parts, but those are no words.
@@ -236,26 +249,13 @@ func isUnmistakable(text []byte, sh shape) bool {
 	return odd*5 >= len(text)*2 && (sh.random() || mixed && sh.breaks+sh.count(symbolClass) >= 3)
 }
 
-func isUUID(text []byte) bool { return len(text) == 36 && text[8] == '-' && inUUID.all(text) }
-
-// looksLikePassword knows the mixtures that people and generators make, and that names do not have.
-func looksLikePassword(sh shape) bool {
-	switch {
-	case sh.size < shortestBare || sh.has(blankClass) || !sh.has(letterClasses):
-		return false
-	case sh.random():
-		return true
-	case sh.has(digitClass) && sh.has(lowerClass) && sh.has(upperClass):
-		return sh.has(symbolClass) || sh.count(digitClass) >= 3 || sh.breaks*4 >= sh.size
-	case sh.has(digitClass) && sh.has(symbolClass):
-		return sh.count(digitClass) >= 2 && sh.count(symbolClass) <= 3 && sh.count(lowerClass) >= 4
-	case min(sh.count(lowerClass), sh.count(upperClass))*4 >= sh.size && sh.breaks+sh.count(symbolClass) >= 3:
-		return true
-	case sh.size >= shortestRandom && sh.has(digitClass) && !sh.has(joinerClass|symbolClass):
-		return sh.breaks >= 2
-	}
-	return sh.breaks*3 >= sh.size && (sh.size >= 10 || sh.has(symbolClass))
+// isCamelCase tells whether capitalised words make up half of a name, as in ResumeTLS12SessionID.
+func isCamelCase(text []byte) bool {
+	words := slices.DeleteFunc(longWord.FindAll(upTo(text, maxName), -1), func(word []byte) bool { return isUnspeakable(word, 4) })
+	return len(words) >= 2 && 2*len(slices.Concat(words...)) >= len(text)
 }
+
+func isUUID(text []byte) bool { return len(text) == 36 && text[8] == '-' && inUUID.all(text) }
 
 func isPassphrase(text []byte, sh shape) bool {
 	return sh.size >= 20 && bytes.Count(text, []byte("-")) >= 3 && sh.count(joinerClass) == bytes.Count(text, []byte("-")) && !sh.has(symbolClass|blankClass)
@@ -264,5 +264,5 @@ func isPassphrase(text []byte, sh shape) bool {
 // IsDistinctive reports whether a secret is unlikely to occur as anything else, such as a word, a name or a version.
 func IsDistinctive(value []byte) bool {
 	sh := shapeOf(value)
-	return looksLikePassword(sh) && !isHostOrFile(value, sh) && (sh.has(upperClass) && sh.has(digitClass) || sh.random() || isUnmistakable(value, sh)) || isPassphrase(value, sh) || sh.noise()
+	return mayBePassword(value, sh) && !isHostOrFile(value, sh) && (sh.has(upperClass) && sh.has(digitClass) || sh.random() || isUnmistakable(value, sh)) || isPassphrase(value, sh) || sh.noise()
 }

@@ -132,7 +132,7 @@ func (s *Scanner) row(at int) int {
 // endsCell tells whether a gap, a bar or the end of the line comes at at.
 func endsCell(text []byte, at int) bool {
 	c := peek(text, at)
-	return lineEnd[c] || c == '|' || c == ' ' && !alphanumeric[peek(text, at+1)] && !oneOf(peek(text, at+1), "=:\"'")
+	return lineEnd[c] || c == '|' || c == '\t' || c == ' ' && !alphanumeric[peek(text, at+1)] && !oneOf(peek(text, at+1), "=:\"'")
 }
 
 // looseHeading takes a name for the heading of a column in any other table,
@@ -140,7 +140,9 @@ func endsCell(text []byte, at int) bool {
 func (s *Scanner) looseHeading(stem, end int) {
 	text := s.text
 	start := inName.back(text, stem, maxName)
-	if s.follower.busy() || !has(text, start-2, "  ") && !has(text, start-2, "| ") && peek(text, start-1) != '|' {
+	// After a tab, a name in small letters is as likely to be a cell of a row.
+	afterGap := has(text, start-2, "  ") || has(text, start-2, "| ") || peek(text, start-1) == '|' || peek(text, start-1) == '\t' && upper[text[start]]
+	if s.follower.busy() || !afterGap {
 		return
 	}
 	content, _ := margin(text, inLine.back(text, start, maxPrefix))
@@ -157,13 +159,13 @@ func (s *Scanner) looseHeading(stem, end int) {
 }
 
 var (
-	inLooseHeading = chars(lowers + uppers + " |_-")
-	betweenCells   = chars(" |")
+	inLooseHeading = chars(lowers + uppers + blanks + "|_-")
+	betweenCells   = chars(blanks + "|")
 )
 
 // cellEnd returns the end of the cell at at, which may have single spaces in it.
 func cellEnd(text []byte, at int) int {
-	for !lineEnd[peek(text, at)] && text[at] != '|' && (text[at] != ' ' || !betweenCells[peek(text, at+1)]) {
+	for !lineEnd[peek(text, at)] && text[at] != '|' && text[at] != '\t' && (text[at] != ' ' || !betweenCells[peek(text, at+1)]) {
 		at++
 	}
 	return at

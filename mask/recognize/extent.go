@@ -88,6 +88,13 @@ func (s *Scanner) literal(n name, a assignment) (value, bool) {
 	at := literalAfter(text, a)
 	q := quoteAt(text, at)
 	switch {
+	case peek(text, at) == '`':
+		// In a shell this is a command, and in a manual a name. Neither has a password's shape.
+		end := inBareWord.skip(upTo(text, at+maxPrefix), at+1)
+		if word := text[at+1 : end]; peek(text, end) == '`' && endsItem(text, end+1) && containsAny(word, digit) && !isExpression(word) {
+			return value{start: at + 1, end: end, quoted: true}, true
+		}
+		return s.bareValue(n, a)
 	case q.size == 0:
 		return s.bareValue(n, a)
 	case (has(text, at, `"""`) || has(text, at, "'''")) && inLine[peek(text, at+3)]:
@@ -153,7 +160,9 @@ func (s *Scanner) argumentOf(n name, at int) (v value, ok bool) {
 		v.firm = v.quoted || between || words.is(text[n.start:n.end], directs)
 		return v, true
 	case words.is(text[n.start:n.end], directs):
-		v.firm = last && startsLine(text, n.start)
+		// In a file of settings, a directive is no word of a sentence.
+		v.variable = s.isSetting(n)
+		v.firm = v.variable || last && startsLine(text, n.start)
 		return v, true
 	case v.quoted:
 		v.firm = n.grade == password && (n.capitals || hasFold(text, n.start-len("with "), "with "))
@@ -164,6 +173,7 @@ func (s *Scanner) argumentOf(n name, at int) (v value, ok bool) {
 	case text[n.end] == '\t' && at == n.end+1 && peek(text, v.end) == '\t':
 		return cellValue(text, n, at)
 	case last && startsLine(text, n.start):
+		v.firm = n.grade == password && s.isSetting(n)
 		return v, alphanumeric[text[at]]
 	case n.grade == password && hasFold(text, inWord.back(text, n.start-1, maxName)-len("login "), "login "):
 		v.firm = last && has(text, n.start, "password ") && !oneOf(text[v.end-1], "?.")
@@ -172,4 +182,10 @@ func (s *Scanner) argumentOf(n name, at int) (v value, ok bool) {
 		return v, true
 	}
 	return value{}, false
+}
+
+// isSetting tells whether a name starts a line in a file of settings, and is not in a comment.
+func (s *Scanner) isSetting(n name) bool {
+	content, _ := margin(s.text, inLine.back(s.text, n.start, maxPrefix))
+	return s.hint.Bare && content == n.start
 }

@@ -64,7 +64,7 @@ func (s *Scanner) named(at int) int {
 	if n.grade == public {
 		return end
 	}
-	if assigned {
+	if assigned || s.hint.Bare && s.table.words.is(text[n.start:n.end], directs) && s.isSetting(n) {
 		end = s.assigned(n, a)
 	}
 	if (a.operator == space || a.operator == colon && !a.quotedName && text[a.value-1] == ' ' && quoteAt(text, a.value).size == 0) && len(s.spans) == 0 && s.offset(n.end) >= s.told {

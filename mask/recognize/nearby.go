@@ -18,7 +18,7 @@ func (s *Scanner) suspect(g grade, v value) bool {
 		return false
 	}
 	found := len(s.spans)
-	if text := s.text[v.start:v.end]; g == password && isWordsAndNumber(text) {
+	if text := s.text[v.start:v.end]; g == password && isWordsAndNumber(text) && containsAny(text, joiner) && urlSafe.all(text) {
 		s.report(v.start, v.end, sure)
 		return true
 	}
@@ -30,12 +30,6 @@ func (s *Scanner) suspect(g grade, v value) bool {
 func isExpression(text []byte) bool {
 	return (peek(text, 0) == '$' || bytes.ContainsAny(text, "()[]{}<>;+") || peek(text, 0) == '0' && peek(text, 1) == 'x') &&
 		!isScrambled(text, shapeOf(text)) && (len(text) < shortestRandom || !base64Char.all(text) || isIdentifier(text, shapeOf(text)))
-}
-
-// isWordsAndNumber knows a password such as Winter-Blue-42.
-func isWordsAndNumber(text []byte) bool {
-	sh := shapeOf(text)
-	return sh.size >= 10 && upper[text[0]] && lower[text[1]] && urlSafe.all(text) && sh.has(joinerClass) && digit.back(text, len(text), 2) == len(text)-2
 }
 
 // word reads a string, or a word less the punctuation of its sentence.

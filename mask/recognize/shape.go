@@ -85,7 +85,7 @@ func (sh shape) random() bool {
 // noise knows WordPress's salts, any part of which may look like anything.
 func (sh shape) noise() bool {
 	return sh.size == 64 && sh.count(symbolClass) >= 6 && sh.count(upperClass) >= 8 && sh.count(lowerClass) <= 32 &&
-		sh.count(blankClass) <= 4 && sh.breaks >= 3
+		sh.count(blankClass) <= 6 && sh.breaks >= 3
 }
 
 // plain tells whether a value is words or a short number.
@@ -129,6 +129,27 @@ func isGenerated(text []byte, sh shape) bool {
 	}
 	year := digit.back(text, len(text), 5) == len(text)-4 && upper[text[0]] && sh.count(upperClass) == 1 && sh.count(digitClass) == 4
 	return year || sh.size >= 12 && sh.count(upperClass)*2 >= sh.size && sh.count(lowerClass) >= 4 && sh.breaks >= 2 && alphanumeric.all(text) || sh.breaks >= 3 && (sh.has(digitClass) && sh.breaks*4 >= sh.size || sh.count(upperClass)*3 >= sh.size && sh.size >= 12 || sh.has(digitClass) && sh.size >= 12 && !sh.has(joinerClass))
+}
+
+// isWordsAndNumber knows a password that a person made, such as Winter-Blue-42 or BlueWinter42!.
+func isWordsAndNumber(text []byte) bool {
+	end := ofPassword.back(text, len(text), 2)
+	return len(text) >= 10 && upper[text[0]] && lower[text[1]] && digit.back(text, end, 2) == end-2 && !containsAny(text, ofSyntax) && !containsAny(text, blank)
+}
+
+// mayBePassword widens isGenerated, for a value that more than its name marks as a secret.
+func mayBePassword(text []byte, sh shape) bool {
+	// Code mixes cases and symbols too, but has fewer capitals and digits.
+	dense := sh.has(lowerClass) && sh.has(upperClass) && (sh.count(upperClass)+sh.count(digitClass))*4 >= sh.size
+	switch {
+	case isGenerated(text, sh), isWordsAndNumber(text):
+		return true
+	case !dense || sh.size < shortestGenerated || sh.has(blankClass):
+		return false
+	case sh.has(symbolClass):
+		return sh.has(digitClass) && !containsAny(text, nonASCII) || isScrambled(text, sh)
+	}
+	return sh.count(digitClass) >= 3 && !sh.has(joinerClass)
 }
 
 // isUnspeakable tells whether letters have under one vowel in so many.

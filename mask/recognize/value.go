@@ -141,7 +141,7 @@ func (s *Scanner) bareValue(n name, a assignment) (v value, ok bool) {
 		}
 		v.end = s.phraseEnd(a, q.value(text, at-q.size).end)
 		return v, true
-	case startsLine(text, n.start) && !isFlag(text, n.start), n.capitals && s.table.words.is(s.introducer(n.start), declares):
+	case startsLine(text, n.start) && !isFlag(text, n.start), before == '\t' && a.operator == assigns, n.capitals && s.table.words.is(s.introducer(n.start), declares):
 		v.end, v.firm = s.phraseEnd(a, inLine.skip(text, at)), true
 		// A statement or a member of a literal is source code, unless it is a shell's.
 		last := peek(text, v.end-1)
@@ -167,7 +167,7 @@ func (s *Scanner) phraseEnd(a assignment, limit int) int {
 	first := inWord.skip(text, a.value)
 	for end := first; ; {
 		next := blank.skip(text, end)
-		if next >= limit || text[next] == '#' || text[next] == ';' {
+		if next >= limit || text[next] == '#' || text[next] == ';' || partsColumns(text[end:next]) {
 			return end
 		}
 		end = inWord.skip(text, next)
@@ -176,6 +176,9 @@ func (s *Scanner) phraseEnd(a assignment, limit int) int {
 		}
 	}
 }
+
+// partsColumns tells the gap between two columns, as diff -y prints them, from the blanks of a phrase.
+func partsColumns(gap []byte) bool { return len(gap) >= 3 || bytes.IndexByte(gap, '\t') >= 0 }
 
 func containsAny(text []byte, set *charset) bool {
 	for _, c := range text {
