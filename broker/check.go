@@ -11,15 +11,16 @@ import (
 )
 
 func (b *Broker) check(ctx context.Context, client *clientConn, request wire.Check) error {
-	decision, err := b.decide(ctx, client, request.Run)
+	decision, err := b.decide(ctx, client, request)
 	if err == nil {
 		client.send(wire.Encode(wire.Item, wire.Verdict{Verdict: decision.Verdict.String(), Reason: decision.Reason}))
 	}
 	return err
 }
 
-// decide reads run's command by the kind of its entry: as a shell line, an HTTP request, or the server that would get a secret.
-func (b *Broker) decide(ctx context.Context, client *clientConn, run wire.Run) (policy.Decision, error) {
+// decide reads the command by the kind of its entry: as a shell line, an HTTP request, or the server that would get a secret.
+func (b *Broker) decide(ctx context.Context, client *clientConn, request wire.Check) (policy.Decision, error) {
+	run := request.Run
 	catalog, err := b.Catalog(ctx)
 	if err != nil {
 		return policy.Decision{}, err
@@ -27,7 +28,7 @@ func (b *Broker) decide(ctx context.Context, client *clientConn, run wire.Run) (
 	entry, err := catalog.Lookup(run.Entry)
 	switch {
 	case err != nil, entry.IsServer(), entry.Kind == vault.Other: // the gate masks the error, which may quote the name
-		return b.gate.Check(ctx, b.actionFor(client, run))
+		return b.gate.Check(ctx, b.actionFor(client, run), (*string)(request.Stdin))
 	case entry.Problem() != nil:
 		return policy.Decision{}, vault.Unusable(entry, entry.Problem())
 	case run.Sudo:
@@ -37,7 +38,7 @@ func (b *Broker) decide(ctx context.Context, client *clientConn, run wire.Run) (
 		if err != nil {
 			return policy.Decision{}, err
 		}
-		return b.gate.Check(ctx, b.actionFor(client, call))
+		return b.gate.Check(ctx, b.actionFor(client, call), nil)
 	}
 	server, err := catalog.Find(string(run.Command))
 	if err != nil {

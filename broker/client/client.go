@@ -48,11 +48,11 @@ func (c Client) Match(ctx context.Context, pattern string) ([]wire.Entry, error)
 }
 
 // Check asks the policy about a command, and runs nothing.
-func (c Client) Check(ctx context.Context, run wire.Run) (*wire.Verdict, error) {
-	if err := cmdline.CheckLength(string(run.Command), cmdline.MaxBytes); err != nil {
+func (c Client) Check(ctx context.Context, check wire.Check) (*wire.Verdict, error) {
+	if err := cmdline.CheckLength(string(check.Run.Command), cmdline.MaxBytes); err != nil {
 		return nil, err
 	}
-	return first(collect[wire.Verdict](ctx, c, wire.Check{Run: run}))
+	return first(collect[wire.Verdict](ctx, c, check))
 }
 
 // Status returns the daemon's state. When the vault is locked, it returns both

@@ -143,7 +143,8 @@ func markPartial(err error, writes bool) error {
 func (r Result) unconfirmed() bool { return errors.Is(r.Err, ErrUnconfirmed) }
 
 // Check returns the policy's decision on an action. It asks nobody, and runs and records nothing.
-func (g *Gate) Check(ctx context.Context, action Action) (policy.Decision, error) {
+// stdin is the action's input, or nil if that is not known.
+func (g *Gate) Check(ctx context.Context, action Action, stdin *string) (policy.Decision, error) {
 	plan, planErr := action.Plan()
 	r, err := g.resolve(ctx, Caller{}, plan)
 	switch {
@@ -152,7 +153,13 @@ func (g *Gate) Check(ctx context.Context, action Action) (policy.Decision, error
 	case planErr != nil:
 		return policy.Decision{Verdict: policy.Deny, Reason: r.masker.String(planErr.Error())}, nil
 	}
+	if stdin != nil && (plan.Input == ScriptInput || plan.Input == OptionalInput) {
+		r = r.withScript(scriptOf([]byte(*stdin), plan.Input))
+	}
 	decision := strictest(r.judge(r.needs)).Decision
+	if stdin == nil && plan.Input == ScriptInput {
+		decision.Reason += "; its stdin counts too, so give that to `cofre check --stdin`"
+	}
 	decision.Reason = r.masker.String(decision.Reason)
 	return decision, nil
 }

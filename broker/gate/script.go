@@ -30,17 +30,24 @@ func (in *input) script() (s script) {
 	if in.caller.Source == NoSource || in.use != ScriptInput && in.use != BodyInput && in.use != OptionalInput {
 		return s
 	}
+	s.TooLong = in.use != OptionalInput
 	if in.whole && in.start.Size() <= policy.MaxStdin {
 		text, _ := io.ReadAll(io.NewSectionReader(&in.start, 0, in.start.Size()))
-		if f := format.ByHeader(text[:min(len(text), format.HeadSize)]); f == format.Text {
-			s.Text, s.digest = string(text), fmt.Sprintf("%x", sha256.Sum256(text))
-			return s
-		}
+		s = scriptOf(text, in.use)
 	}
-	s.TooLong = in.use != OptionalInput
-	if in.sum != nil {
+	if s.digest == "" && in.sum != nil {
 		s.digest = fmt.Sprintf("%x", in.sum.Sum(nil))
 	}
+	return s
+}
+
+// scriptOf returns the script that a whole input is.
+func scriptOf(text []byte, use Input) (s script) {
+	if len(text) > policy.MaxStdin || format.ByHeader(text[:min(len(text), format.HeadSize)]) != format.Text {
+		s.TooLong = use != OptionalInput
+		return s
+	}
+	s.Text, s.digest = string(text), fmt.Sprintf("%x", sha256.Sum256(text))
 	return s
 }
 

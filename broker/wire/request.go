@@ -121,7 +121,11 @@ type (
 		Entries []string
 	}
 	// Check asks for the policy's Verdict on Run. For an API the command is METHOD PATH, and for a secret a server's name.
-	Check struct{ Run Run }
+	// Stdin is what the command would read, or nil if that is not known.
+	Check struct {
+		Run   Run
+		Stdin *Text `json:",omitempty"`
+	}
 	// List asks for the Entry of each server whose name fits Pattern, or with none of every server. All adds secrets and APIs.
 	List struct {
 		Pattern string

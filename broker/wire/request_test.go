@@ -13,7 +13,7 @@ func TestPromise3EveryFieldOfEveryRequest(t *testing.T) {
 		"(call)":   "Op Arguments Timeout Stdin ToFile",
 		"run":      "Entry Command Sudo Exact Masked Detach Env{Name Entry}",
 		"reserve":  "Run{Entry Command Sudo Exact Masked Detach Env{Name Entry}} Entries",
-		"check":    "Run{Entry Command Sudo Exact Masked Detach Env{Name Entry}}",
+		"check":    "Run{Entry Command Sudo Exact Masked Detach Env{Name Entry}} Stdin",
 		"sftp":     "Entry",
 		"ls":       "Entry Path Sudo",
 		"download": "Entry Path Sudo Recursive Masked Exclude",
