@@ -2,8 +2,9 @@ package sshexec
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"sync/atomic"
 
 	"golang.org/x/crypto/ssh"
@@ -33,10 +34,14 @@ func openChannel(client *ssh.Client) (*channel, error) {
 	if err != nil {
 		return nil, err
 	}
-	ch := &channel{Channel: session, marker: rand.Text(), closed: make(chan struct{})}
+	ch := &channel{Channel: session, marker: newMarker(), closed: make(chan struct{})}
 	go ch.serve(requests)
 	return ch, nil
 }
+
+// newMarker returns digits, so that the output of env has nothing that looks like a password.
+// The width is fixed, so that no marker is the start of another.
+func newMarker() string { return fmt.Sprintf("%020d", rand.Uint64()) }
 
 func (ch *channel) serve(requests <-chan *ssh.Request) {
 	defer close(ch.closed)
