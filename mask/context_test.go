@@ -178,3 +178,18 @@ func TestEscapeSequencesSplitNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestPromise7APlantedGuessDoesNotChangeAFinding(t *testing.T) {
+	for _, guess := range []string{"note: hunt", "note: hunx", "r22x and more"} {
+		m := remembering(guess)
+		m.Set = NewSet(values("hunter22x"), nil)
+		inspector := m.NewInspector(t.Context(), io.Discard, func(finding Finding) (bool, error) {
+			if finding != VaultValue {
+				t.Errorf("%q gives finding %d", guess, finding)
+			}
+			return false, nil
+		})
+		_, _ = inspector.Write([]byte("note: hunter22x and more\n"))
+		_ = inspector.Close()
+	}
+}

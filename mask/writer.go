@@ -80,6 +80,16 @@ func (w *Writer) Close() error { return w.advance(nil, true) }
 // advance takes a chunk, and releases the text as far as its shape allows.
 func (w *Writer) advance(chunk []byte, final bool) error {
 	limit := w.find(chunk, final)
+	w.merge()
+	admitted, limit := w.admitRecalled(limit)
+	switch {
+	case len(admitted) == 0:
+	case w.VaultOnly:
+		w.unmasked = true
+	default:
+		w.spans = append(w.spans, admitted...)
+		w.merge()
+	}
 	if w.unmasked && w.OnUnmasked != nil {
 		if err := w.OnUnmasked(); err != nil {
 			return err
@@ -89,12 +99,6 @@ func (w *Writer) advance(chunk []byte, final bool) error {
 				w.plain.scanner = nil
 			}
 		}
-	}
-	w.merge()
-	admitted, limit := w.admitRecalled(limit)
-	if len(admitted) > 0 {
-		w.spans = append(w.spans, admitted...)
-		w.merge()
 	}
 	return w.release(limit)
 }
@@ -122,16 +126,16 @@ func (w *Writer) find(chunk []byte, final bool) (limit int) {
 
 func (w *Writer) found(s span, from origin) {
 	switch {
-	case from != fromVault && w.VaultOnly:
-		w.unmasked = true
 	case from == byMemory:
 		w.recalled = append(w.recalled, s)
+	case from == byShape && w.VaultOnly:
+		w.unmasked = true
 	default:
 		w.add(s)
 	}
 }
 
-// admitRecalled returns the remembered values that are to be masked, and the limit before the undecided ones.
+// admitRecalled returns the remembered values that count, and the limit before the undecided ones.
 // One that covers only a part of another secret is dropped. A caller can put any
 // value into the Memory, and would else see whether that secret starts with a guess.
 func (w *Writer) admitRecalled(limit int) (admitted []span, newLimit int) {
