@@ -142,7 +142,7 @@ func TestPromise6DataArrivesExactOrNotAtAll(t *testing.T) {
 func TestDataThatCannotBeCheckedNeedsTheOwner(t *testing.T) {
 	large := "-- MySQL dump 10.13\n" + strings.Repeat("harmless row\n", mask.MaxHeld/13+1)
 	for name, data := range map[string]string{
-		"xz": "\xfd7zXZ\x00 and so on", "SQLite in a tar": asTar("SQLite format 3\x00"), "cut short": asGzip(ownSecret)[:15], "large": large,
+		"zip": "PK\x03\x04 and so on", "damaged xz": "\xfd7zXZ\x00 and so on", "SQLite in a tar": asTar("SQLite format 3\x00"), "cut short": asGzip(ownSecret)[:15], "large": large,
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(r *rig) {
@@ -289,6 +289,47 @@ func TestMaskedOutputLetsNoSecretOutOfAnArchive(t *testing.T) {
 			if got := r.want(masked(head+ownSecret), 0, fault.RanYes); got.Masked != 1 || !strings.HasPrefix(got.stdout, head) {
 				t.Errorf("%q came as %q", head, got.stdout)
 			}
+		}
+	})
+}
+
+func TestAnArchiveOnStderrIsChecked(t *testing.T) {
+	toStderr := func(content string) *fakeAction {
+		action := shell("guarded", "cat f >&2")
+		action.run = func(_ context.Context, _ *Grant, streams Streams) error {
+			_, err := io.WriteString(streams.Stderr, content)
+			return err
+		}
+		return action
+	}
+	withRig(t, func(r *rig) {
+		if clean := "a warning\n" + asGzip("harmless\n"); r.want(toStderr(clean), 0, fault.RanYes).stderr != clean {
+			t.Error("a harmless archive changed")
+		}
+		action := toStderr("a warning\n" + asGzip(password))
+		if got := r.want(action, 251, fault.RanPartly); got.stderr != "a warning\n" {
+			t.Errorf("%q came before the approval", got.stderr)
+		}
+		r.answer(true)
+		r.want(action, 0, fault.RanYes)
+	})
+}
+
+func TestPromise1TextBesideAnArchiveHidesNoSecret(t *testing.T) {
+	long := strings.Repeat("harmless row\n", 20) + password + "\n"
+	withRig(t, func(r *rig) {
+		for _, output := range []Output{Data, Exact} {
+			for _, data := range []string{"Welcome\n" + asGzip(long), "Welcome\n" + asTar(asGzip(long)), asGzip("harmless\n") + password + "\n"} {
+				action := sending(data)
+				action.plan.Output = output
+				r.wantAsked(action, data)
+			}
+			// A tar may be cut into several gzip members.
+			clean := asTar("harmless\n")
+			clean = "Welcome\n" + asGzip(clean[:700]) + asGzip(clean[700:]) + "bye\n"
+			action := sending(clean)
+			action.plan.Output = output
+			r.wantData(action, clean)
 		}
 	})
 }

@@ -209,7 +209,7 @@ func (g *Gate) execute(ctx context.Context, r request, a admission, action Actio
 	g.actions.Go(func() {
 		exit, err := action.Run(running, grant, streams.Streams)
 		if err == nil {
-			err = streams.stdout.close()
+			err = streams.close()
 		}
 		done <- Result{Exit: exit, Err: err}
 	})

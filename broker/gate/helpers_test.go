@@ -111,7 +111,7 @@ func withRig(t *testing.T, test func(*rig)) {
 
 type outcome struct {
 	Result
-	stdout string
+	stdout, stderr string
 }
 
 type contextWriter struct {
@@ -131,17 +131,17 @@ func (w contextWriter) Write(p []byte) (int, error) {
 
 func (r *rig) do(action Action) outcome {
 	var mu sync.Mutex
-	var stdout bytes.Buffer
+	var stdout, stderr bytes.Buffer
 	result := r.Do(r.t.Context(), Caller{
 		Source: r.source, Read: r.read, Notify: func(string) {},
 		Attach: func(ctx context.Context) (_, _ io.Writer, detach func()) {
 			ctx, detach = context.WithCancel(ctx)
-			return contextWriter{ctx, &mu, &stdout}, contextWriter{ctx, &mu, io.Discard}, detach
+			return contextWriter{ctx, &mu, &stdout}, contextWriter{ctx, &mu, &stderr}, detach
 		},
 	}, action)
 	mu.Lock()
 	defer mu.Unlock()
-	return outcome{result, stdout.String() + string(result.Stdout)}
+	return outcome{result, stdout.String() + string(result.Stdout), stderr.String() + string(result.Stderr)}
 }
 
 func (r *rig) want(action Action, status int, ran fault.Ran) outcome {

@@ -11,16 +11,14 @@ import (
 	"cofre/mask/format"
 )
 
-// An Output tells the gate how to treat an action's stdout. Stderr is always masked.
+// An Output tells the gate how to treat an action's stdout. Stderr is always Masked.
 type Output int
 
 // The kinds of output. Text is masked. Data is never changed: it arrives exact, or not at all.
 const (
 	// TextOrData is told apart by its first bytes.
 	TextOrData Output = iota
-	// Text is masked, whatever it looks like.
-	Text
-	// Masked is Text, except that an archive or compressed data is Data, since no mask can reach into it.
+	// Masked is read as text, except that an archive or compressed data is Data, since no mask can reach into it.
 	Masked
 	// Data is a dump or an archive. No byte leaves before it is known that all of it may.
 	Data

@@ -30,9 +30,17 @@ func attach(ctx context.Context, grant *Grant, in *input) *guardedStreams {
 	}
 	exposure := grant.gate.masks.exposureOf(grant.request)
 	s.stdout = newOutputStream(grant, grant.request.plan.Output, HintOf(exposure), countingWriter{stdout, &s.out})
-	s.stderr = newOutputStream(grant, Text, StderrHintOf(exposure), countingWriter{stderr, &s.err})
+	s.stderr = newOutputStream(grant, Masked, StderrHintOf(exposure), countingWriter{stderr, &s.err})
 	s.Stdout, s.Stderr = s.stdout, s.stderr
 	return s
+}
+
+// close marks the end of both streams. Stderr comes first, so that no data leaves on stdout if stderr fails.
+func (s *guardedStreams) close() error {
+	if err := s.stderr.close(); err != nil {
+		return err
+	}
+	return s.stdout.close()
 }
 
 // finish stops the streams, and adds to the result what the masker held back and what it did.

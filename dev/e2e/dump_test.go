@@ -181,13 +181,17 @@ func TestPromise6ArchivesAndPipes(t *testing.T) {
 	o.run(252, `cofre-ssh a "sleep 0.5; cat www/.env" | cofre-ssh b "cat >f"`)
 	o.run(0, `mkdir www; cofre cp --masked a:www/.env www/.env; tar czf masked.tgz www; base64 www/.env >masked.64; rm -r www`)
 	o.run(252, `cofre-ssh b "tar xz" <masked.tgz`)
+	o.run(252, `gunzip <masked.tgz | xz | cofre-ssh b "tar xJ"`)
+	o.run(252, `gunzip <masked.tgz | bzip2 | cofre-ssh b "tar xj"`)
+	o.run(252, `gunzip <masked.tgz | xz | base64 | cofre-ssh b "base64 -d | tar xJ"`)
+	o.run(252, `gunzip <masked.tgz | bzip2 | base64 | cofre-ssh b "base64 -d | tar xj"`)
 	o.run(252, `cofre-ssh b "base64 -d >www/.env" <masked.64`)
 	o.wantRemote("f", "intact\n")
 	o.wantRemote("www/.env", dotEnv)
 
 	o.run(0, `cofre-ssh -n a "gzip -k www/.env; sqlite3 app.db 'CREATE TABLE t (x)'"`)
 	for _, fetch := range []string{
-		`cofre-ssh a "tar cz www" >got`, `cofre cp a:www/.env.gz got`, `cofre cp a:app.db got`,
+		`cofre-ssh a "tar cz www" >got`, `cofre-ssh a "echo Welcome; tar cJ www" >got`, `cofre cp a:www/.env.gz got`, `cofre cp a:app.db got`,
 		`cofre-ssh --masked a "tar cz www" >got`, `cofre cp --masked a:www/.env.gz got`,
 	} {
 		said := o.run(251, "rm -f got; "+fetch)
@@ -195,7 +199,7 @@ func TestPromise6ArchivesAndPipes(t *testing.T) {
 		o.approve(said)
 		o.run(0, fetch+"; test -s got")
 	}
-	o.run(0, `cofre-ssh a "tar cz f" | tar xz; cmp f $REMOTE/f`)
+	o.run(0, `for z in z J j; do cofre-ssh a "tar c$z f" | tar x$z; cmp f $REMOTE/f; rm f; done`)
 
 	// A file's name need not be UTF-8 for its download to be a read.
 	o.run(0, `cofre-ssh -n a 'mkdir old; touch "old/$(printf "caf\351")"'; cofre cp -r reader:old old; diff -r old $REMOTE/old`)

@@ -26,6 +26,8 @@ const (
 	Gzip
 	Zstd
 	Zlib
+	XZ
+	Bzip2
 	Base64 // of any other data
 	SQLite
 	SQLiteLog
@@ -37,16 +39,20 @@ type magicNumber struct {
 	format Format
 }
 
+const gzipMagic = "\x1f\x8b\x08"
+
 var magicNumbers = []magicNumber{
-	{"\x1f\x8b\x08", Gzip},
+	{gzipMagic, Gzip},
 	{"\x28\xb5\x2f\xfd", Zstd},
 	{"\x50\x2a\x4d\x18", Zstd}, // a skippable frame, as pzstd writes first
 	{"\x78\x01", Zlib}, {"\x78\x9c", Zlib}, {"\x78\xda", Zlib},
-	{"H4sI", Base64}, {"KLUv/", Base64},
+	{"\xfd7zXZ\x00", XZ},
+	{"BZh11AY&SY", Bzip2}, {"BZh21AY&SY", Bzip2}, {"BZh31AY&SY", Bzip2}, {"BZh41AY&SY", Bzip2}, {"BZh51AY&SY", Bzip2},
+	{"BZh61AY&SY", Bzip2}, {"BZh71AY&SY", Bzip2}, {"BZh81AY&SY", Bzip2}, {"BZh91AY&SY", Bzip2},
+	{"H4sI", Base64}, {"KLUv/", Base64}, {"/Td6WFoA", Base64}, {"QlpoOTFBWSZTW", Base64}, // gzip, zstd, xz, bzip2 -9
 	{"SQLite format 3\x00", SQLite},
 	{"\x37\x7f\x06\x82", SQLiteLog}, {"\x37\x7f\x06\x83", SQLiteLog}, {"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7", SQLiteLog},
 	{"PK\x03\x04", Sealed},                       // zip
-	{"\xfd7zXZ\x00", Sealed},                     // xz
 	{"\x5d\x00\x00", Sealed},                     // lzma
 	{"LZIP\x01", Sealed},                         // lzip
 	{"\x04\x22\x4d\x18", Sealed},                 // lz4
@@ -67,7 +73,6 @@ var magicNumbers = []magicNumber{
 }
 
 var (
-	bzip2 = regexp.MustCompile(`^BZh[1-9]1AY&SY`)
 	// A dumpHeader marks a dump even after other text. A dumpStatement does so only at the very start.
 	dumpHeader = regexp.MustCompile(`^(-- (MySQL dump|MariaDB dump|phpMyAdmin SQL Dump|Adminer \d)|/\*M?!\d{5,6}|` +
 		`(--\r?\n)?-- PostgreSQL database( cluster)? dump|PRAGMA foreign_keys=OFF;)`)
@@ -112,8 +117,6 @@ func ByHeader(head []byte) Format {
 	switch nul := bytes.IndexByte(head, 0); {
 	case nul >= 0 && len(head) >= tarHead && string(head[tarHead-5:tarHead]) == "ustar":
 		return Tar
-	case bzip2.Match(head):
-		return Sealed
 	case dumpHeader.Match(head):
 		return Dump
 	// A NUL that only parts two texts, as in find -print0 and /proc/PID/environ, leaves them text.

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"cmp"
+	"compress/bzip2"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	"github.com/mikelolasagasti/xz"
 )
 
 // Content past these limits counts as Sealed.
@@ -21,8 +23,8 @@ const (
 	// Compressed data may expand to freeExpansion bytes, plus maxRatio times its size.
 	freeExpansion = 64 << 20
 	maxRatio      = 100
-	// maxZstdWindow is what zstd itself accepts unasked.
-	maxZstdWindow = 128 << 20
+	// maxWindow is what zstd itself accepts unasked, and twice what xz -9 needs.
+	maxWindow = 128 << 20
 )
 
 var errExpands = fmt.Errorf("it expands to more than %d MiB plus %d times its size, which is the limit", freeExpansion>>20, maxRatio)
@@ -34,10 +36,15 @@ func (f Format) Decompress(stream io.Reader) (io.ReadCloser, error) {
 		return gzip.NewReader(stream)
 	case Zlib:
 		return zlib.NewReader(stream)
+	case Bzip2:
+		return io.NopCloser(bzip2.NewReader(stream)), nil
+	case XZ:
+		content, err := xz.NewReader(stream, maxWindow)
+		return io.NopCloser(content), err
 	case Base64:
 		return io.NopCloser(base64.NewDecoder(base64.StdEncoding, stream)), nil
 	case Zstd:
-		decoder, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		decoder, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err != nil {
 			return nil, err
 		}
@@ -101,6 +108,12 @@ func (w *walker) walk(content io.Reader, depth int) error {
 			return ignoreEOF(err)
 		}
 		f := Of(head)
+		if size := textBeforeArchive(head, f); size > 0 {
+			if err := w.piece(io.LimitReader(in, int64(size)), Text); err != nil {
+				return err
+			}
+			continue
+		}
 		if !f.IsContainer() {
 			return w.piece(in, f)
 		}
@@ -110,7 +123,17 @@ func (w *walker) walk(content io.Reader, depth int) error {
 	}
 }
 
-func (w *walker) open(in io.Reader, f Format, depth int) error {
+// textBeforeArchive returns the size of the lines that stand before an archive, as when a login script prints first.
+func textBeforeArchive(head []byte, f Format) int {
+	if f == Binary {
+		if text, rest, _ := new(Sniffer).Add(head, true); rest.IsPacked() {
+			return len(text)
+		}
+	}
+	return 0
+}
+
+func (w *walker) open(in *bufio.Reader, f Format, depth int) error {
 	if f == Tar {
 		return w.members(tar.NewReader(in), depth)
 	}
@@ -119,10 +142,32 @@ func (w *walker) open(in io.Reader, f Format, depth int) error {
 		return err
 	}
 	defer content.Close()
-	if err := w.walk(expansion{w, content}, depth); !errors.Is(err, gzip.ErrHeader) { // tar pads its gzip with zeros
-		return err
+	if first, ok := content.(*gzip.Reader); ok {
+		content = gzipMembers{first, in}
 	}
-	return nil
+	return w.walk(expansion{w, content}, depth)
+}
+
+// gzipMembers reads gzip up to its last member. Left to itself, gzip.Reader would swallow the start of what follows.
+type gzipMembers struct {
+	*gzip.Reader
+	in *bufio.Reader
+}
+
+func (g gzipMembers) Read(p []byte) (int, error) {
+	for {
+		g.Multistream(false)
+		n, err := g.Reader.Read(p)
+		if !errors.Is(err, io.EOF) {
+			return n, err
+		}
+		if next, _ := g.in.Peek(len(gzipMagic)); string(next) != gzipMagic {
+			return n, io.EOF
+		}
+		if err := g.Reset(g.in); err != nil || n > 0 {
+			return n, err
+		}
+	}
 }
 
 func (w *walker) members(archive *tar.Reader, depth int) error {

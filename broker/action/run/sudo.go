@@ -63,7 +63,7 @@ func (p sudoProbe) need() gate.Need {
 }
 
 func (p sudoProbe) Plan() (gate.Plan, error) {
-	return gate.Plan{Op: "sudo check", Summary: "(does sudo need a password?) sudo -n -l", Needs: []gate.Need{p.need()}, Output: gate.Text}, nil
+	return gate.Plan{Op: "sudo check", Summary: "(does sudo need a password?) sudo -n -l", Needs: []gate.Need{p.need()}}, nil
 }
 
 func (p sudoProbe) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) (gate.Exit, error) {
