@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -8,60 +9,37 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
+
+	"cofre/dev/testrig"
 )
 
-// copies times cofre cp beside scp over a ControlMaster, both ways, on the far route.
-func copies(b *bench) []row {
-	const (
-		largeSize = 160 * megabyte
-		smallSize = 4000
-		treeFiles = 1000
-		// scp takes several round trips for each file, and so minutes for them all.
-		scpFiles = 20
-	)
-	local, remote := filepath.Join(b.cofre.Dir, "copies"), filepath.Join(b.server.Dir, "copies")
-	random := rand.NewChaCha8([32]byte{})
-	create := func(name string, size int) {
-		content := make([]byte, size)
-		_, _ = random.Read(content) // it never fails
-		b.check(os.MkdirAll(filepath.Dir(filepath.Join(local, name)), 0o755))
-		b.check(os.WriteFile(filepath.Join(local, name), content, 0o644))
-	}
-	create("large", largeSize)
-	create("small", smallSize)
-	for i := range treeFiles {
-		create(fmt.Sprint("tree/", i), smallSize)
-		if i < scpFiles {
-			create(fmt.Sprint("sample/", i), smallSize)
-		}
-	}
-	b.check(b.cofreSSH(b.far)("mkdir " + remote).Run())
-	defer os.RemoveAll(local)
-	defer os.RemoveAll(remote)
+const smallSize = 4000
 
-	cofre := copier{b, local, remote, b.far.name, func(from, to string) *exec.Cmd { return b.cofre.Command("cofre", "cp", "-r", from, to) }}
-	scp := b.scp(local, remote)
+// ways are the two directions of a copy. A download fetches what the upload has put there.
+var ways = []struct {
+	name string
+	copy func(copier, string) trial
+}{{"up", copier.upload}, {"down", copier.download}}
+
+// copies times cofre cp of one file beside scp over a ControlMaster, both ways, on the far route.
+func copies(b *bench) (rows []row) {
+	const largeSize = 160 * megabyte
+	cofre := b.newCopier("copies")
+	defer cofre.clean()
+	cofre.create(largeSize, "large")
+	cofre.create(smallSize, "small")
+	scp := cofre.byScp()
 	rate := func(d time.Duration) string { return fmt.Sprintf("%.0f MB/s", largeSize/megabyte/d.Seconds()) }
-	seconds := func(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }
-
-	var rows []row
-	for _, way := range []struct {
-		name string
-		copy func(copier, string) trial
-	}{{"up", copier.upload}, {"down", copier.download}} {
-		what := func(files string) string { return fmt.Sprintf("%s %s, %s", files, way.name, b.far.name) }
+	smallTargets := map[string]float64{"up": 1.7, "down": 2.7}
+	for _, way := range ways {
+		where := way.name + ", " + b.far.name
 		// scp waits on its window, so one run tells all.
 		large, scpLarge := inTurn(3, way.copy(cofre, "large"))[0], way.copy(scp, "large")()
-		small := inTurn(1, way.copy(cofre, "small"), way.copy(scp, "small"))
-		tree, sample := way.copy(cofre, "tree")(), way.copy(scp, "sample")()
-		// What scp takes to start is not multiplied.
-		scaled := small[1] + (sample-small[1])*(treeFiles-1)/(scpFiles-1)
+		small := inTurn(7, way.copy(cofre, "small"), way.copy(scp, "small"))
 		rows = append(rows,
-			race(what("a 160 MB file"), "scp, ControlMaster", large, scpLarge, rate).atLeast(2.4),
-			race(what("a 4 kB file"), "scp, ControlMaster", small[0], small[1], milliseconds),
-			race(what("1,000 files of 4 kB"), "scp -r, scaled from "+strconv.Itoa(scpFiles), tree, scaled, seconds).atLeast(5))
+			race("a 160 MB file "+where, "scp, ControlMaster", large, scpLarge, rate).atLeast(2.4),
+			race("a 4 kB file "+where, "scp, ControlMaster", small[0], small[1], milliseconds).atLeast(smallTargets[way.name]))
 	}
 	return rows
 }
@@ -73,15 +51,40 @@ type copier struct {
 	command             func(from, to string) *exec.Cmd
 }
 
-// scp has ssh's own flags for a ControlMaster, except that -S means something else to it.
-func (b *bench) scp(local, remote string) copier {
-	ssh := b.controlMaster(b.far)("").Args
+// newCopier makes a folder of that name on each side, and copies with cofre cp.
+func (b *bench) newCopier(folder string) copier {
+	c := copier{bench: b, local: filepath.Join(b.cofre.Dir, folder), remote: filepath.Join(b.server.Dir, folder)}
+	b.time(b.cofreSSH(b.far)("mkdir " + c.remote))
+	return c.byCofre(b.cofre)
+}
+
+func (c copier) clean() { c.check(errors.Join(os.RemoveAll(c.local), os.RemoveAll(c.remote))) }
+
+// create makes local files of random bytes.
+func (c copier) create(size int, names ...string) {
+	random, content := rand.NewChaCha8([32]byte{}), make([]byte, size)
+	for _, name := range names {
+		_, _ = random.Read(content) // it never fails
+		c.check(os.MkdirAll(filepath.Dir(filepath.Join(c.local, name)), 0o755))
+		c.check(os.WriteFile(filepath.Join(c.local, name), content, 0o644))
+	}
+}
+
+func (c copier) byCofre(cofre *testrig.Cofre) copier {
+	c.host, c.command = c.far.name, func(from, to string) *exec.Cmd { return cofre.Command("cofre", "cp", "-r", from, to) }
+	return c
+}
+
+// byScp uses ssh's own flags for a ControlMaster, except that -S means something else to scp.
+func (c copier) byScp() copier {
+	ssh := c.controlMaster(c.far)("").Args
 	socket := ssh[slices.Index(ssh, "-S")+1]
-	host, port, err := net.SplitHostPort(b.far.addr)
-	b.check(err)
-	return copier{b, local, remote, b.server.User.Name + "@" + host, func(from, to string) *exec.Cmd {
-		return b.cofre.Command("scp", "-qr", "-F", b.sshConfig, "-P", port, "-oControlPath="+socket, "-oBatchMode=yes", from, to)
-	}}
+	host, port, err := net.SplitHostPort(c.far.addr)
+	c.check(err)
+	c.host, c.command = c.server.User.Name+"@"+host, func(from, to string) *exec.Cmd {
+		return c.cofre.Command("scp", "-qr", "-F", c.sshConfig, "-P", port, "-oControlPath="+socket, "-oBatchMode=yes", from, to)
+	}
+	return c
 }
 
 func (c copier) upload(name string) trial {
@@ -89,7 +92,6 @@ func (c copier) upload(name string) trial {
 	return c.trial(source, target, source, c.host+":"+target)
 }
 
-// download fetches what upload has put there.
 func (c copier) download(name string) trial {
 	source, target := filepath.Join(c.remote, name), filepath.Join(c.local, name+".copy")
 	return c.trial(source, target, c.host+":"+source, target)

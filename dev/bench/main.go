@@ -28,6 +28,8 @@ func main() {
 			{"throughput", throughput},
 			{"work", serverWork},
 			{"copy", copies},
+			{"tree", trees},
+			{"incident", incident},
 			{"tools", stockTools},
 			{"dump", dumpMemory},
 			{"each", each},

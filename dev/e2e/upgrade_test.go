@@ -16,10 +16,9 @@ func buildRelease(t *testing.T) string {
 		return ""
 	}
 	dir := t.TempDir()
-	build := exec.CommandContext(t.Context(), "sh", "-ec", `git archive "$1" | tar x -C "$2"; cd "$2"
-		CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags="-s -w" -o bin/ ./cmd/...`, "sh", testrig.Release, dir)
-	build.Dir = repository
-	(&user{t: t}).expect(0, build)
+	if err := testrig.BuildRelease(dir); err != nil {
+		t.Fatal(err)
+	}
 	return dir
 }
 

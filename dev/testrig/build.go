@@ -37,3 +37,13 @@ func Build(dir string) error {
 	}
 	return nil
 }
+
+// BuildRelease puts the source of the Release into dir, and its programs into dir/bin. It needs the repository's history.
+func BuildRelease(dir string) error {
+	const script = `git -C "$(git rev-parse --show-toplevel)" archive "$1" | tar -xC "$2" && cd "$2" &&
+		CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags="-s -w" -o bin/ ./cmd/...`
+	if out, err := exec.Command("sh", "-c", script, "sh", Release, dir).CombinedOutput(); err != nil {
+		return fmt.Errorf("building %s: %w\n%s", Release, err, out)
+	}
+	return nil
+}

@@ -25,10 +25,22 @@ type Cofre struct {
 // Install builds cofre into a new Home. Its commands end when ctx does.
 func Install(ctx context.Context, t TB) *Cofre {
 	t.Helper()
-	home := NewHome(t)
-	c := &Cofre{Home: home, t: t, ctx: ctx, bin: filepath.Join(home.Dir, "bin"), Master: rand.Text()}
+	c := newCofre(ctx, t)
 	check(t, Build(c.bin))
 	return c
+}
+
+// InstallRelease is Install for the programs of the Release.
+func InstallRelease(ctx context.Context, t TB) *Cofre {
+	t.Helper()
+	c := newCofre(ctx, t)
+	check(t, BuildRelease(c.Dir))
+	return c
+}
+
+func newCofre(ctx context.Context, t TB) *Cofre {
+	home := NewHome(t)
+	return &Cofre{Home: home, t: t, ctx: ctx, bin: filepath.Join(home.Dir, "bin"), Master: rand.Text()}
 }
 
 // Command returns a command that runs in the Home, with cofre first on its PATH.
