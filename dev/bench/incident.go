@@ -40,7 +40,7 @@ func incident(b *bench) []row {
 
 // workThrough runs 20 commands, 3 listings, 3 uploads, 3 downloads, 3 sudo and 2 commands with stdin, with no pause.
 func (b *bench) workThrough(tools toolbox) trial {
-	looks := []string{"uptime", "df -h /", "id", "tail -n 20 /etc/os-release", "grep -c . /proc/meminfo"}
+	looks := []string{"uptime", "df -h /", "id", "tail -n 20 /proc/meminfo", "grep -c . /proc/meminfo"}
 	return func() (total time.Duration) {
 		for i := range 20 {
 			total += b.time(tools.run(looks[i%len(looks)]))
@@ -48,7 +48,7 @@ func (b *bench) workThrough(tools toolbox) trial {
 				name := fmt.Sprint(round)
 				total += b.time(tools.list(filepath.Dir(tools.copier.remote)))
 				total += tools.copier.upload(name)() + tools.copier.download(name)()
-				total += b.time(tools.sudo("tail -n 5 /etc/os-release"))
+				total += b.time(tools.sudo("tail -n 5 /proc/meminfo"))
 			}
 			if i%10 == 5 {
 				total += b.time(withInput(tools.run("wc -l"), "one\ntwo\n"))

@@ -9,13 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"cofre/internal/cmdline"
 	"cofre/sshexec"
 )
 
 // findScript lists a directory or a file with GNU find. It first prints the home, which shows whether the shell
 // sees the files that SFTP does. The path is an argument, because sshd takes stdin only a round trip later.
-const findScript = `cd -P . || exit; printf "\0%s\0" "$PWD"; fields="%M %s %Ts\0%f\0%l\0"
+const findScript = `cd -P . || exit; printf "%s\0" "$PWD"; fields="%M %s %Ts\0%f\0%l\0"
 if [ -d "$1" ]; then printf "directory\0"; exec find "$1/." -ignore_readdir_race -mindepth 1 -maxdepth 1 -printf "$fields"; fi
 printf "file\0"; [ -e "$1" ] && exec find -L "$1" -maxdepth 0 -printf "$fields"`
 
@@ -23,15 +22,14 @@ var errOtherHome = errors.New("the shell's home is not SFTP's")
 
 // listByFind returns what a listing over the session would, in one round trip where that takes two or more.
 func (s Server) listByFind(ctx context.Context, peer *session, path string) (entries []entry, _ error) {
-	p := s.start(ctx, sshexec.Command{Line: cmdline.Sh(findScript, operand(path))}, "")
+	p := s.start(ctx, s.command(sshexec.Script{Text: findScript, Arguments: []string{operand(path)}}), "")
 	p.stdin.Close()
 	answer, err := io.ReadAll(io.LimitReader(p.stdout, maxAnswer))
 	if err = cmp.Or(err, p.stop(errGarbled)); err != nil || len(answer) == maxAnswer {
 		return nil, cmp.Or(err, errGarbled)
 	}
-	// What comes before the first NUL and after the last is the login shell's.
 	fields := strings.Split(string(answer), "\x00")
-	fields = fields[1:max(1, len(fields)-1)]
+	fields = fields[:len(fields)-1]
 	if home, _ := peer.realHome(); len(fields) < 2 || fields[0] != home {
 		return nil, errOtherHome
 	}
