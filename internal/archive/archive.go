@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -114,5 +115,10 @@ func (w *Writer) Close() error {
 
 // Copy is io.Copy in steps large enough to keep a fast link busy.
 func Copy(to io.Writer, from io.Reader) (int64, error) {
-	return io.CopyBuffer(to, from, make([]byte, 256<<10))
+	buffer := buffers.Get().(*[256 << 10]byte)
+	defer buffers.Put(buffer)
+	return io.CopyBuffer(to, from, buffer[:])
 }
+
+// buffers spares a tree of small files a large allocation for each.
+var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}

@@ -12,7 +12,12 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
+
+// maxFlushes is how many files are flushed at once, so that the disk can commit them together.
+const maxFlushes = 64
 
 // unpackTree stores the rest of an archive. If the tree is merged into a directory of the user's, that keeps its mode.
 func unpackTree(reader *Reader, top Entry, destination string, merged bool, observer Observer) (err error) {
@@ -44,7 +49,8 @@ func unpackTree(reader *Reader, top Entry, destination string, merged bool, obse
 	if err := root.Mkdir(s.dir, privateDirectory); err != nil {
 		return failure(destination, err)
 	}
-	err = s.receive(reader, observer)
+	s.flushing.SetLimit(maxFlushes)
+	err = cmp.Or(s.receive(reader, observer), s.flushing.Wait())
 	if err == nil && !merged {
 		err = failure(destination, root.Chmod(Top, privateDirectory))
 	}
@@ -62,6 +68,7 @@ type stage struct {
 	root       *os.Root
 	shown, dir string
 	entries    []Entry
+	flushing   errgroup.Group
 }
 
 // slot returns where the entry with this index waits.
@@ -112,12 +119,17 @@ func (s *stage) receiveFile(entry Entry, slot string, content io.Reader) error {
 	if err != nil {
 		return s.failure(entry, err)
 	}
-	defer file.Close()
-	_, err = io.Copy(file, content)
-	if _, local := errors.AsType[*fs.PathError](err); err != nil && !local {
+	if _, err := io.Copy(file, content); err != nil {
+		file.Close()
+		if _, local := errors.AsType[*fs.PathError](err); local {
+			return s.failure(entry, err)
+		}
 		return err
 	}
-	return s.failure(entry, cmp.Or(err, file.Chmod(entry.Mode), file.Sync(), file.Close(), s.root.Chtimes(slot, time.Time{}, entry.Modified)))
+	s.flushing.Go(func() error {
+		return s.failure(entry, cmp.Or(file.Chmod(entry.Mode), file.Sync(), file.Close(), s.root.Chtimes(slot, time.Time{}, entry.Modified)))
+	})
+	return nil
 }
 
 // commit moves each entry to its place. Directories get their modes and times last, from the inside out.

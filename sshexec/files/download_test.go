@@ -63,11 +63,7 @@ func TestWithoutSFTPAFileThatIsReplacedArrivesAsOneVersion(t *testing.T) {
 	// This ls renames the new version into place once the old one is open.
 	r.write("bin", "", fs.ModeDir|0o700)
 	r.write("bin/ls", "#!/bin/sh\n[ -f /dev/fd/0 ] && mv next f\nexec /bin/ls \"$@\"\n", 0o700)
-	r.rewriting(func(command *sshexec.Command) {
-		if !command.Subsystem {
-			command.Line = "PATH=" + filepath.Join(r.home, "bin") + ":$PATH " + command.Line
-		}
-	})
+	r.editingScripts(func(text string) string { return "PATH=" + filepath.Join(r.home, "bin") + ":$PATH; " + text })
 	r.wantContent("f", "the old and longer version")
 	r.check(os.Remove(r.path("bin/ls")))
 	r.wantContent("f", "new")

@@ -99,13 +99,22 @@ func (r *rig) rewriting(change func(*sshexec.Command)) *rig {
 	return r
 }
 
+// editingScripts changes the text of each script.
+func (r *rig) editingScripts(edit func(string) string) *rig {
+	return r.rewriting(func(command *sshexec.Command) {
+		if command.Script != nil {
+			command.Script.Text = edit(command.Script.Text)
+		}
+	})
+}
+
 func (r *rig) withoutSFTP() *rig {
 	r.Resume = nil
+	r.editingScripts(strings.NewReplacer("sftp-server", "no-server").Replace)
 	return r.rewriting(func(command *sshexec.Command) {
 		if command.Subsystem {
 			command.Line = "none"
 		}
-		command.Line = strings.ReplaceAll(command.Line, "sftp-server", "no-server")
 	})
 }
 
@@ -113,10 +122,8 @@ func (r *rig) withBusyBox() *rig {
 	testrig.Need(r, "busybox")
 	bin := filepath.Join(r.server.Dir, "bin")
 	r.check(errors.Join(os.Mkdir(bin, 0o755), exec.Command("busybox", "--install", "-s", bin).Run(), os.Remove(bin+"/stat")))
-	return r.rewriting(func(command *sshexec.Command) {
-		if !command.Subsystem {
-			command.Line = "PATH=" + bin + " " + command.Line
-		}
+	return r.editingScripts(func(text string) string {
+		return "PATH=" + bin + " exec " + bin + "/sh -c '" + strings.ReplaceAll(text, "'", `'\''`) + `' sh "$@"`
 	})
 }
 

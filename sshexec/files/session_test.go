@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"cofre/dev/testrig"
+	"cofre/internal/archive"
 	"cofre/sshexec"
 )
 
@@ -76,6 +77,31 @@ func TestRoundTrips(t *testing.T) {
 		return r.Download(r.Context(), Download{Path: "d", Recursive: true}, &stream)
 	})
 	r.wantRoundTrips("a tree up", 40, func() error { return r.putTree(Upload{Path: "copy"}, &stream) })
+}
+
+func TestManySmallFilesUseTheSessionsThatTheyCanGet(t *testing.T) {
+	servers := map[string]func(*testing.T) *rig{}
+	for _, config := range []string{"MaxSessions 10", "MaxSessions 1"} {
+		servers[config] = func(t *testing.T) *rig { return newRig(t, testrig.StartSSHD(t, config), 0) }
+	}
+	onServers(t, servers, func(r *rig) {
+		var stream bytes.Buffer
+		w, want := archive.NewWriter(&stream, "tree"), tree{}
+		r.check(w.Add(archive.Entry{Path: archive.Top, Mode: fs.ModeDir | 0o755}))
+		for i := range filesBeforeSpread + 2*maxSessions {
+			name := fmt.Sprint(i)
+			r.check(w.Add(archive.Entry{Path: name, Mode: 0o664, Size: int64(len(name))}))
+			_, err := io.WriteString(w, name)
+			r.check(err)
+			want[name] = "-rw-rw-r-- " + name
+		}
+		sessions, _ := r.counting()
+		r.check(errors.Join(w.Close(), r.putTree(Upload{}, &stream)))
+		r.wantTree(r.path("tree"), want)
+		if sessions.Load() != maxSessions || r.server.Logins() != 1 {
+			r.Errorf("%d sessions were asked for, with %d logins", sessions.Load(), r.server.Logins())
+		}
+	})
 }
 
 func TestFindListsAsSFTPDoes(t *testing.T) {

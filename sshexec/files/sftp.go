@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"cofre/sshexec/sftp"
@@ -22,11 +23,12 @@ const (
 	handlesPerFile = 3
 )
 
-// An sftpDisk works through one session, and spreads large files over more.
+// An sftpDisk works through one session, and spreads large copies over more.
 type sftpDisk struct {
 	*session
 	// extraSessions are each dialled on first use.
 	extraSessions []func() (*session, error)
+	created       atomic.Int64 // how many files
 	// linkedIn has a func() (map[string]bool, error) for each directory, which lists it once.
 	linkedIn sync.Map
 	finish   context.CancelFunc
@@ -154,8 +156,8 @@ func (d *sftpDisk) mkdir(path string, mode fs.FileMode) error {
 	return ignoreRefusal(d.chmod(path, mode|made.Mode&fs.ModeSetgid))
 }
 
-func (d *sftpDisk) chmod(path string, mode fs.FileMode) error {
-	return d.ignoreUnsupported(path, d.Setstat(path, sftp.Mode(mode))())
+func (s *session) chmod(path string, mode fs.FileMode) error {
+	return s.ignoreUnsupported(path, s.Setstat(path, sftp.Mode(mode))())
 }
 
 func (d *sftpDisk) setTime(path string, modified time.Time) error {
@@ -172,8 +174,8 @@ func (d *sftpDisk) rename(from, to string) error { return d.translateError(to, d
 func (d *sftpDisk) remove(path string) error { return d.translateError(path, d.Remove(path)()) }
 
 // ignoreUnsupported is translateError for an operation that some servers lack.
-func (d *sftpDisk) ignoreUnsupported(path string, err error) error {
-	if err = d.translateError(path, err); errors.Is(err, errors.ErrUnsupported) {
+func (s *session) ignoreUnsupported(path string, err error) error {
+	if err = s.translateError(path, err); errors.Is(err, errors.ErrUnsupported) {
 		return nil
 	}
 	return err

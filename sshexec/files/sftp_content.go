@@ -123,8 +123,9 @@ func (r *sftpReader) Close() error {
 
 // create takes three round trips: to open, to write, and to finish.
 func (d *sftpDisk) create(path string, f newFile) error {
+	through := d.sessionForNewFile(f.size)
 	// A chmod afterwards would come too late for another user who had opened the file in between.
-	file, err := d.opened(path, d.Create(path, privateMode))
+	file, err := through.opened(path, through.Create(path, privateMode))
 	if err != nil {
 		return err
 	}
@@ -136,26 +137,36 @@ func (d *sftpDisk) create(path string, f newFile) error {
 	// The mode comes last, as a write or a chown clears setuid.
 	ownerErr, modeSet, timeSet := chowned(), succeed, succeed
 	if ownerErr == nil {
-		modeSet = d.setMode(file, f.mode)
+		modeSet = file.setMode(f.mode)
 	}
 	if !f.modified.IsZero() {
-		timeSet = d.Setstat(path, sftp.Time(f.modified))
+		timeSet = through.Setstat(path, sftp.Time(f.modified))
 	}
-	return cmp.Or(file.flushAndClose(), ownerErr, modeSet(), ignoreRefusal(d.translateError(path, timeSet())))
+	return cmp.Or(file.flushAndClose(), ownerErr, modeSet(), ignoreRefusal(through.translateError(path, timeSet())))
+}
+
+// sessionForNewFile spreads a tree's small files over all sessions, because each flushes only one file at a time.
+func (d *sftpDisk) sessionForNewFile(size int64) *session {
+	if n := d.created.Add(1); n > filesBeforeSpread && n%maxSessions > 0 && size < bytesPerSession {
+		if extra, err := d.extraSessions[n%maxSessions-1](); err == nil {
+			return extra
+		}
+	}
+	return d.session
 }
 
 func succeed() error { return nil }
 
 // setMode starts a chmod, and returns a function that waits for it. It goes by the path where the server refuses fsetstat.
-func (d *sftpDisk) setMode(file remoteFile, mode fs.FileMode) func() error {
-	set := file.Fsetstat(file.handle, sftp.Mode(mode))
+func (f remoteFile) setMode(mode fs.FileMode) func() error {
+	set := f.Fsetstat(f.handle, sftp.Mode(mode))
 	return func() error {
-		err := d.ignoreUnsupported(file.path, set())
+		err := f.ignoreUnsupported(f.path, set())
 		if isRefusal(err) {
-			err = d.chmod(file.path, mode)
+			err = f.chmod(f.path, mode)
 		}
 		if isRefusal(err) {
-			return &PathError{file.path, errMode}
+			return &PathError{f.path, errMode}
 		}
 		return err
 	}

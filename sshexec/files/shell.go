@@ -34,9 +34,10 @@ const (
 	listScript   = `enter; true <.; for name in ./* ./.*; do case $name in ./. | ./..) continue; esac; ` +
 		`if [ -e "$name" ] || [ -h "$name" ]; then show "$name"; fi; done`
 	// openScript measures the file that it has open, since the name may by now lead to another.
+	// The last command keeps sh from becoming cat, which would empty a file of /proc/self.
 	openScript = `exec <"$path"; if [ -f /dev/fd/0 ]; then path=/dev/fd/0; fi; ` +
 		`line=$(ls -dnL "$path"); set -f; set -- $line; printf "%s\0" $5; ` +
-		`if [ $5 = 0 ]; then cat; else head -c $5; fi`
+		`if [ $5 = 0 ]; then cat; else head -c $5; fi; :`
 	// createScript counts the bytes, since a lost connection looks like the end of the input.
 	createScript = `set -- $other; size=$1 mode=$2 time=$3 owner=$4; umask 077; set -C; exec 3>"$path"; printf "\0"; ` +
 		`discard() { rm -f "$path"; exit $1; }; line=$(ls -dn "$path"); set -f; set -- $line; ` +

@@ -14,6 +14,8 @@ const (
 	maxPieces        = maxSessions * piecesPerSession
 	// bytesPerSession is how much of a file makes one more channel worthwhile.
 	bytesPerSession = 8 << 20
+	// filesBeforeSpread is how many new files make more channels worthwhile.
+	filesBeforeSpread = 100
 )
 
 // stripes moves a file's pieces several at once, and returns them in order.
