@@ -61,9 +61,9 @@ func main() {
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "cofre",
-		Short: "Let a coding agent use your servers without seeing their passwords",
-		Long: `cofre keeps your SSH logins in a KeePass vault and opens the connections itself.
-The agent runs cofre-lista and cofre-ssh, and gets only the output.`,
+		Short: "Let a coding agent use your servers and APIs without seeing their passwords",
+		Long: `cofre keeps your SSH logins, database passwords and API tokens in a KeePass vault,
+and opens the connections itself. The agent gets only the output.`,
 		Example: `  cofre add servidor-x deploy@host
   cofre unlock
   cofre-lista
@@ -92,15 +92,22 @@ The agent runs cofre-lista and cofre-ssh, and gets only the output.`,
 	}
 	root.SetVersionTemplate("cofre {{.Version}}\n")
 	root.SetUsageTemplate(root.UsageTemplate() + `{{with index .Annotations "` + ownStatuses + `"}}{{.}}{{else}}` + statuses + "{{end}}")
-	root.AddCommand(
-		a.addCommand(), a.setCommand(), a.removeCommand(), a.trustCommand(), a.useCommand(),
-		a.unlockCommand(), a.lockCommand(), a.statusCommand(), a.daemonCommand(), a.doctorCommand(),
-		a.checkCommand(), a.approveCommand(), a.logCommand(), a.jobCommand(), a.setupCommand(),
-		a.httpCommand(), a.runCommand(), a.cpCommand(), a.lsCommand(), a.importCommand(), a.shellCommand(),
-		a.hookCommand(), a.mcpCommand(), a.sandboxCommand(),
-		a.scanCommand(), a.rotateCommand(),
-		a.completionCommand(),
-	)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	group("For you, to set up",
+		a.addCommand(), a.importCommand(), a.setCommand(), a.removeCommand(), a.trustCommand(), a.useCommand(),
+		a.setupCommand(), a.sandboxCommand(), a.doctorCommand())
+	group("For you, every day", a.unlockCommand(), a.lockCommand(), a.statusCommand(), a.approveCommand(), a.logCommand(), a.shellCommand())
+	group("For you, after a leak", a.scanCommand(), a.rotateCommand())
+	group("For the agent, beside cofre-lista and cofre-ssh",
+		a.cpCommand(), a.lsCommand(), a.jobCommand(), a.httpCommand(), a.runCommand(), a.checkCommand())
+	group("For other programs to run", a.daemonCommand(), a.mcpCommand(), a.hookCommand(), a.completionCommand())
 	return root
 }
 

@@ -193,7 +193,7 @@ func TestPromise1HTTPRepliesAreMaskedInAnyEncoding(t *testing.T) {
 	a := newAPIUser(t)
 	traffic := a.tapSocket()
 	var said string
-	for _, as := range strings.Fields("text header gzip zstd deflate") {
+	for as := range strings.FieldsSeq("text header gzip zstd deflate") {
 		masked := a.run(0, `cofre http -i dns '/echo?of=Authorization&as=`+as+`'`)
 		wantText(t, masked, "Bearer COFRE_")
 		said += masked

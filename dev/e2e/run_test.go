@@ -62,7 +62,7 @@ func TestPromise1StockToolsUseATokenThatTheyNeverHave(t *testing.T) {
 
 func TestPromise1AReplyWithAVaultValueNeverReachesATool(t *testing.T) {
 	a := newAPIUser(t)
-	for _, as := range strings.Fields("text binary header gzip zstd deflate") {
+	for as := range strings.FieldsSeq("text binary header gzip zstd deflate") {
 		a.fails(`cofre run dns -- curl -sf --compressed -D head -o body "$API/echo?of=Authorization&as=`+as+`"`, "vault's values")
 		wantNowhere(t, apiToken, map[string]string{}, a.paths.Home)
 	}

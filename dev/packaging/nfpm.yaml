@@ -7,8 +7,8 @@ maintainer: ${MAINTAINER}
 section: net
 priority: optional
 description: |
-  SSH for coding agents, with logins that they never see
-  A local daemon finds a server's entry in your KeePass vault, opens SSH in its
+  SSH and APIs for coding agents, with credentials that they never see
+  A local daemon finds an entry in your KeePass vault, opens SSH or HTTPS in its
   own process and hands the agent only the output, with secrets masked. Locking
   the vault cuts all access.
 suggests:
