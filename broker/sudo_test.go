@@ -142,6 +142,7 @@ func TestSudoSettings(t *testing.T) {
 	d.run("never", "sudo id").want(t, 252, fault.RanNo, "cofre.sudo is no")
 	d.run("never", "true && sudo id").want(t, 252, fault.RanNo, "cofre.sudo is no")
 	d.run("reads", "sudo id -un").wantOutput(t, "root\n")
+	d.runWith(t.Context(), command{Name: "reads", Line: "id -un\npwd >/dev/null", Sudo: true}).wantOutput(t, "root\n")
 	if check, err := d.Check(t.Context(), wire.Check{Run: wire.Run{Entry: "reads", Command: "touch x", Sudo: true}}); err != nil || check.Verdict != "ask" {
 		t.Errorf("a write as root: %+v, %v", check, err)
 	}

@@ -17,8 +17,8 @@ import (
 // maxDialogText bounds what a server may print before the command starts.
 const maxDialogText = 16 << 10
 
-// dialogTimeout is how long a script may take to start its command.
-const dialogTimeout = 20 * time.Second
+// dialogTimeout is how long a script may take to start its command. A test shortens it.
+var dialogTimeout = 20 * time.Second
 
 // A dialog gives a launch's script the secrets that it asks for by its marks. It is the channel's
 // stdin and stderr. Once the command is under way it only passes both on, so nothing that the

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"cofre/dev/testrig"
 	"cofre/internal/secret"
@@ -25,7 +26,7 @@ func TestEnvKeepsEveryByteAndLeavesStdin(t *testing.T) {
 		value += string([]byte{byte(b)})
 	}
 	value += "\n"
-	for _, shell := range []string{"bash", "dash", "zsh", "fish", "tcsh"} {
+	for _, shell := range []string{"bash", "rbash", "dash", "zsh", "fish", "tcsh"} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
 			server := testrig.StartSSHD(t)
@@ -95,5 +96,18 @@ func TestSudoRs(t *testing.T) {
 		if got, err := outputOf(t, pool, Command{Line: line, Sudo: new(Sudo)}); got != "x\n" {
 			t.Errorf("%s: got %q, %v", line, got, err)
 		}
+	}
+}
+
+func TestAnUnexpectedPromptHasADeadline(t *testing.T) {
+	defer func(usual time.Duration) { dialogTimeout = usual }(dialogTimeout)
+	dialogTimeout = time.Second
+	server := testrig.StartSSHD(t)
+	pool := newPool(t, byPassword(server.Addr, server.User))
+	mustRun(t, pool, `mkdir bin; echo 'PATH=~/bin:$PATH' >.bashrc; echo 'printf "Code: " >&2; read -r code; echo "$code" >got' >bin/sudo; chmod +x bin/sudo`)
+	_, err := outputOf(t, pool, Command{Line: "sudo id", Sudo: new(Sudo)})
+	wantError(t, err, "cannot give it: Code:")
+	if cut, ok := errors.AsType[*InterruptedError](err); !ok || !cut.Ended(t.Context()) || exists(server.User.Home+"/got") {
+		t.Errorf("the prompt was answered, or still waits: %v", err)
 	}
 }

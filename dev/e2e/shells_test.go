@@ -23,7 +23,7 @@ func TestEverythingWorksUnderEveryLoginShell(t *testing.T) {
 		{"dash", ".rc", posixNoise},
 		{"busybox ash", ".rc", posixNoise},
 	} {
-		for kind, rc := range map[string]string{"quiet": "", "noisy": shell.noise, "slow": "sleep 0.5"} {
+		for kind, rc := range map[string]string{"quiet": "", "noisy": shell.noise, "slow": "sleep 0.25"} {
 			t.Run(shell.name+"/"+kind, func(t *testing.T) {
 				t.Parallel()
 				server, u := testrig.StartSSHD(t), newUser(t)
@@ -73,5 +73,27 @@ func TestEverythingWorksUnderEveryLoginShell(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestAJobThatDidNotStartSaysSo(t *testing.T) {
+	t.Parallel()
+	server, u := testrig.StartSSHD(t), newUser(t)
+	admin := login("admin", server, server.Root)
+	admin.Attributes = map[string]string{"cofre.policy": "open"}
+	u.writeVault(login("web", server, server.User), admin)
+	u.unlock()
+	home := server.User.Home
+
+	// The job's files need three blocks. The mount is in the server's own namespace.
+	u.expect(0, u.command("cofre-ssh", "admin", "cd "+home+" && mkdir .cofre && mount -n -t tmpfs -o nr_blocks=1 tmpfs .cofre"))
+	wantText(t, u.expect(255, u.command("cofre-ssh", "--detach", "web", "touch ran")), "did not run")
+	u.expect(0, u.command("cofre-ssh", "admin", "mount -n -o remount,nr_blocks=2 "+home+"/.cofre"))
+	wantText(t, u.expect(255, u.command("cofre-ssh", "--detach", "web", "touch ran")), "did not run")
+
+	must(t, os.WriteFile(filepath.Join(home, ".bashrc"), []byte("echo closed today; exit 0\n"), 0o644))
+	wantText(t, u.expect(255, u.command("cofre-ssh", "--detach", "web", "touch ran")), "closed today")
+	if _, err := os.Stat(filepath.Join(home, "ran")); err == nil {
+		t.Error("the job ran")
 	}
 }

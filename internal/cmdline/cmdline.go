@@ -13,7 +13,7 @@ import (
 // MaxBytes is the length of the longest line: Linux gives a shell no longer argument.
 const MaxBytes = 128<<10 - 1
 
-// StopCsh, put before a line, ends csh and tcsh before they read that line. It
+// StopCsh goes before a line, and ends csh and tcsh before they read that line. It
 // does nothing in other shells: only csh drops a backslash inside single quotes.
 const StopCsh = `test '\!' != '!' || exec sh -c 'echo "` + CshStopped + `" >&2; exit 126'` + "\n"
 
