@@ -174,7 +174,7 @@ func TestEveryFormOfALineIsChecked(t *testing.T) {
 	readOnly := profile(t, "read-only")
 	for want, d := range map[string]policy.Decision{
 		"the command only reads": readOnly.Decide(line),
-		"an escape to fish":      rules(t, "read-only", []string{"echo *"}, nil, nil).Judge(policy.StartJob{Line: line}),
+		"an escape to fish":      rules(t, "read-only", []string{"echo *"}, nil, nil).Judge(policy.StartJob{Line: `echo '\'' ; touch x ; #'`}),
 		"if the login shell is":  readOnly.Decide(`su app -c 'ls 2>&1'`),
 	} {
 		if !strings.Contains(d.Reason, want) {
