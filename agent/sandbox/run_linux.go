@@ -82,6 +82,9 @@ func supervise(cmd *exec.Cmd) (status int, err error) {
 	if err := cmd.Wait(); cmd.ProcessState == nil {
 		return 0, err
 	}
+	if !entered && BlockedByAppArmor() {
+		return 0, errors.New(AppArmorProblem + ", so nothing ran; " + AppArmorRemedy)
+	}
 	if !entered {
 		return 0, fmt.Errorf("%s could not make the sandbox, so nothing ran; "+
 			"it needs version 0.5 or later, and permission to create user namespaces", cmd.Path)

@@ -11,3 +11,6 @@ func (Sandbox) Run() (status int, err error) { return 0, errNotLinux }
 
 // Enter refuses, as Run does.
 func Enter([]string) error { return errNotLinux }
+
+// BlockedByAppArmor reports false: AppArmor is Linux's.
+func BlockedByAppArmor() bool { return false }

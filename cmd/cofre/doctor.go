@@ -40,6 +40,7 @@ only the entries that the agent can see.`,
 		if len(args) == 0 {
 			report.Programs()
 			report.Agents(o.paths)
+			report.Sandbox()
 		}
 		switch {
 		case configErr != nil:

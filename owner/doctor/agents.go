@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 
+	"cofre/agent/sandbox"
 	"cofre/agent/setup"
 	"cofre/internal/paths"
 )
@@ -29,6 +30,14 @@ func (r *Report) Agents(p paths.Paths) {
 			r.Note("%s: %s is here, and has not been taught about cofre", client.Name, client.Title)
 			r.Fix("run `cofre setup %s`", client.Name)
 		}
+	}
+}
+
+// Sandbox tells if AppArmor would stop cofre sandbox. That is a note, since the rest of cofre works without it.
+func (r *Report) Sandbox() {
+	if sandbox.BlockedByAppArmor() {
+		r.Note("sandbox: %s, so `cofre sandbox` cannot start", sandbox.AppArmorProblem)
+		r.Fix("%s", sandbox.AppArmorRemedy)
 	}
 }
 
