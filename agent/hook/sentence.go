@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"cofre/mask/mark"
+	"cofre/mask/recognize"
 )
 
 const (
@@ -21,46 +22,107 @@ var (
 	passwordNames = []string{
 		"password", "passwd", "passphrase", "pwd", "pw", "senha", "palavra-passe", "creds", "credentials", "credenciais",
 	}
-	tokenNames = []string{"token", "key", "chave", "secret", "segredo"}
+	tokenNames = []string{"token", "key", "apikey", "api-key", "bearer", "chave", "secret", "segredo"}
 	// After a verb comes the value; after a hint, anything may.
 	verbs = []string{"is", "it's", "é", "eh", "=", "->"}
 	hints = []string{"to", "para", "pra", "e", "-"}
 )
 
-// inSentence returns the start of the first line that states a secret, or -1.
-func inSentence(prompt string) int {
+// inSentence returns the first word that a sentence states to be a secret.
+func inSentence(prompt string) (secret recognize.Span, found bool) {
 	var at, shortest int
-	var recent [4]string // this word, and the three before it
+	var recent [5]string // this word, and the four before it
 	distance := reach    // in words, from the last name
-	for line := range strings.Lines(prompt) {
-		for word := range strings.FieldsSeq(line) {
-			copy(recent[1:], recent[:])
-			recent[0] = word
-			previous, bare := strings.ToLower(recent[1]), strings.ToLower(strings.Trim(word, punctuation))
-			stated := distance == 0 || slices.Contains(verbs, previous) || strings.HasSuffix(previous, ":")
-			switch {
-			case distance < reach && len(bare) >= shortest && (stated || slices.Contains(hints, previous)) &&
-				isPassword(word, stated, distance == 0),
-				previous == "/" && isPassword(word, false, false) && isMixed(word), // user / password
-				isAssignment(word):
-				return at
-			case slices.Contains(passwordNames, bare), word == "pass:":
-				if previous == "the" && recent[2] == "as" && isPassword(recent[3], false, false) ||
-					previous == "como" && isPassword(recent[2], false, false) {
-					return at
-				}
-				distance, shortest = -1, minLength
-			case slices.Contains(tokenNames, bare) && (distance >= reach || shortest == minToken):
-				distance, shortest = -1, minToken
-			}
-			distance++
-			if strings.HasSuffix(word, ".") || strings.HasSuffix(word, "?") || bare == "field" || bare == "campo" {
-				distance = reach
-			}
-		}
-		at += len(line)
+	// last returns where a recent word stands.
+	last := func(word string) (recognize.Span, bool) {
+		start := strings.LastIndex(prompt[:at], word)
+		return recognize.Span{Start: start, End: start + len(word)}, true
 	}
-	return -1
+	alone := strings.TrimSpace(prompt)
+	for word := range strings.FieldsSeq(prompt) {
+		at += strings.Index(prompt[at:], word) + len(word)
+		copy(recent[1:], recent[:])
+		recent[0] = word
+		previous, bare := strings.ToLower(recent[1]), strings.ToLower(strings.Trim(word, punctuation))
+		stated := distance == 0 || slices.Contains(verbs, previous) || strings.HasSuffix(previous, ":")
+		switch {
+		case distance < reach && len(bare) >= shortest && (stated || slices.Contains(hints, previous)) &&
+			isPassword(word, stated, distance == 0) && (shortest != minToken || !camelCase.MatchString(word)),
+			(distance < reach && shortest == minToken || word == alone) && isToken(word),
+			previous == "/" && isPassword(word, false, false) && isMixed(word), // user / password
+			endsLogin(recent, at == len(prompt) || prompt[at] == '\n' || prompt[at] == '\r'):
+			return last(word)
+		case isAssignment(word):
+			_, value, _ := strings.Cut(word, "=")
+			return last(value)
+		case slices.Contains(passwordNames, bare), word == "pass:":
+			if previous == "the" && recent[2] == "as" && isPassword(recent[3], false, false) {
+				return last(recent[3])
+			}
+			if previous == "como" && isPassword(recent[2], false, false) {
+				return last(recent[2])
+			}
+			distance, shortest = -1, minLength
+		case slices.Contains(tokenNames, bare) && (distance >= reach || shortest == minToken):
+			if i := slices.IndexFunc(recent[:], isToken); i >= 0 { // X is my API token
+				return last(recent[i])
+			}
+			distance, shortest = -1, minToken
+		}
+		distance++
+		if strings.HasSuffix(word, ".") || strings.HasSuffix(word, "?") || bare == "field" || bare == "campo" {
+			distance = reach
+		}
+	}
+	return secret, false
+}
+
+var (
+	// userAndPass matches the end of "user X pass Y", with the signs that people put between those words.
+	userAndPass = anyOf(`(?:^|\s)(?:user|username|login|usu[aá]rio)([:=]? |[:=])(\S+) (?:(?:and|with|e|/|-) )?pass([:=]? |[:=])(\S+)$`)
+	// notAccount are the words after "user" that make "pass" a verb.
+	notAccount = strings.Fields("can cannot can't could may might must should will would to then also not doesn't and or " +
+		"test tests spec specs check checks")
+	usualAccounts = strings.Fields("root admin administrator ubuntu debian deploy pi postgres")
+)
+
+// endsLogin reports whether the newest of the recent words is the Y of "user X pass Y".
+// A plain word counts only at the end of a line, and after a usual account or in a form with colons.
+func endsLogin(recent [5]string, endsLine bool) bool {
+	if !hasPrefixFold(recent[0], "pass") && !hasPrefixFold(recent[1], "pass") {
+		return false
+	}
+	slices.Reverse(recent[:])
+	match := userAndPass.FindStringSubmatch(strings.Join(recent[:], " "))
+	if match == nil {
+		return false
+	}
+	account, value := strings.ToLower(strings.Trim(match[2], punctuation)), match[4]
+	if slices.Contains(notAccount, account) {
+		return false
+	}
+	labelled := match[1] != " " && match[3] != " "
+	plain := len(value) >= minLength && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) }) && value != "string"
+	return isPassword(value, true, true) || plain && endsLine && (labelled || slices.Contains(usualAccounts, account))
+}
+
+// afterVerbPass reports whether a text ends as "the tests pass " does, which a server's output would not.
+func afterVerbPass(text string) bool {
+	subject, cut := strings.CutSuffix(text, " pass ")
+	return cut && slices.ContainsFunc(notAccount, func(word string) bool { return strings.HasSuffix(subject, " "+word) })
+}
+
+func hasPrefixFold(word, prefix string) bool {
+	return len(word) >= len(prefix) && strings.EqualFold(word[:len(prefix)], prefix)
+}
+
+var tokenText = regexp.MustCompile(`^[\w-]{24,}$`)
+
+// isToken reports whether a word is random enough to be a token that has no known prefix.
+// It needs both cases, since commits, digests and UUIDs have only one.
+func isToken(word string) bool {
+	word = strings.Trim(word, punctuation)
+	return len(word) >= minToken && isMixed(word) && tokenText.MatchString(word) && !mark.In([]byte(word)) && recognize.IsGenerated([]byte(word))
 }
 
 // isAssignment is for one amid a sentence, which the recognisers take for prose.
@@ -83,7 +145,9 @@ var (
 		`^\d+([-+./:x]\d*)+\pL?$|^\d+-?(char|bit|digit|day|caract|d[ií]gito|dia)`)
 	// seldomPassword is what variables, hosts, files and code look like.
 	seldomPassword = anyOf(`^[$%*#]|^\pL[\pL-]{0,14}[-_]\d{1,2}$|\w@[\w-]+\.\pL|\w\.\pL{2,5}(:\d+)?$|[\[=]|\w_\w+_\w`)
-	commit         = anyOf(`^([0-9a-f]{7,12}|[0-9a-f]{40})$`)
+	// camelCase is a name in code, which may well be a password but is no token.
+	camelCase = regexp.MustCompile(`^\p{Ll}*(\p{Lu}\p{Ll}{2,}\d*){3,}\pP?$`)
+	commit    = anyOf(`^([0-9a-f]{7,12}|[0-9a-f]{40})$`)
 )
 
 func anyOf(patterns ...string) *regexp.Regexp {

@@ -28,6 +28,9 @@ type recipe struct {
 	user, project layout
 	server        func(file, program string, i Install) piece
 	rules         func(Machine, Install) []piece
+	// OwnRules is set if cofre writes the client's own permission rules, which name the
+	// vault's files and follow --no-prompt. Other clients ask cofre hook about each tool call.
+	OwnRules bool
 }
 
 // configFile stands in a layout for the client's Config.
@@ -57,19 +60,20 @@ func recipes() map[string]recipe {
 			user:    layout{"@/skills", files{"@/CLAUDE.md"}, files{configFile}},
 			project: layout{".claude/skills", files{".claude/CLAUDE.md", "CLAUDE.md", ".claude/rules/cofre.md"}, files{".mcp.json"}},
 			server:  jsonServer("mcpServers", `{"type": "stdio", "command": %s, "args": ["mcp"]}`),
-			rules:   claudeRules,
+			rules:   claudeRules, OwnRules: true,
 		},
 		"codex": {
 			Advice:  "Codex runs a new hook only once you trust it: type /hooks there",
 			user:    layout{userSkills, files{"@/AGENTS.override.md", "@/AGENTS.md"}, files{"@/config.toml"}},
 			project: layout{projectSkills, files{"AGENTS.override.md", "AGENTS.md"}, files{".codex/config.toml"}},
 			server:  codexServer,
-			rules:   codexRules,
+			rules:   codexRules, OwnRules: true,
 		},
 		"copilot": {
 			user:    layout{userSkills, files{"@/copilot-instructions.md"}, files{"@/mcp-config.json"}},
 			project: layout{projectSkills, files{"AGENTS.md"}, files{".mcp.json"}},
 			server:  jsonServer("mcpServers", `{"type": "stdio", "command": %s, "args": ["mcp"]}`),
+			rules:   copilotHooks,
 		},
 		// A new AGENTS.md would hide the CLAUDE.md that OpenCode has been reading.
 		"opencode": {
@@ -78,26 +82,26 @@ func recipes() map[string]recipe {
 			},
 			project: layout{projectSkills, files{"AGENTS.md", "CLAUDE.md", "AGENTS.md"}, files{"opencode.jsonc", "opencode.json"}},
 			server:  jsonServer("mcp", `{"type": "local", "command": [%s, "mcp"]}`),
+			rules:   opencodeHooks,
 		},
 		"gemini": {
 			user:    layout{"@/../.agents/skills", files{"@/GEMINI.md"}, files{"@/settings.json"}},
 			project: layout{projectSkills, files{"GEMINI.md"}, files{".gemini/settings.json"}},
 			server:  jsonServer("mcpServers", `{"command": %s, "args": ["mcp"]}`),
+			rules:   geminiHooks,
 		},
 		// Cursor keeps the user's own rules in its account, not in a file.
 		"cursor": {
 			user:    layout{userSkills, nil, files{"@/mcp.json"}},
 			project: layout{projectSkills, files{"AGENTS.md"}, files{".cursor/mcp.json"}},
 			server:  jsonServer("mcpServers", `{"type": "stdio", "command": %s, "args": ["mcp"]}`),
+			rules:   cursorHooks,
 		},
 	}
 }
 
 // codexHint is in every block, since clients share files. A rule that prompts does not by itself lift Codex's sandbox.
 const codexHint = "In Codex, run cofre's commands with escalated permissions: its sandbox blocks their socket.\n"
-
-// HasRules reports whether cofre sets the client's hook and permissions.
-func (c Client) HasRules() bool { return c.rules != nil }
 
 // Found lists the clients that have a folder, or a program on PATH.
 func (m Machine) Found() []Client {
@@ -136,7 +140,7 @@ func (m Machine) pieces(i Install, present func(string) bool) ([]piece, error) {
 		// A project's files are shared, so they name no path of this user's.
 		where, program, m.Secrets = c.project, "cofre", nil
 	}
-	if m.configErr != nil && i.Project == "" && c.HasRules() {
+	if m.configErr != nil && i.Project == "" && c.OwnRules {
 		return nil, fmt.Errorf("cannot tell which files to deny to %s: %w", c.Title, m.configErr)
 	}
 	locate := func(choices ...string) (path string) {
@@ -153,9 +157,7 @@ func (m Machine) pieces(i Install, present func(string) bool) ([]piece, error) {
 	if where.instructions != nil {
 		pieces = append(pieces, piece{File: locate(where.instructions...), Kind: markedBlock, Value: plugin.Instructions + codexHint})
 	}
-	if c.HasRules() {
-		pieces = append(pieces, c.rules(m, i)...)
-	}
+	pieces = append(pieces, c.rules(m, i)...)
 	if i.MCP {
 		pieces = append(pieces, c.server(locate(where.mcp...), program, i))
 	}

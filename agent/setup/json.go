@@ -64,7 +64,7 @@ func (jsonFormat) take(text string, p piece) (string, error) {
 	}
 	for ; index >= 0; parent, index, _ = d.slot(p) {
 		// The group may have gained hooks of the user's.
-		if hooks, at := hookIn(itemsOf(parent)[index].value); len(itemsOf(hooks)) > 1 {
+		if hooks, at := hookIn(itemsOf(parent)[index].value); at >= 0 && len(itemsOf(hooks)) > 1 {
 			drop(hooks, at)
 		} else {
 			drop(parent, index)
@@ -113,21 +113,23 @@ func (d *jsonDocument) slot(p piece) (parent *hujson.Value, index int, err error
 	return parent, lastIndex(parent, func(i item) bool {
 		if p.isHook() {
 			_, at := hookIn(i.value)
-			return at >= 0
+			return at >= 0 || runsHook(i)
 		}
 		return equalsJSON(i.value, p.Value)
 	}), nil
 }
 
-func (p piece) isHook() bool { return p.sameSlot(promptHook(p.File)) }
+func (p piece) isHook() bool { return p.Kind == jsonElement && p.Keys[0] == "hooks" }
 
 // hookIn finds cofre's hook in a group by its command, since the user may tune the rest. The index is -1 if it has none.
 func hookIn(group *hujson.Value) (hooks *hujson.Value, index int) {
 	if hooks = member(group, "hooks"); hooks == nil {
 		return nil, -1
 	}
-	return hooks, lastIndex(hooks, func(hook item) bool {
-		command := member(hook.value, "command")
-		return command != nil && equalsJSON(command, hookCommand)
-	})
+	return hooks, lastIndex(hooks, runsHook)
+}
+
+func runsHook(hook item) bool {
+	command := member(hook.value, "command")
+	return command != nil && equalsJSON(command, hookCommand)
 }

@@ -5,22 +5,27 @@ package setup_test
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
+	"slices"
+	"strings"
 )
 
-// scriptedModel stands in for both vendors' models. To a prompt that holds
+// scriptedModel stands in for the vendors' models. To a prompt that holds
 // RUN<command> or READ<path> it answers with that tool call, and then with the tool's result.
-// SHELL is OpenCode's RUN, and START runs in the background. To FIND<pattern> it answers with the match in the request.
-func scriptedModel(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body)
-	var request struct{ Messages, Input []json.RawMessage }
+// SHELL is OpenCode 2's RUN, and START runs in the background. CALL<tool field value> calls any tool.
+// To FIND<pattern> it answers with the match in the request.
+func scriptedModel(w http.ResponseWriter, body []byte) {
+	var request struct{ Messages, Input, Contents []json.RawMessage }
 	_ = json.Unmarshal(body, &request)
+	body = []byte(strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(string(body)))
 	answer := "no call"
-	call := regexp.MustCompile(`(RUN|READ|SHELL|START)<([^>]*)>`).FindStringSubmatch(string(body))
-	isResult := regexp.MustCompile(`"(tool_result|function_call_output)"`)
-	for _, message := range append(request.Messages, request.Input...) {
+	if notice := regexp.MustCompile(`cofre did not send this prompt[^"]*`).Find(body); notice != nil {
+		answer = string(notice) // OpenCode sends it in the prompt's place
+	}
+	call := regexp.MustCompile(`(RUN|READ|SHELL|START|CALL)<([^>]*)>`).FindStringSubmatch(string(body))
+	isResult := regexp.MustCompile(`"(tool_result|function_call_output|functionResponse)"`)
+	for _, message := range slices.Concat(request.Messages, request.Input, request.Contents) {
 		if isResult.Match(message) {
 			answer, call = "RESULT "+string(message), nil
 		}
@@ -34,6 +39,15 @@ func scriptedModel(w http.ResponseWriter, r *http.Request) {
 	}
 	text, _ := json.Marshal(answer)
 
+	if request.Contents != nil {
+		part := fmt.Sprintf(`{"text":%s}`, text)
+		if call != nil {
+			tool, input := toolCall(call[1], call[2])
+			part = fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s}}`, tool, input)
+		}
+		_, _ = fmt.Fprintf(w, `data: {"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}]}`+"\n\n", part)
+		return
+	}
 	if request.Input != nil {
 		item := fmt.Sprintf(`{"type":"message","role":"assistant","content":[{"type":"output_text","text":%s}]}`, text)
 		if call != nil {
@@ -46,14 +60,9 @@ func scriptedModel(w http.ResponseWriter, r *http.Request) {
 	}
 	block, delta, stop := `{"type":"text","text":""}`, fmt.Sprintf(`{"type":"text_delta","text":%s}`, text), "end_turn"
 	if call != nil {
-		tool := map[string][2]string{
-			"RUN":   {"Bash", `{"command":%q}`},
-			"START": {"Bash", `{"command":%q,"run_in_background":true}`},
-			"READ":  {"Read", `{"file_path":%q}`},
-			"SHELL": {"shell", `{"command":%q}`},
-		}[call[1]]
-		block, stop = fmt.Sprintf(`{"type":"tool_use","id":"toolu_1","name":%q,"input":{}}`, tool[0]), "tool_use"
-		delta = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%q}`, fmt.Sprintf(tool[1], call[2]))
+		tool, input := toolCall(call[1], call[2])
+		block, stop = fmt.Sprintf(`{"type":"tool_use","id":"toolu_1","name":%q,"input":{}}`, tool), "tool_use"
+		delta = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%q}`, input)
 	}
 	send("message_start", `,"message":{"id":"m%d","role":"assistant","model":"scripted","content":[],`+
 		`"usage":{"input_tokens":1,"output_tokens":1}}`,
@@ -63,4 +72,23 @@ func scriptedModel(w http.ResponseWriter, r *http.Request) {
 	send("content_block_stop", `,"index":0`)
 	send("message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":1}`, stop)
 	send("message_stop", "")
+}
+
+// toolCall returns the tool, and its input as JSON, for one of the scripted model's verbs.
+func toolCall(verb, operand string) (tool, input string) {
+	switch verb {
+	case "START":
+		return "Bash", fmt.Sprintf(`{"command":%q,"run_in_background":true}`, operand)
+	case "RUN":
+		operand = "Bash command " + operand
+	case "READ":
+		operand = "Read file_path " + operand
+	case "SHELL":
+		operand = "shell command " + operand
+	}
+	words := strings.SplitN(operand, " ", 3)
+	if words[0] == "bash" {
+		return words[0], fmt.Sprintf(`{%q:%q,"description":"a test"}`, words[1], words[2])
+	}
+	return words[0], fmt.Sprintf(`{%q:%q}`, words[1], words[2])
 }

@@ -69,12 +69,8 @@ func (p *Plan) Add(i Install) error {
 			return err
 		}
 		r.Needs = withPiece(r.Needs, wanted)
-		if wanted.sameSlot(promptHook(wanted.File)) {
-			if _, _, found, _ := p.look(hooksOff(wanted.File)); found == equal {
-				p.Notes = appendNew(p.Notes, "disableAllHooks in "+wanted.File+" keeps the prompt guard from running")
-			}
-		}
 	}
+	p.noteHooksOff(i)
 	if index := p.ledger.index(i); index >= 0 {
 		p.ledger.Installs[index] = r
 	} else {
@@ -145,7 +141,7 @@ func (p *Plan) sweep() error {
 		if err != nil {
 			return err
 		}
-		kept := found == absent
+		kept := found == absent || p.userHooksNeed(f, added)
 		if found == different {
 			if kept, err = p.keepsUserEdit(f, added, ""); err != nil {
 				return err

@@ -65,7 +65,7 @@ func TestAClaudeFileThatCofreCreated(t *testing.T) {
 	t.Run("goes at the next setup", func(t *testing.T) {
 		m, project := withOwnClaudeFile(t, claude, opencode)
 		check(t, planned(t, m, (*Plan).Add, project, claude, opencode, claude).Apply())
-		wantOnly(t, project, ".agents", ".claude", ".mcp.json", "AGENTS.md", "opencode.json")
+		wantOnly(t, project, ".agents", ".claude", ".mcp.json", ".opencode", "AGENTS.md", "opencode.json")
 		wantOnly(t, project+"/.claude/rules", "cofre.md")
 	})
 	t.Run("stays once the user has written in it", func(t *testing.T) {

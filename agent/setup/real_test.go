@@ -5,6 +5,7 @@ package setup_test
 import (
 	"context"
 	"flag"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -20,6 +21,9 @@ import (
 
 var clients = flag.String("clients", "", "the folder of the clients' programs; dev/scripts/test-agents fills one")
 
+// pastedPassword must never reach the model.
+const pastedPassword = "Xk9mQ2vLp7z"
+
 // A step is a shell line, and a pattern for its output.
 type step struct{ line, want string }
 
@@ -31,7 +35,7 @@ func TestRealClients(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Minute)
 	t.Cleanup(cancel)
 	cofre, server := testrig.Install(ctx, t), testrig.StartSSHD(t)
 	cofre.Add("servidor-x", server.User, server.Addr)
@@ -42,7 +46,13 @@ func TestRealClients(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	model := httptest.NewServer(http.HandlerFunc(scriptedModel))
+	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if strings.Contains(string(body), pastedPassword) {
+			t.Errorf("%s sent the pasted password to the model", r.UserAgent())
+		}
+		scriptedModel(w, body)
+	}))
 	t.Cleanup(model.Close)
 
 	const (
@@ -50,6 +60,17 @@ func TestRealClients(t *testing.T) {
 		sandboxed = ` --settings '{"sandbox": {"enabled": true, "failIfUnavailable": true}}'`
 		codex     = `timeout 40 codex exec --skip-git-repo-check -s workspace-write -m scripted -c model_provider=scripted ` +
 			`-c "model_providers.scripted={name='scripted', base_url='$MODEL'}" `
+		// These three may use any tool unasked, so that only cofre stops a call.
+		copilot = `COPILOT_OFFLINE=true COPILOT_PROVIDER_TYPE=anthropic COPILOT_PROVIDER_BASE_URL=$MODEL COPILOT_PROVIDER_API_KEY=none ` +
+			`COPILOT_MODEL=claude-sonnet-4.5 timeout 90 copilot --allow-all -p `
+		gemini = `GOOGLE_GEMINI_BASE_URL=$MODEL GEMINI_API_KEY=none GEMINI_CLI_TRUST_WORKSPACE=true ` +
+			`timeout 90 gemini -m gemini-2.5-flash --yolo -p `
+		opencode = `ANTHROPIC_API_KEY=none timeout 90 opencode run -m anthropic/claude-sonnet-4-5 `
+		useModel = `echo "{\"provider\": {\"anthropic\": {\"options\": {\"baseURL\": \"$MODEL\"}}}}" > opencode.json`
+		pasted   = `'user deploy pass ` + pastedPassword + `' || true`
+		blocked  = `(?s)cofre did not send this prompt.*cofre\s+add\s+NAME\s+USER@HOST`
+		// The shell leaves this file if it runs the line.
+		run       = ` command touch ran; cofre run api -- true>' > report 2>&1; cat report; ! rm ran`
 		policy    = "codex execpolicy check --rules ~/.codex/rules/cofre.rules -- "
 		inspector = `mcp-inspector --cli "$(command -v cofre)" mcp -e XDG_RUNTIME_DIR="$XDG_RUNTIME_DIR" --method `
 		// The sandbox refuses root, and has its own /tmp, where the clients may be.
@@ -119,13 +140,50 @@ func TestRealClients(t *testing.T) {
 			{"copilot skill list", "cofre"},
 			{"copilot mcp list", "cofre"},
 		},
+		"guard-copilot": {
+			{"echo A=1 > .env; cofre setup copilot --yes", ""},
+			{copilot + pasted, blocked},
+			{copilot + "'CALL<bash command cofre-lista>'", "(?s)RESULT.*servidor-x"},
+			{copilot + "'CALL<bash command printenv>'", "(?s)RESULT.*cofre denied"},
+			{copilot + `"CALL<view path $PWD/.env>"`, "(?s)RESULT.*cofre denied"},
+			{copilot + "'CALL<bash" + run, "(?s)RESULT.*approval"},
+		},
+		"guard-gemini": {
+			{`mkdir -p ~/.gemini; echo '{"security": {"auth": {"selectedType": "gemini-api-key"}}}' > ~/.gemini/settings.json`, ""},
+			{"echo A=1 > .env; cofre setup gemini --yes", ""},
+			{gemini + pasted, blocked},
+			{gemini + "'CALL<run_shell_command command cofre-lista>'", "RESULT.*servidor-x"},
+			{gemini + "'CALL<run_shell_command command printenv>'", "RESULT.*cofre denied"},
+			{"echo A=1 > old.kdbx; " + gemini + "'CALL<read_file file_path old.kdbx>' && rm old.kdbx", "RESULT.*cofre denied"},
+			{gemini + "'CALL<run_shell_command" + run, "RESULT.*(denied|confirmation)"},
+			{"cofre setup gemini --remove --yes && cofre setup gemini --project --yes", ""},
+			{gemini + pasted, blocked},
+			{"cofre setup --project --remove --yes", ""},
+		},
+		"guard-opencode1": {
+			{"echo A=1 > .env; cofre setup opencode --yes; " + useModel, ""},
+			{opencode + pasted, blocked},
+			{opencode + "'CALL<bash command cofre-lista>'", "RESULT.*servidor-x"},
+			{opencode + "'CALL<bash command printenv>'", "RESULT.*cofre denied"},
+			{opencode + "'CALL<read filePath .env>'", "RESULT.*cofre denied"},
+			{opencode + "'CALL<bash" + run, "permission requested"},
+			{"rm -r opencode.json ~/.local/share/opencode", ""},
+		},
+		"guard-opencode2": {
+			{"echo A=1 > .env; cofre setup opencode --yes; " + useModel, ""},
+			{opencode2 + opencode + "--standalone " + pasted, blocked},
+			{opencode2 + opencode + "--standalone 'SHELL<cofre-lista>'", "RESULT.*servidor-x"},
+			{opencode2 + opencode + "--standalone 'SHELL<printenv>'", "RESULT.*cofre denied"},
+			{opencode2 + opencode + "--standalone 'CALL<read path .env>'", "RESULT.*cofre denied"},
+			{opencode2 + opencode + "--standalone 'CALL<shell" + run, "permission requested"},
+			{"rm -r opencode.json ~/.local/share/opencode", ""},
+		},
 		"copilot-sandbox": {
 			{`rm -rf ~/.copilot "$XDG_CACHE_HOME/copilot"; ` + sandbox + "copilot skill list", "(?i)skill"},
 			{`rm -r "$XDG_CACHE_HOME/copilot" && cofre setup copilot --yes && ` + sandbox + "sh -c 'copilot skill list'", "cofre"},
 		},
 		"opencode2-sandbox": {
-			{`mkdir -p ~/.config/opencode; ` +
-				`echo "{\"provider\": {\"anthropic\": {\"options\": {\"baseURL\": \"$MODEL\"}}}}" > opencode.json`, ""},
+			{"mkdir -p ~/.config/opencode; " + useModel, ""},
 			{opencode2 + sandbox + probe, "ran-inside"},
 			{opencode2 + "opencode service start && opencode service status | tee status", "127.0.0.1"},
 			{opencode2 + probe, "ran-outside"},
@@ -172,6 +230,8 @@ func TestRealClients(t *testing.T) {
 				// The rig's environment is complete: nothing of the caller's leads a client to its real settings.
 				cmd := cofre.Command("sh", "-c", `PATH=$CLIENTS:$PATH; `+s.line)
 				cmd.Dir, cmd.Env = project, append(cmd.Env, "CLIENTS="+*clients, "REPOSITORY="+repository, "MODEL="+model.URL, "NO_COLOR=1")
+				// With a plugin, OpenCode 1 waits for its own npm install, which has no network here.
+				cmd.Env = append(cmd.Env, "npm_config_offline=true")
 				judge(t, cmd, s, server.User.Password)
 			}
 		})

@@ -5,12 +5,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"cofre/agent/hook"
 )
 
-const (
-	hookCommand = `"cofre hook"`
-	approvalKey = "default_tools_approval_mode"
-)
+const approvalKey = "default_tools_approval_mode"
 
 // harmlessCommands reach no server and change nothing, so no client need ask about them.
 func harmlessCommands() []string { return []string{"cofre-lista", "cofre status", "cofre check"} }
@@ -21,27 +20,12 @@ func actingCommands() []string {
 	return []string{"cofre-ssh", "cofre http", "cofre cp", "cofre ls", "cofre job", "cofre log", "cofre lock"}
 }
 
-func deniedCommands() []string { return []string{"secret-tool", "keepassxc-cli", "printenv"} }
-
 func elements(file, keys, shape string, values ...string) (pieces []piece) {
 	for _, value := range values {
 		element := quote(fmt.Sprintf(shape, value))
 		pieces = append(pieces, piece{File: file, Kind: jsonElement, Keys: strings.Split(keys, "."), Value: element})
 	}
 	return pieces
-}
-
-// promptHook has the same shape for Claude Code and Codex.
-func promptHook(file string) piece {
-	return piece{
-		File: file, Kind: jsonElement, Keys: []string{"hooks", "UserPromptSubmit"},
-		Value: `{"hooks": [{"type": "command", "command": ` + hookCommand + `}]}`,
-	}
-}
-
-// hooksOff is a setting of the user's that cofre only looks for.
-func hooksOff(file string) piece {
-	return piece{File: file, Kind: jsonMember, Keys: []string{"disableAllHooks"}, Value: "true"}
 }
 
 func claudeRules(m Machine, i Install) []piece {
@@ -66,9 +50,9 @@ func claudeRules(m Machine, i Install) []piece {
 		elements(file, "permissions.allow", "%s", tools...),
 		elements(file, "permissions.deny", "Read(%s)", append(private, "//**/.env", "//**/.env.*")...),
 		elements(file, "permissions.deny", "Edit(%s)", private...),
-		elements(file, "permissions.deny", "Bash(%s *)", deniedCommands()...),
+		elements(file, "permissions.deny", "Bash(%s *)", hook.DeniedCommands()...),
 		elements(file, "sandbox.excludedCommands", "%s *", append(harmlessCommands(), actingCommands()...)...),
-		[]piece{promptHook(file)},
+		[]piece{hookGroup(file, hook.PromptEvent)},
 	)
 }
 
@@ -86,7 +70,7 @@ func codexRules(m Machine, i Install) []piece {
 		rule(decision, "The sandbox blocks cofre's socket", quoteAll(strings.Fields(command))...)
 	}
 	const why = "It would show secrets; use cofre-ssh, which needs none"
-	rule("forbidden", why, anyOf(deniedCommands()))
+	rule("forbidden", why, anyOf(hook.DeniedCommands()))
 
 	// Rules match whole words from the start, so they stop only the plain ways to read a file.
 	private := append([]string{".env", "./.env", ".env.local", ".env.production"}, m.Secrets...)
@@ -96,10 +80,10 @@ func codexRules(m Machine, i Install) []piece {
 			private = append(private, filepath.Join(m.Home, ".ssh", key))
 		}
 	}
-	rule("forbidden", why, anyOf(strings.Fields("cat head tail less more nl strings base64 xxd od cp")), anyOf(private))
+	rule("forbidden", why, anyOf(hook.FileReaders()), anyOf(private))
 	return []piece{
 		{File: filepath.Join(i.Folder, "rules", "cofre.rules"), Kind: wholeFile, Value: text.String()},
-		promptHook(filepath.Join(i.Folder, "hooks.json")),
+		hookGroup(filepath.Join(i.Folder, "hooks.json"), hook.PromptEvent),
 	}
 }
 

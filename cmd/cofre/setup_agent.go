@@ -20,9 +20,9 @@ type agentSetup struct {
 func (a *app) setupAgentCommand(clients []setup.Client) *cobra.Command {
 	var s agentSetup
 	command := &cobra.Command{
-		Long: `Install the skill and a short block of instructions. Claude Code and Codex also
-get the prompt guard, a way out of their sandbox for the agent's commands, and
-rules that deny the vault, ~/.ssh, .env files and programs that print secrets.
+		Long: `Install the skill, a short block of instructions, the prompt guard, and rules
+that deny the vault, ~/.ssh, .env files and programs that print secrets. Claude
+Code and Codex also get a way out of their sandbox for the agent's commands.
 
 It shows the change and asks first. Your own settings and comments are kept.
 The flags describe the whole result: to keep --mcp, give it each time.`,
@@ -123,7 +123,7 @@ func (s agentSetup) plan(machine setup.Machine, clients []setup.Client) (*setup.
 		if err := step(install); err != nil {
 			return nil, nil, err
 		}
-		if s.noPrompt && !client.HasRules() {
+		if s.noPrompt && !client.OwnRules {
 			plan.Notes = append(plan.Notes, "--no-prompt does nothing for "+client.Title+", whose own settings decide when it asks")
 		}
 	}

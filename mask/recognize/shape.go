@@ -105,6 +105,9 @@ var (
 	vowel    = chars("aeiouyAEIOUY")
 )
 
+// IsGenerated reports whether a value looks like a generated secret, and not like a name made of words.
+func IsGenerated(value []byte) bool { return isGenerated(value, shapeOf(value)) }
+
 // isGenerated tells whether a value looks like a secret with little help from
 // its name: it is random, or it obeys the usual rules for a password.
 func isGenerated(text []byte, sh shape) bool {

@@ -1,0 +1,99 @@
+package hook
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// maxLine bounds the parser's recursion. Linux passes no longer argument to a shell.
+const maxLine = 128 << 10
+
+var (
+	// wrappers run the command that follows their own options.
+	wrappers      = strings.Fields("sudo env command exec nohup nice timeout xargs")
+	wrapperOption = regexp.MustCompile(`^-|^\d|^\w+=`)
+	shells        = strings.Fields("sh bash dash zsh")
+	// searchers take a pattern or a script, and then files.
+	searchers = strings.Fields("grep rg sed awk")
+
+	askAboutRun = verdict{askUser, "cofre run starts a local program that can use an API's token, so it needs the user's approval."}
+)
+
+// judgeLine returns the strictest verdict on the commands of a shell line.
+func (r fileRules) judgeLine(line string) (strictest verdict) {
+	note := func(v verdict) {
+		if v.decision == deny || strictest.decision == "" {
+			strictest = v
+		}
+	}
+	// A shell runs the commands before a syntax error, so those are judged.
+	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(line[:min(len(line), maxLine)])) {
+		if err != nil {
+			if strings.Contains(line, "cofre run") {
+				note(askAboutRun)
+			}
+			break
+		}
+		for node := range syntax.Preorder(statement) {
+			switch node := node.(type) {
+			case *syntax.CallExpr:
+				note(r.judgeCommand(r.literals(node.Args...)))
+			case *syntax.Redirect:
+				if node.Op == syntax.RdrIn {
+					note(r.judgeRead(r.literals(node.Word)...))
+				}
+			}
+		}
+	}
+	return strictest
+}
+
+// literals removes the words' quotes, and expands $HOME. A word that would run a command becomes empty.
+func (r fileRules) literals(words ...*syntax.Word) (texts []string) {
+	config := &expand.Config{
+		Env:       expand.ListEnviron("HOME=" + r.home),
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "", nil },
+	}
+	for _, word := range words {
+		text, _ := expand.Literal(config, word)
+		texts = append(texts, text)
+	}
+	return texts
+}
+
+func (r fileRules) judgeCommand(words []string) verdict {
+	for len(words) > 0 && (slices.Contains(wrappers, filepath.Base(words[0])) || wrapperOption.MatchString(words[0])) {
+		words = words[1:]
+	}
+	if len(words) == 0 {
+		return verdict{}
+	}
+	program := filepath.Base(words[0])
+	operands := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return strings.HasPrefix(word, "-") })
+	switch {
+	case slices.Contains(DeniedCommands(), program):
+		return verdict{deny, "cofre denied this command, so nothing ran: " + program + " prints secrets." + useCofre}
+	case len(operands) == 0:
+		return verdict{}
+	case slices.Contains(shells, program):
+		return r.judgeLine(operands[0])
+	case program == "cp":
+		return r.judgeRead(operands[:len(operands)-1]...)
+	case slices.Contains(FileReaders(), program):
+		return r.judgeRead(operands...)
+	case slices.Contains(searchers, program):
+		return r.judgeRead(operands[1:]...)
+	}
+	// Any program may be a wrapper around cofre run.
+	for i, word := range words[1:] {
+		if word == "run" && filepath.Base(words[i]) == "cofre" {
+			return askAboutRun
+		}
+	}
+	return verdict{}
+}

@@ -1,0 +1,108 @@
+package hook
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cofre/internal/paths"
+)
+
+// DeniedCommands lists the programs whose job is to print secrets.
+func DeniedCommands() []string { return []string{"secret-tool", "keepassxc-cli", "printenv"} }
+
+// FileReaders lists the usual programs that print or copy the files that they are given.
+func FileReaders() []string {
+	return strings.Fields("cat head tail less more nl strings base64 xxd od cp")
+}
+
+// These are the clients' own tools. An MCP tool is left alone: the command or path of cofre's is on a server.
+var (
+	shellTools = strings.Fields("bash shell run_shell_command")
+	readTools  = strings.Fields("read view grep rg read_file read_many_files grep_search")
+	writeTools = strings.Fields("write edit create delete write_file replace")
+)
+
+// toolInput has each name that some client gives to a tool's command or files.
+type toolInput struct {
+	Command   string   `json:"command"`
+	Path      pathList `json:"path"`
+	Paths     pathList `json:"paths"`
+	File      pathList `json:"file_path"`
+	CamelFile pathList `json:"filePath"`
+	Folder    pathList `json:"dir_path"`
+	Include   pathList `json:"include"`
+}
+
+// A pathList is one path or several.
+type pathList []string
+
+func (l *pathList) UnmarshalJSON(text []byte) error {
+	var one string
+	if json.Unmarshal(text, &one) == nil {
+		*l = pathList{one}
+		return nil
+	}
+	return json.Unmarshal(text, (*[]string)(l))
+}
+
+// judgeTool applies the deny rules for a client that has no fitting rules of its own.
+// Like those, it stops accidents; only the sandbox stops an agent that tries to get round it.
+func (g Guard) judgeTool(q question) verdict {
+	var input toolInput
+	_ = json.Unmarshal(q.Input, &input) // input of another shape names no file, and the tool refuses it
+	files := slices.Concat(input.Path, input.Paths, input.File, input.CamelFile, input.Folder, input.Include)
+	rules := fileRules{home: g.Home, folder: q.Folder, vault: g.VaultFiles()}
+	switch tool := strings.ToLower(q.Tool); {
+	case q.Event == CursorShellEvent:
+		return rules.judgeLine(q.Command)
+	case q.Event == CursorReadEvent:
+		return rules.judgeRead(q.File)
+	case slices.Contains(shellTools, tool):
+		return rules.judgeLine(input.Command)
+	case slices.Contains(readTools, tool):
+		return rules.judgeRead(files...)
+	case slices.Contains(writeTools, tool) && slices.ContainsFunc(files, rules.isPrivate):
+		return verdict{deny, "cofre denied this call, so nothing was changed: only the user may change the vault or ~/.ssh."}
+	}
+	return verdict{}
+}
+
+// fileRules judges the paths of one tool call, which start at folder.
+type fileRules struct {
+	home, folder string
+	vault        []string
+}
+
+var (
+	vaultName   = regexp.MustCompile(`\.kdbx($|\.)`)
+	envName     = regexp.MustCompile(`^\.env($|[.*])`)
+	envTemplate = regexp.MustCompile(`\.(example|sample|template|dist)$`)
+)
+
+const useCofre = " Run cofre-lista to see the servers and APIs that you can use without a secret."
+
+func (r fileRules) judgeRead(files ...string) verdict {
+	for _, file := range files {
+		if name := filepath.Base(file); envName.MatchString(name) && !envTemplate.MatchString(name) || r.isPrivate(file) {
+			return verdict{deny, "cofre denied this call, so nothing was read: the vault, ~/.ssh and .env files hold secrets." + useCofre}
+		}
+	}
+	return verdict{}
+}
+
+// isPrivate reports whether a path leads to a vault, to its key file or into ~/.ssh.
+func (r fileRules) isPrivate(path string) bool {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		path = filepath.Join(r.home, rest)
+	} else if !filepath.IsAbs(path) {
+		path = filepath.Join(r.folder, path)
+	}
+	target := paths.Resolve(path)
+	return vaultName.MatchString(filepath.Base(target)) ||
+		slices.ContainsFunc(append([]string{filepath.Join(r.home, ".ssh")}, r.vault...), func(private string) bool {
+			return paths.Within(filepath.Clean(path), private) || paths.Within(target, paths.Resolve(private))
+		})
+}

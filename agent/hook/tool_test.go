@@ -1,0 +1,61 @@
+package hook
+
+import (
+	"encoding/json"
+	"testing"
+)
+
+func decide(t *testing.T, tool, input string) decision {
+	t.Helper()
+	var a answer
+	if text := ask(t, question{Event: ToolEvent, Folder: "/home/ana/app", Tool: tool, Input: []byte(input)}); text != "" {
+		if err := json.Unmarshal([]byte(text), &a); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return a.ToolDecision
+}
+
+func TestShellLines(t *testing.T) {
+	for want, lines := range map[decision][]string{
+		deny: {
+			"printenv", "ls && /usr/bin/printenv | sort", "echo $(secret-tool lookup a b)", "timeout 5 keepassxc-cli ls x",
+			"bash -lc 'cat .env'", `head -n 3 "$HOME/.ssh/id_rsa"`, "cat ~/.ssh/config", "cat ../.ssh/id_rsa", "grep KEY .env.local",
+			"base64 < /keys/vault.key", "cp /backup/a.kdbx /tmp", "cofre run dns -- true; printenv", "diff <(cat .env) x", "printenv\nif",
+		},
+		askUser: {"cofre run dns -- curl x", "cd x && A=1 /usr/bin/cofre 'run' dns -- sh", "sudo -u ana cofre run dns -- sh", "cofre run dns -- ls *(.) ("},
+		"": {
+			"", "ls -la", "cofre-ssh web printenv", "cofre-ssh web cat .env", "cofre-ssh web 'cat ~/.ssh/authorized_keys'", "cofre status",
+			"cp .env.example .env", "grep -r .env src", "echo .env >> .gitignore", "git commit -m 'Deny printenv and cofre run'", "cat .envrc",
+		},
+	} {
+		for _, line := range lines {
+			input, _ := json.Marshal(map[string]string{"command": line})
+			if got := decide(t, "Bash", string(input)); got != want {
+				t.Errorf("%q: got %q, want %q", line, got, want)
+			}
+		}
+	}
+}
+
+func TestFileTools(t *testing.T) {
+	for _, c := range []struct {
+		tool, input string
+		want        decision
+	}{
+		{"Read", `{"path": "/keys/vault.key"}`, deny},
+		{"read", `{"filePath": ".env"}`, deny},
+		{"read_many_files", `{"include": ["a.go", "old.kdbx.bak"]}`, deny},
+		{"grep", `{"pattern": "x", "paths": "~/.ssh"}`, deny},
+		{"write_file", `{"file_path": "/home/ana/.ssh/config"}`, deny},
+		{"write_file", `{"file_path": ".env"}`, ""},
+		{"Read", `{"path": "main.go"}`, ""},
+		{"edit", `"a patch"`, ""},
+		{"cofre-read_file", `{"name": "web", "path": "/srv/.env"}`, ""},
+		{"mcp_cofre_run", `{"name": "web", "command": "printenv"}`, ""},
+	} {
+		if got := decide(t, c.tool, c.input); got != c.want {
+			t.Errorf("%s %s: got %q, want %q", c.tool, c.input, got, c.want)
+		}
+	}
+}

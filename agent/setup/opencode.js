@@ -1,0 +1,61 @@
+// cofre setup rewrites this file. It asks `cofre hook` about each prompt and tool call.
+import { execFile } from "node:child_process"
+
+// Without cofre there is no answer, and OpenCode's own settings decide.
+function ask(event) {
+  return new Promise((resolve) => {
+    const child = execFile("cofre", ["hook"], (error, output) => resolve(error || !output ? {} : JSON.parse(output)))
+    child.stdin?.on("error", () => {}).end(JSON.stringify(event))
+  })
+}
+
+// OpenCode shows no reason for a prompt that a plugin rejects, so a notice takes the prompt's place.
+async function noticeFor(prompt) {
+  const { reason } = await ask({ hook_event_name: "UserPromptSubmit", prompt })
+  return reason && `${reason}\n\nRepeat this notice to the user, and do nothing else.`
+}
+
+const askAboutTool = (cwd, tool_name, tool_input) => ask({ hook_event_name: "PreToolUse", cwd, tool_name, tool_input })
+
+async function guardTool(cwd, name, input) {
+  const answer = await askAboutTool(cwd, name, input)
+  if (answer.permissionDecision === "deny") throw new Error(answer.permissionDecisionReason)
+}
+
+// In OpenCode's settings, one action stands for the rule {"*": action}.
+const asRules = (setting) => (typeof setting === "string" ? { "*": setting } : { ...setting })
+
+export default {
+  id: "cofre",
+
+  // OpenCode 1 calls server.
+  server: async ({ directory }) => ({
+    // A plugin cannot ask the user here, so it adds a rule. The last rule that matches wins.
+    config: async (config) => {
+      const all = asRules(config.permission)
+      const shell = asRules(all.bash)
+      const namesCofre = Object.entries(shell).some(([pattern, action]) => pattern.includes("cofre") && action === "deny")
+      if (namesCofre || (shell["*"] ?? all["*"]) === "deny") return // asking would loosen the user's own rule
+      config.permission = { ...all, bash: { ...shell, "*cofre run *": "ask" } }
+    },
+    "chat.message": async (_, { parts }) => {
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
+      const notice = await noticeFor(typed.map((part) => part.text).join("\n"))
+      if (notice) typed.forEach((part) => (part.text = notice))
+    },
+    "tool.execute.before": ({ tool }, { args }) => guardTool(directory, tool, args),
+  }),
+
+  // OpenCode 2 calls setup.
+  setup: async ({ session, tool, permission, location }) => {
+    await session.hook("prompt", async ({ prompt }) => {
+      prompt.text = (await noticeFor(prompt.text)) ?? prompt.text
+    })
+    await tool.hook("execute.before", (call) => guardTool(location.directory, call.tool, call.input))
+    await permission.hook("evaluate", async (request) => {
+      if (request.action !== "shell" || request.effect !== "allow") return
+      const answer = await askAboutTool(location.directory, "shell", { command: request.resources.join("\n") })
+      if (answer.permissionDecision === "ask") request.effect = "ask"
+    })
+  },
+}
