@@ -35,15 +35,8 @@ func TestPromise2LockCutsEverything(t *testing.T) {
 			for _, name := range []string{"user", "root"} {
 				running := d.sleeper(t.Context(), name, server)
 				d.lock()
-				cut := <-running
-				cut.want(t, 255, fault.RanPartly, "the vault is locked")
-				if kind == "dropbear" {
-					cut.want(t, 255, fault.RanPartly, "not confirmed")
-				}
-				// On dropbear a signal reaches only the shell, and a sweep could start a forced command.
-				testrig.Eventually(t, "the command ends", func() bool {
-					return !server.Running("41''41") && (kind == "dropbear" || !server.Running("4141"))
-				})
+				(<-running).want(t, 255, fault.RanPartly, "the vault is locked")
+				sleeperEnds(t, server)
 				d.run(name, "true").want(t, 254, fault.RanNo, "cofre unlock")
 				_, err := d.List(t.Context())
 				wantLocked(t, err, "cofre unlock")
@@ -54,7 +47,6 @@ func TestPromise2LockCutsEverything(t *testing.T) {
 				if server.Logins() != logins+1 {
 					t.Error("a connection outlived the lock")
 				}
-				server.Restart() // or a surviving sleep would pass for the next one
 			}
 		})
 	}

@@ -107,6 +107,7 @@ func (a *account) attempt(ctx context.Context) (*conn, Login, error) {
 		c.close()
 		return nil, Login{}, err
 	}
+	c.login = login
 	if login.NewHost {
 		c.link.newHosts = append(c.link.newHosts, newHost{a.target.Name, login.HostKey})
 	}

@@ -21,6 +21,7 @@ type conn struct {
 	client   *ssh.Client
 	link     *link
 	features serverFeatures
+	login    Login
 	closed   chan struct{}
 	// roundTrip is the shortest round trip seen, in nanoseconds; 0 before the first.
 	roundTrip atomic.Int64
@@ -144,9 +145,9 @@ func (c *conn) probeMarker(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
-	probe := async(func() (bool, error) { return ch.mark(true) })
+	taken, _ := async(func() (bool, error) { return ch.mark(true) }).await(ctx)
+	// Not earlier: a command could overtake the marker, which sshd would then refuse.
 	c.keepChannel(async(func() (*channel, error) { return ch, nil }))
-	taken, _ := probe.await(ctx)
 	return taken
 }
 

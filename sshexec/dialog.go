@@ -96,7 +96,8 @@ func (d *dialog) hear(p []byte) ([]byte, error) {
 			return rest, nil
 		}
 	}
-	if d.answered && sudoSaysExpired.Match(d.said) {
+	// Without a prompt for a new password, the notice may be a mere warning.
+	if d.answered && sudoSaysExpired.Match(d.said) && bytes.HasSuffix(bytes.TrimRight(d.said, " "), []byte(":")) {
 		d.fail(ErrSudoExpired)
 	}
 	if len(d.said) > maxDialogText {
@@ -139,7 +140,11 @@ func (d *dialog) fail(err error) {
 func (d *dialog) failure() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return cmp.Or(d.err, fmt.Errorf("the server said: %s", d.words()))
+	err := cmp.Or(d.err, fmt.Errorf("the server said: %s", d.words()))
+	if bytes.Contains(d.said, []byte(d.launch.frame.Mark("ready"))) { // the script went on after cofre gave up
+		return &InterruptedError{Cause: err}
+	}
+	return err
 }
 
 // words returns what the server has said, on one line and with no marks.

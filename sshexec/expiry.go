@@ -32,7 +32,11 @@ func (w *expiryWatch) sawNotice(exit Exit) bool {
 
 // passwordExpired sends a command that does nothing, and reports whether the server answers with
 // the notice. Any command may print that notice, for example one that runs ssh, so only this proves it.
+// The request is padded, so that it starts no forced command. Where padding does not work, nothing is sent.
 func (c *conn) passwordExpired(ctx context.Context) bool {
+	if !c.features.padsRequests {
+		return false
+	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	ch, err := c.open().await(ctx)
@@ -40,7 +44,7 @@ func (c *conn) passwordExpired(ctx context.Context) bool {
 		return false
 	}
 	defer func() { go ch.close() }()
-	if accepted, _ := ch.exec("exit 0").await(ctx); !accepted {
+	if accepted, _ := ch.exec(padded("exit 0")).await(ctx); !accepted {
 		return false
 	}
 	var watch expiryWatch
@@ -51,7 +55,7 @@ func (c *conn) passwordExpired(ctx context.Context) bool {
 // mayHaveExpired runs nothing. OpenSSH refuses agent forwarding to an expired account, and allows
 // it a terminal. A key that is restricted to a forced command is usually refused both.
 func (c *conn) mayHaveExpired(ctx context.Context) bool {
-	if !isOpenSSH(c.client) || !c.isUnix() {
+	if !c.features.padsRequests || !c.isUnix() {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -47,6 +48,18 @@ func TestAgedPassword(t *testing.T) {
 	}
 }
 
+func TestPromise5AForcedCommandThatPrintsTheExpiryNoticeRunsOnce(t *testing.T) {
+	t.Parallel()
+	servers(t, func(t *testing.T, server *testrig.Server, account testrig.Account) {
+		key, runs := testrig.NewKey(t, ""), server.Dir+"/runs"
+		server.Authorize(account, key.Public, `command="echo >>`+runs+`; echo `+strings.TrimSpace(expiryNotice)+` >&2; exit 1"`)
+		out, err := try(t.Context(), newPool(t, target(server.Addr, account.Name, Credential{Key: secret.New(string(key.File))})), "deploy")
+		if got := readFile(t, runs); err != nil || out.Status != 1 || got != "\n" {
+			t.Errorf("the forced command ran %d times: %+v, %v", len(got), out, err)
+		}
+	})
+}
+
 func TestPromise5ExpiryIsNotGuessed(t *testing.T) {
 	t.Parallel()
 	server, key := testrig.StartSSHD(t), testrig.NewKey(t, "")
@@ -54,7 +67,7 @@ func TestPromise5ExpiryIsNotGuessed(t *testing.T) {
 		t.Errorf("a command that prints the notice: %+v", out)
 	}
 	ran := filepath.Join(server.Dir, "ran")
-	for _, options := range []string{"restrict,", ""} {
+	for _, options := range []string{"restrict,", "", "no-agent-forwarding,"} {
 		writeFile(t, server.User.AuthorizedKeys(), "")
 		server.Authorize(server.User, key.Public, options+`command="touch `+ran+`"`)
 		if _, err := newDialer(t).Check(t.Context(), withKey(server, key)); err != nil || exists(ran) {

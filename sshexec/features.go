@@ -25,8 +25,10 @@ type serverFeatures struct {
 	mayTakeMarker bool
 	// signalProvesShell is set if the server signals any command but a forced one.
 	signalProvesShell bool
-	// sweeps is set if the server may run on Linux, and padsSweep if a padded request starts no forced command there.
-	sweeps, padsSweep bool
+	// sweeps is set if the server may run on Linux, and padsRequests if a padded request starts no forced command there.
+	sweeps, padsRequests bool
+	// hidesForcedCommand is set if nothing but a script's answer shows that an account has none.
+	hidesForcedCommand bool
 }
 
 // featuresOf uses only the version line. A probe command would start the account's forced command, if it has one.
@@ -37,13 +39,13 @@ func featuresOf(version, user string) serverFeatures {
 		release, mayBeLinux := major*100+minor, !strings.Contains(software, "BSD")
 		return serverFeatures{
 			maxCommand: cmdline.MaxBytes, keepsIdleChannel: true, keepsIdleChannelAtExit: true,
-			maxShared: maxSharedCommands, mayTakeMarker: true, sweeps: mayBeLinux, padsSweep: mayBeLinux,
+			maxShared: maxSharedCommands, mayTakeMarker: true, sweeps: mayBeLinux, padsRequests: mayBeLinux,
 			// Signals came in 7.9, and reach root's commands since 9.8.
 			signalProvesShell: release >= 908 || release >= 709 && user != "root",
 		}
 	}
 	if strings.HasPrefix(software, "dropbear") {
-		return serverFeatures{maxCommand: 8000, keepsIdleChannel: true, maxShared: 1, sweeps: true}
+		return serverFeatures{maxCommand: 8000, keepsIdleChannel: true, maxShared: 1, sweeps: true, hidesForcedCommand: true}
 	}
 	// A router, Windows or the like: no more than RFC 4253 and RFC 4254 require.
 	return serverFeatures{maxCommand: 32000, maxShared: 1}

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,7 +18,11 @@ import (
 	"cofre/internal/secret"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// Several tests only wait for a timeout of up to 30 s, and must not keep the others from the CPUs.
+	_ = flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+4))
+	goleak.VerifyTestMain(m)
+}
 
 // servers runs a test against each real server, with each account.
 func servers(t *testing.T, test func(*testing.T, *testrig.Server, testrig.Account)) {

@@ -70,6 +70,29 @@ func TestSudoNamesAnExpiredPassword(t *testing.T) {
 	}
 }
 
+// graceSudo accepts the password, and warns as SSSD does while an expired password has grace logins.
+const graceSudo = `#!/bin/sh
+case $* in
+-S*-v) printf "$3" >&2; read -r typed; echo 'Your password has expired. You have 2 grace login(s) remaining.' >&2 ;;
+-n*) ;;
+*) "$@" ;;
+esac
+`
+
+func TestPromise5AWarningFromSudoIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	server := testrig.StartSSHD(t)
+	pool := newPool(t, byPassword(server.Addr, server.User))
+	install := Command{Line: "mkdir bin; cat >bin/sudo; chmod +x bin/sudo; echo 'PATH=~/bin:$PATH' >.bashrc", Stdin: strings.NewReader(graceSudo)}
+	if got, err := outputOf(t, pool, install); got != "" || err != nil {
+		t.Fatal(got, err)
+	}
+	_, err := outputOf(t, pool, Command{Line: "sudo tee file", Sudo: new(Sudo), Stdin: strings.NewReader("new")})
+	if got := readFile(t, server.User.Home+"/file"); err != nil || got != "new" {
+		t.Errorf("the command ran and stored %q: %v", got, err)
+	}
+}
+
 // fakeSudoRs has the prompt, the complaint and the ticket of sudo-rs, and no askpass.
 const fakeSudoRs = `#!/bin/sh
 case $* in

@@ -20,10 +20,11 @@ const (
 	workingKey  fact = "key"           // the fingerprint that an account took
 	keyLimit    fact = "key limit"     // how many keys a server lets one connection try in vain
 	sentCode    fact = "code"          // when the last code of a seed expires
+	runsShell   fact = "shell"         // set if a login has no forced command
 )
 
 // A Memory keeps what earlier logins have shown, so that no handshake is spent on learning it
-// again. It holds no secret and decides no trust: a lost or edited file costs only handshakes.
+// again. It holds no secret and decides no trust, so the file is safe to lose.
 type Memory struct {
 	// File, if set, shares the facts with other processes and later runs.
 	File string

@@ -79,6 +79,9 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	e.launch = newLaunch(command, p.account.sudoPassword(command.Sudo))
 	e.launch.connect(ctx, cancel)
 	command, e.elevates = e.launch.command, e.elevates || command.Sudo != nil
+	if !e.launch.framed {
+		command = p.askForShell(c, command)
+	}
 	e.exec = ch.start(command, p.takesMarker.Load(), func() { go e.copyInput(ctx, cancel, command.Stdin) })
 	var output sync.WaitGroup
 	output.Go(func() { copyOutput(ctx, cancel, draining, command.Stdout, ch) })
@@ -114,6 +117,9 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 		p.release(l, false) // the connection stays restricted after the password is changed
 		return Exit{}, ErrPasswordExpired
 	default:
+		if e.launch.framed {
+			p.noteShell(c, e.launch.begun())
+		}
 		if exit, err = e.launch.result(exit); errors.Is(err, ErrSudoRejected) {
 			p.account.rejectSudo(e.launch.password)
 		}

@@ -240,7 +240,7 @@ func TestCutNeedsNoClock(t *testing.T) {
 	}
 }
 
-func TestCutOnDropbearSignalsAndIsNotConfirmed(t *testing.T) {
+func TestCutOnDropbearWithNoProofOfAShellOnlySignals(t *testing.T) {
 	t.Parallel()
 	server := testrig.StartDropbear(t)
 	cut := background(t, newPool(t, byPassword(server.Addr, server.User)), "exec sleep 41''41")

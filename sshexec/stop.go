@@ -83,7 +83,7 @@ func (e *execution) end(ctx context.Context) bool {
 		return e.endsWithin(ctx, termGrace)
 	}
 	if e.launch.begun() {
-		e.pool.hasShell.Store(true)
+		e.pool.noteShell(e.conn, true)
 	}
 
 	// The sweep goes first if it may. A signal takes the shell away, and with it the only
@@ -119,7 +119,7 @@ func (e *execution) signal(ctx context.Context) {
 		confirmed = e.channel.signal(ctx, ssh.SIGTERM)
 	}
 	if confirmed && features.signalProvesShell {
-		e.pool.hasShell.Store(true)
+		e.pool.noteShell(e.conn, true)
 	}
 	// Some servers deliver signals without confirming it.
 	if (confirmed || !e.conn.isUnix()) && !e.endsWithin(ctx, termGrace) {

@@ -24,7 +24,7 @@ func sweepable(t *testing.T, test func(*testing.T, *testrig.Server, *Pool)) {
 				t.Parallel()
 				server := start(t)
 				pool := newPool(t, byPassword(server.Addr, map[string]testrig.Account{"user": server.User, "root": server.Root}[user]))
-				pool.hasShell.Store(name != "marker") // as after a sudo, or an earlier cut
+				pool.hasShell.Store(name == "no marker") // as after a sudo, or an earlier cut
 				test(t, server, pool)
 			})
 		}
@@ -117,6 +117,54 @@ func TestPromise5CutNeverRerunsAForcedCommand(t *testing.T) {
 			t.Errorf("the forced command ran %d times", len(got))
 		}
 	})
+}
+
+func TestPromise5CutNeverRerunsDropbearsOwnForcedCommand(t *testing.T) {
+	t.Parallel()
+	server := testrig.StartDropbear(t, "-c", "echo >>runs; sleep 60")
+	runs := server.User.Home + "/runs"
+	cut := background(t, newPool(t, byPassword(server.Addr, server.User)), "deploy; restart")
+	testrig.Eventually(t, "the forced command runs", func() bool { return exists(runs) && readFile(t, runs) != "" })
+	if ended := cut().Ended(t.Context()); ended || readFile(t, runs) != "\n" {
+		t.Errorf("confirmed: %v; the forced command ran %d times", ended, len(readFile(t, runs)))
+	}
+}
+
+func TestDropbearsShellIsRememberedForEachKey(t *testing.T) {
+	t.Parallel()
+	server, dialer := testrig.StartDropbear(t), newDialer(t)
+	free, forced := testrig.NewKey(t, ""), testrig.NewKey(t, "")
+	runs := server.Dir + "/runs"
+	server.Authorize(server.User, free.Public)
+	server.Authorize(server.User, forced.Public, `command="echo $SSH_ORIGINAL_COMMAND >>`+runs+`; sleep 60"`)
+	if _, err := outputOf(t, dialer.NewPool(t.Context(), withKey(server, free)), Command{Script: &Script{Text: "true"}}); err != nil {
+		t.Fatal(err)
+	}
+
+	cut := background(t, dialer.NewPool(t.Context(), withKey(server, free)), "sleep 41''41 | cat")
+	testrig.Eventually(t, "the command starts", func() bool { return server.Running("4141") })
+	if !cut().Ended(t.Context()) || server.Running("4141") {
+		t.Error("a later pool did not end the whole command")
+	}
+
+	cut = background(t, dialer.NewPool(t.Context(), withKey(server, forced)), "deploy; restart")
+	testrig.Eventually(t, "the forced command runs", func() bool { return exists(runs) && readFile(t, runs) != "" })
+	if ended := cut().Ended(t.Context()); ended || readFile(t, runs) != "deploy; restart\n" {
+		t.Errorf("confirmed: %v; the forced command got %q", ended, readFile(t, runs))
+	}
+}
+
+func TestAskingForAShellChangesNoOutput(t *testing.T) {
+	t.Parallel()
+	server := testrig.StartDropbear(t)
+	for _, shell := range []string{"bash", "dash", "zsh", "fish", "tcsh"} {
+		server.SetShell(server.User, shell)
+		pool := newPool(t, byPassword(server.Addr, server.User))
+		got := mustRun(t, pool, "echo out; sh -c 'echo err >&2; exit 3'")
+		if got != (output{Exit{Status: 3}, "out\n", "err\n"}) || !pool.hasShell.Load() {
+			t.Errorf("%s: got %+v; the shell is known: %v", shell, got, pool.hasShell.Load())
+		}
+	}
 }
 
 func TestPromise2EndOfContextClosesConnections(t *testing.T) {

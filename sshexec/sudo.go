@@ -49,7 +49,7 @@ func ticketSuffices(c Command) bool {
 // handleSudo answers a mark of sudo.sh.
 func (d *dialog) handleSudo(mark string) {
 	switch {
-	case d.answered && sudoSaysExpired.Match(d.said):
+	case (mark == "%" || mark == "refused") && d.answered && sudoSaysExpired.Match(d.said):
 		d.fail(ErrSudoExpired)
 	case mark == "missing":
 		d.missing = true

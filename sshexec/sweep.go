@@ -29,9 +29,9 @@ func (e *execution) startSweep(ctx context.Context) *future[bool] {
 	switch {
 	case !features.sweeps:
 		return nil
-	case e.pool.hasShell.Load():
+	case e.pool.knowsShell(e.conn):
 	// A signal cannot prove the shell if sshd sends none, or has no process that it may signal.
-	case features.padsSweep && (!features.signalProvesShell || e.elevates || e.channel.exit.Load() != nil):
+	case features.padsRequests && (!features.signalProvesShell || e.elevates || e.channel.exit.Load() != nil):
 		guard = padded
 	default:
 		return nil
@@ -41,7 +41,7 @@ func (e *execution) startSweep(ctx context.Context) *future[bool] {
 			return e.sweep(ctx, guard, false)
 		}
 		clean, err := e.sweep(ctx, guard, true)
-		if err != nil { // End the user's own processes at least. Root's may be left unseen.
+		if err != nil && !errors.Is(err, ErrNoShell) { // End the user's own processes at least. Root's may be left unseen.
 			_, _ = e.sweep(ctx, guard, false)
 		}
 		return clean, err
@@ -69,7 +69,7 @@ func (e *execution) sweep(ctx context.Context, guard func(string) string, asRoot
 	}
 	l := newLaunch(Command{Script: &Script{Text: "exec sh", Converses: true}, Root: asRoot}, password)
 	l.connect(ctx, cancel)
-	go func() { _, _ = io.Copy(l.stdout, ch) }()
+	output := async(func() (int64, error) { return io.Copy(l.stdout, ch) })
 	go func() { _, _ = io.Copy(l.stderr, ch.Stderr()) }()
 	if accepted, _ := ch.exec(guard(l.command.Line)).await(ctx); !accepted {
 		return false, errNoSweep
@@ -82,7 +82,7 @@ func (e *execution) sweep(ctx context.Context, guard func(string) string, asRoot
 		case <-ctx.Done():
 			return
 		}
-		e.pool.hasShell.Store(true)
+		e.pool.noteShell(e.conn, true)
 		if l.dialog != nil {
 			_, _ = io.Copy(ch, l.dialog)
 		}
@@ -91,10 +91,15 @@ func (e *execution) sweep(ctx context.Context, guard func(string) string, asRoot
 		}
 		_ = ch.CloseWrite()
 	}()
-	if ch.waitEnded(ctx) {
-		if status := ch.exit.Load().Status; status == statusClean || status == statusSomeLeft {
-			return status == statusClean, nil
-		}
+	if _, err := output.await(ctx); err != nil || !ch.waitEnded(ctx) {
+		return false, errNoSweep
+	}
+	if !l.begun() { // The account may have been given a forced command since it last ran a script.
+		e.pool.noteShell(e.conn, false)
+		return false, ErrNoShell
+	}
+	if status := ch.exit.Load().Status; status == statusClean || status == statusSomeLeft {
+		return status == statusClean, nil
 	}
 	return false, errNoSweep
 }

@@ -148,6 +148,8 @@ func (s *Server) SetShell(a Account, shell string) {
 	check(s.t, err)
 	field := regexp.MustCompile(`(?m)^(` + a.Name + `:.*:).*$`)
 	check(s.t, os.WriteFile(s.path("etc/passwd"), field.ReplaceAll(passwd, []byte("${1}"+find(s.t, shell))), 0o644))
+	// Dropbear refuses an account whose shell is not listed.
+	check(s.t, os.WriteFile(s.path("etc/shells"), []byte(find(s.t, "bash")+"\n"+find(s.t, shell)+"\n"), 0o644))
 }
 
 // AddHost makes a name stand for the loopback address, on the server alone.
