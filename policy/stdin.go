@@ -24,13 +24,10 @@ type feed struct {
 
 // withStdin judges a command again, now with its stdin. What cannot be judged is destructive.
 func (j *judge) withStdin() {
-	if j.stdin == "" && !j.stdinTooLong {
+	if j.stdin == "" && !j.stdinTooLong || !TrafficOf(j.line).MayRunInput {
 		return
 	}
 	if !j.stdinTooLong {
-		if !TrafficOf(j.line).MayRunInput {
-			return
-		}
 		fed := newJudge(j.Rules, j.operation)
 		fed.limit = maxStdinWork
 		if len(j.stdin) <= MaxStdin && !strings.ContainsFunc(j.stdin, isBinary) && fed.run(feed{j.stdin, true}) == nil {

@@ -68,7 +68,6 @@ type stream struct {
 	file    bool
 	input   bool // it is sure to carry the line's stdin
 	derived bool // it may carry something made of the line's stdin
-	changed bool // a filter has worked on that input
 	data    bool
 }
 
@@ -156,14 +155,12 @@ func (t *tracer) follow(f program.Flow, w wiring) {
 		return
 	}
 	switch {
-	case f.Input == Script && !w.in.changed:
+	case f.Input == Script:
 		t.Input = Script
 	case f.Input >= Stores, f.Filters && w.out.file:
 		t.Input = max(t.Input, Stores)
 	}
-	if f.Filters {
-		w.out.input, w.out.changed = true, w.in.changed || !f.Copies
-	}
+	w.out.input = w.out.input || f.Filters
 }
 
 // protocol notes a two-way program, or a call that would disturb one.

@@ -333,3 +333,26 @@ func TestPromise1TextBesideAnArchiveHidesNoSecret(t *testing.T) {
 		}
 	})
 }
+
+func TestInputThatCannotBeJudgedAsksOnlyIfItMayBeRun(t *testing.T) {
+	const dump, perhaps = "-- MySQL dump 10.13\nDROP TABLE orders;\n", "if true; then mysql shop; fi"
+	for _, c := range []struct {
+		line, input string
+		pause       time.Duration
+		asks        bool
+	}{
+		{perhaps, dump, 0, true},
+		{perhaps, strings.Repeat("DELETE FROM t;\n", 100_000), 0, true},
+		{perhaps, "", time.Hour, false},
+		{"./import", dump, 0, false},
+	} {
+		withRig(t, func(r *rig) {
+			r.give(c.pause, []string{c.input})
+			action := shell("guarded", c.line)
+			action.plan.Input = OptionalInput
+			if got := r.do(action); (fault.KindOf(got.Err) == fault.Waiting) != c.asks {
+				t.Errorf("%s with %.20q: %v", c.line, c.input, got.Err)
+			}
+		})
+	}
+}

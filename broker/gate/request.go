@@ -154,7 +154,7 @@ func (g *Gate) Check(ctx context.Context, action Action, stdin *string) (policy.
 		return policy.Decision{Verdict: policy.Deny, Reason: r.masker.String(planErr.Error())}, nil
 	}
 	if stdin != nil && (plan.Input == ScriptInput || plan.Input == OptionalInput) {
-		r = r.withScript(scriptOf([]byte(*stdin), plan.Input))
+		r = r.withScript(scriptOf([]byte(*stdin)))
 	}
 	decision := strictest(r.judge(r.needs)).Decision
 	if stdin == nil && plan.Input == ScriptInput {

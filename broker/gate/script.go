@@ -30,10 +30,10 @@ func (in *input) script() (s script) {
 	if in.caller.Source == NoSource || in.use != ScriptInput && in.use != BodyInput && in.use != OptionalInput {
 		return s
 	}
-	s.TooLong = in.use != OptionalInput
+	s.TooLong = in.use != OptionalInput || in.start.Size() > 0 // a pipe that stays silent is no script
 	if in.whole && in.start.Size() <= policy.MaxStdin {
 		text, _ := io.ReadAll(io.NewSectionReader(&in.start, 0, in.start.Size()))
-		s = scriptOf(text, in.use)
+		s = scriptOf(text)
 	}
 	if s.digest == "" && in.sum != nil {
 		s.digest = fmt.Sprintf("%x", in.sum.Sum(nil))
@@ -42,9 +42,9 @@ func (in *input) script() (s script) {
 }
 
 // scriptOf returns the script that a whole input is.
-func scriptOf(text []byte, use Input) (s script) {
+func scriptOf(text []byte) (s script) {
 	if len(text) > policy.MaxStdin || format.ByHeader(text[:min(len(text), format.HeadSize)]) != format.Text {
-		s.TooLong = use != OptionalInput
+		s.TooLong = true
 		return s
 	}
 	s.Text, s.digest = string(text), fmt.Sprintf("%x", sha256.Sum256(text))

@@ -13,7 +13,7 @@ const grepFlags flags = "-0123456789EFGHILPRTZabchilnoqrsvwxz -ABCDdefm= --color
 	"--quiet --extended-regexp --fixed-strings --only-matching --files-with-matches --line-buffered --text --regexp= --file= --include= --exclude= --exclude-dir="
 
 var filters = []row{
-	{names: "cat", flags: "-AbeEnstTuv", check: all(filter(0), prints(LikeInput), func(c *call) { c.Copies = len(c.options) == 0 })},
+	{names: "cat", flags: "-AbeEnstTuv", check: all(filter(0), prints(LikeInput))},
 	{names: "pv", flags: "-abefnpqrt -Ls=", check: filter(0)},
 	{names: "zcat bzcat xzcat zstdcat lz4cat", flags: "-fq", check: all(filter(0), prints(LikeInput))},
 	{names: compressors + " lz4 lzop brotli", flags: "-cdfkq123456789", check: compressorFlow},
@@ -156,7 +156,7 @@ func compressorFlow(c *call) {
 }
 
 func teeFlow(c *call) {
-	c.Input, c.Output, c.Filters, c.Copies = MayRead, LikeInput, true, true
+	c.Input, c.Output, c.Filters = MayRead, LikeInput, true
 	if slices.ContainsFunc(c.operands, func(w shell.Word) bool { return !list("/dev/null /dev/stdout /dev/stderr").has(w.Text) }) {
 		c.Input = Stores
 	}
@@ -170,7 +170,7 @@ func ddFlow(c *call) {
 	case among(c.operands, "of=*"):
 		c.Input = Stores
 	default:
-		c.Filters, c.Copies = true, true
+		c.Filters = true
 	}
 }
 

@@ -44,8 +44,8 @@ const (
 type Flow struct {
 	Input  Input
 	Output Output
-	// Filters is set if the call is sure to read stdin, and prints what it makes of it. With Copies, it changes nothing.
-	Filters, Copies bool
+	// Filters is set if the call is sure to read stdin, and prints what it makes of it.
+	Filters bool
 	// Detaches is set if what the call runs does not get its stdin. With Perhaps, that may not run at all.
 	Detaches, Perhaps bool
 	// MayRunInput is set if the call may take its stdin for a script, for code or for SQL.
@@ -95,7 +95,8 @@ func Trace(c shell.Call) Effect {
 	if r := flowRows()[name]; r != nil && c.Words[0].Kind <= shell.Home {
 		x := &call{name: name, Effect: Effect{Flow: e.Flow}}
 		x.apply(r, args)
-		x.MayRunInput = x.MayRunInput || x.Input == Script || x.strangeFlag && speaksCode(name)
+		x.MayRunInput = x.MayRunInput || x.Input == Script || x.strangeFlag && speaksCode(name) ||
+			databaseClients.has(name) && slices.ContainsFunc(args, mayBeFlags)
 		// A flag that is not known could change all, or take an operand for its value.
 		if x.strangeFlag || x.Input == NoInput && (!system || x.Doubt != "") {
 			x.Input, x.Filters = MayRead, false
