@@ -2,6 +2,8 @@
 //
 // Each method sends its request at once, and returns a function that waits for the reply. A server
 // handles the requests for one file in order, so several steps can share a round trip.
+//
+// Any error but ErrBroken and io.EOF is the server's refusal, such as fs.ErrNotExist, fs.ErrPermission or errors.ErrUnsupported.
 package sftp
 
 import (
@@ -158,7 +160,7 @@ func (c *Client) await(sent *call, want packetType) (*fields, error) {
 	}
 	reply := &fields{rest: sent.reply}
 	if sent.kind == typeStatus {
-		if code := Status(reply.uint32()); code != statusOK {
+		if code := status(reply.uint32()); code != statusOK {
 			return nil, code.err()
 		}
 	}

@@ -49,28 +49,30 @@ const (
 	attrExtended    = 0x80000000
 )
 
-// A Status is a server's refusal. It matches fs.ErrNotExist, fs.ErrPermission or errors.ErrUnsupported, if it means that.
-type Status uint32
+type status uint32
 
 const (
-	statusOK          Status = 0
-	statusEOF         Status = 1
-	statusNoSuchFile  Status = 2
-	statusPermission  Status = 3
-	statusUnsupported Status = 8
+	statusOK          status = 0
+	statusEOF         status = 1
+	statusNoSuchFile  status = 2
+	statusPermission  status = 3
+	statusUnsupported status = 8
 )
 
-func (s Status) Error() string { return fmt.Sprintf("SFTP status %d", uint32(s)) }
-
-func (s Status) Unwrap() error {
-	return map[Status]error{statusNoSuchFile: fs.ErrNotExist, statusPermission: fs.ErrPermission, statusUnsupported: errors.ErrUnsupported}[s]
-}
-
-func (s Status) err() error {
-	if s == statusEOF {
+// err is for any status but statusOK.
+func (s status) err() error {
+	switch s {
+	case statusEOF:
 		return io.EOF
+	case statusNoSuchFile:
+		return fs.ErrNotExist
+	case statusPermission:
+		return fs.ErrPermission
+	case statusUnsupported:
+		return errors.ErrUnsupported
+	default:
+		return fmt.Errorf("the server refused, with status %d", s)
 	}
-	return s
 }
 
 // Attributes describe a file. Those that the server leaves out are 0.

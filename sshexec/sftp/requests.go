@@ -111,7 +111,7 @@ func (c *Client) CanSync() bool { return c.extensions[extensionSync] }
 // Sync flushes a file to the disk.
 func (c *Client) Sync(h Handle) Ack {
 	if !c.CanSync() {
-		return func() error { return statusUnsupported }
+		return func() error { return errors.ErrUnsupported }
 	}
 	return c.ack(c.send(typeExtended, about(extensionSync).string(string(h)), nil))
 }
@@ -183,7 +183,7 @@ func (c *Client) ReadDir(path string, visit func(Name)) error {
 	if err != nil {
 		return err
 	}
-	defer c.Close(h)
+	defer c.send(typeClose, about(h), nil) // the reply is not worth a round trip
 	for count := 4; ; count = min(8*count, 128) {
 		replies := make([]Reply[[]Name], count)
 		for i := range replies {
