@@ -113,14 +113,11 @@ func (r Request) build(ctx context.Context, base *url.URL, credential Credential
 	header := make(http.Header, len(r.Header)+2)
 	header.Set("User-Agent", "cofre/"+version.String())
 	for name, values := range r.Header {
-		switch name = http.CanonicalHeaderKey(name); {
-		case slices.Contains(HopHeaders, name):
-		case strings.HasSuffix(name, "Idempotency-Key"):
-			header[strings.ToLower(name)] = values // in its usual case, it has the transport send any request again
-		default:
+		if name = http.CanonicalHeaderKey(name); !slices.Contains(HopHeaders, name) {
 			header[name] = values
 		}
 	}
+	PreventResend(header)
 	switch {
 	case credential.Parameter != "":
 		query = withParameter(query, credential)
@@ -138,6 +135,17 @@ func (r Request) build(ctx context.Context, base *url.URL, credential Credential
 		out.Body, out.ContentLength = io.NopCloser(r.Body), r.Length
 	}
 	return out.WithContext(ctx), nil
+}
+
+// PreventResend keeps an http.Transport from sending a write again when a kept connection fails.
+// The transport would do that for a request with one of these headers, unless the name is in lower case.
+func PreventResend(header http.Header) {
+	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
+		if values, ok := header[name]; ok {
+			delete(header, name)
+			header[strings.ToLower(name)] = values
+		}
+	}
 }
 
 // withParameter sets the credential in a query, in place of any parameter of its name. The others stay as they are.

@@ -18,6 +18,9 @@ import (
 	"cofre/httpexec"
 )
 
+// idleTunnels is how many connections to the daemon each forwarder keeps for later requests.
+const idleTunnels = 16
+
 // A listener is the HTTP proxy that the command sees.
 type listener struct {
 	daemon  client.Client
@@ -153,9 +156,8 @@ func forward(to *httputil.ReverseProxy, w http.ResponseWriter, r *http.Request, 
 
 // forwarderTo returns a forwarder to the daemon, for some of the APIs.
 func (l *listener) forwarderTo(names ...string) *httputil.ReverseProxy {
-	// A connection for each request, since a transport sends some requests again when a kept one fails.
 	return newForwarder(&http.Transport{
-		DisableCompression: true, DisableKeepAlives: true,
+		DisableCompression: true, MaxIdleConnsPerHost: idleTunnels,
 		DialContext: func(context.Context, string, string) (net.Conn, error) {
 			return l.daemon.Tunnel(wire.Tunnel{Proxy: l.proxyID, Entries: names})
 		},
@@ -164,10 +166,11 @@ func (l *listener) forwarderTo(names ...string) *httputil.ReverseProxy {
 
 func newForwarder(transport *http.Transport) *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
-		Transport: transport, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, 0),
+		Transport: transport, BufferPool: httpexec.Buffers, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, 0),
 		// The request goes on as it came, with the query and the headers that ReverseProxy would drop.
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.RawQuery = r.In.URL.RawQuery
+			httpexec.PreventResend(r.Out.Header)
 			for name, values := range r.In.Header {
 				if strings.HasPrefix(name, "X-Forwarded-") || name == "Forwarded" {
 					r.Out.Header[name] = values

@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"cofre/broker/gate"
-	"cofre/broker/wire"
 	"cofre/httpexec"
 	"cofre/internal/fault"
 	"cofre/mask/format"
@@ -86,7 +85,9 @@ func (a *answer) deliver(reply *nethttp.Response, grant *gate.Grant, stdout io.W
 	if decode {
 		return encoding.Expand(stdout, reply.Body)
 	}
-	_, err = io.Copy(stdout, reply.Body)
+	buffer := httpexec.Buffers.Get()
+	defer httpexec.Buffers.Put(buffer)
+	_, err = io.CopyBuffer(stdout, reply.Body, buffer)
 	return err
 }
 
@@ -138,7 +139,8 @@ func readChunks(ctx context.Context, body io.Reader) func(context.Context) ([]by
 	var err error // set before chunks is closed
 	go func() {
 		defer close(chunks)
-		buffer := make([]byte, wire.MaxStdin)
+		buffer := httpexec.Buffers.Get()
+		defer httpexec.Buffers.Put(buffer)
 		for err == nil {
 			var n int
 			if n, err = io.ReadAtLeast(body, buffer, 1); n == 0 {
