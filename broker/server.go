@@ -32,6 +32,7 @@ const (
 // Serve answers clients until ctx ends. It then cuts all access, and returns
 // once the running commands have been ended.
 func (b *Broker) Serve(ctx context.Context, listener *net.UnixListener) {
+	defer b.audit.Close()
 	defer b.bus.Close()
 	defer b.approvals.Wait()
 	defer b.gate.Wait()

@@ -4,7 +4,6 @@ package audit
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -127,14 +126,18 @@ type Outcome struct {
 	Files []string `json:"files,omitempty"`
 }
 
-// A Log appends to the file at Path. It opens the file for each record, so
-// the owner may move or delete it at any time.
+// A Log appends to the file at Path. It looks at Path before each record, so
+// the owner may move or delete the file at any time.
 type Log struct {
 	Path string
 	// Copy, if set, gets each record too.
 	Copy io.Writer
 
 	mu sync.Mutex
+	// file stays open between records. size is what it had after the last one.
+	file     *os.File
+	identity fs.FileInfo
+	size     int64
 }
 
 // RecordRun calls run between a request's record and the record of its end. If the
@@ -176,36 +179,69 @@ func (l *Log) Write(record Record) error {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	file, size, err := l.open()
-	if err != nil {
+	text := line.Bytes()[1:]
+	if !l.isCurrent() {
+		if err := l.open(); err != nil {
+			return err
+		}
+		if torn(l.file, l.size) {
+			text = line.Bytes()
+		}
+	}
+	if _, err := l.file.Write(text); err != nil {
+		l.close()
 		return err
 	}
-	text := line.Bytes()
-	if !torn(file, size) {
-		text = text[1:]
-	}
-	_, err = file.Write(text)
-	if err = cmp.Or(err, file.Close()); err == nil && l.Copy != nil {
+	if l.size += int64(len(text)); l.Copy != nil {
 		_, _ = l.Copy.Write(line.Bytes()[1:])
 	}
-	return err
+	return nil
 }
 
-func (l *Log) open() (file *os.File, size int64, err error) {
+// isCurrent reports whether the open file is still at Path, has room, and ends with the last record that l wrote.
+func (l *Log) isCurrent() bool {
+	if l.file == nil || l.size >= maxSize {
+		return false
+	}
+	info, err := os.Stat(l.Path)
+	return err == nil && os.SameFile(info, l.identity) && info.Size() == l.size
+}
+
+func (l *Log) open() error {
+	l.close()
 	info, err := os.Stat(l.Path)
 	switch {
 	case err != nil:
 		err = os.MkdirAll(filepath.Dir(l.Path), 0o700)
 	case info.Size() >= maxSize:
 		err = l.rotate()
-	default:
-		size = info.Size()
 	}
 	if err != nil {
-		return nil, 0, err
+		return err
 	}
-	file, err = os.OpenFile(l.Path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
-	return file, size, err
+	if l.file, err = os.OpenFile(l.Path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	if l.identity, err = l.file.Stat(); err != nil {
+		l.close()
+		return err
+	}
+	l.size = l.identity.Size()
+	return nil
+}
+
+// Close closes the file. A later record opens it again.
+func (l *Log) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.close()
+}
+
+func (l *Log) close() {
+	if l.file != nil {
+		_ = l.file.Close() // each write has been checked
+		l.file = nil
+	}
 }
 
 func (l *Log) rotate() error {

@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -32,6 +33,26 @@ func TestOneLineEachAfterATornOne(t *testing.T) {
 	if json.Unmarshal([]byte(lines[1]), &first) != nil || json.Unmarshal([]byte(lines[2]), &second) != nil ||
 		first.Command != commands[0] || string(second.CommandBytes) != commands[1] {
 		t.Errorf("%q", lines)
+	}
+}
+
+func TestTheOwnerMayChangeTheFileBetweenRecords(t *testing.T) {
+	for name, change := range map[string]func(path string) error{
+		"delete": os.Remove,
+		"move":   func(path string) error { return os.Rename(path, path+".old") },
+		"cut":    func(path string) error { return os.Truncate(path, 5) },
+		"replace with a copy": func(path string) error {
+			text, err := os.ReadFile(path)
+			return errors.Join(err, os.Remove(path), os.WriteFile(path, text, 0o600))
+		},
+	} {
+		log := &Log{Path: filepath.Join(t.TempDir(), "audit.jsonl")}
+		var last string
+		err := errors.Join(log.Write(Record{ID: "before"}), change(log.Path), log.Write(Record{ID: "after"}),
+			Reader{Path: log.Path, Each: func(r Record, _ []byte) { last = r.ID }, CaughtUp: func() {}}.Read(t.Context()))
+		if log.Close(); err != nil || last != "after" {
+			t.Errorf("%s: the last record is %q: %v", name, last, err)
+		}
 	}
 }
 
