@@ -170,8 +170,8 @@ func (b *bench) leaks(name string, texts [][]byte) [][]leak {
 }
 
 func (b *bench) folder(name string) (path string) {
-	path = filepath.Join(b.cofre.Dir, name)
-	b.check(os.Mkdir(path, 0o700))
+	path, err := os.MkdirTemp(b.cofre.Dir, name)
+	b.check(err)
 	return path
 }
 

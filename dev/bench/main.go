@@ -35,6 +35,7 @@ func main() {
 			{"each", each},
 			{"hook", promptGuard},
 			{"mcp", mcpRun},
+			{"api", apis},
 			{"scale", scale},
 			{"log", auditLog},
 			{"memory", memory},

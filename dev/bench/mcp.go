@@ -31,9 +31,15 @@ func mcpRun(b *bench) []row {
 	return rows
 }
 
+// npmInstall installs a package in a new scratch folder, which it returns.
+func (b *bench) npmInstall(name string) string {
+	dir := b.folder("npm")
+	b.output("", "npm", "install", "--prefix", dir, "--cache", filepath.Join(dir, "cache"), "--ignore-scripts", "--no-audit", name)
+	return dir
+}
+
 func (b *bench) sshMCP() *exec.Cmd {
-	dir := filepath.Join(b.cofre.Dir, "npm")
-	b.output("", "npm", "install", "--prefix", dir, "--cache", filepath.Join(dir, "cache"), "--ignore-scripts", "--no-audit", sshMCP)
+	dir := b.npmInstall(sshMCP)
 	host, port, err := net.SplitHostPort(b.far.addr)
 	b.check(err)
 	cmd := b.cofre.Command(filepath.Join(dir, "node_modules/.bin/ssh-mcp"), "--host="+host, "--port="+port, "--user="+b.server.User.Name, "--group=dev")
