@@ -150,7 +150,7 @@ func (b *Broker) dispatch(ctx context.Context, client *clientConn) gate.Result {
 func (b *Broker) actionFor(client *clientConn, request wire.Request) gate.Action {
 	switch request := request.(type) {
 	case wire.Run:
-		if request.Detach {
+		if request = run.LiftSudo(request); request.Detach {
 			return job.Start(b.pools, request)
 		}
 		return run.Command{Request: request, Pools: b.pools}

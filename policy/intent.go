@@ -30,6 +30,8 @@ type operation struct {
 	stdinTooLong bool
 	// keepsFiles is set if the line stands for an upload that replaces nothing.
 	keepsFiles bool
+	// secrets is set if the line is given variables. addsSudo is set if its first sudo is cofre's own, which passes them on.
+	secrets, addsSudo bool
 }
 
 // The intents on an SSH server. Sudo is set if all of the work is done as root.
@@ -38,6 +40,8 @@ type (
 	RunShell struct {
 		Line string
 		Sudo bool
+		// Secrets is set if the line is given secrets as variables.
+		Secrets bool
 		// Stdin is judged as a part of the command where a shell, an interpreter or a database client gets it.
 		Stdin string
 		// StdinTooLong is set if such a program gets more than [MaxStdin], or stdin could not be read whole.
@@ -103,6 +107,7 @@ func (Reveal) operation() operation { return operation{} }
 func (r RunShell) operation() operation {
 	op := operation{line: r.Line, asRoot: r.Sudo || cmdline.StartsWithSudo(r.Line), sent: []string{r.Line}}
 	op.stdin, op.stdinTooLong = r.Stdin, r.StdinTooLong
+	op.secrets, op.addsSudo = r.Secrets, r.Sudo
 	if r.Sudo { // Only sh reads the line with sudo around it. The shell of a login as root gets it as it is.
 		op.line = cmdline.AsRoot(r.Line)
 	}

@@ -97,6 +97,9 @@ func (j *judge) call(c shell.Call, in scope) error {
 	if name, _ := program.Name(c.Words[0]); effect.Elevates && name == "sudo" {
 		j.UsesSudo = true
 	}
+	if ownSudo := j.addsSudo && len(in.wrappers) == 0; j.secrets && effect.ResetsEnv && !ownSudo && j.outweighed(Deny, byGuardPattern) {
+		j.Reason = shell.Quote(c.Words[0].Text) + dropsSecrets
+	}
 	if effect.Damage != "" && !j.keepsFiles {
 		text, _ := shell.Join(c.Words)
 		j.destroys(text, effect.Damage, in)

@@ -24,6 +24,9 @@ func (u UseSecret) judge(Rules) Decision {
 	return Decision{Verdict: Allow, Reason: fmt.Sprintf("its cofre.servers names %q", u.Server), Reads: true}
 }
 
+// dropsSecrets is said of a program that would run a command with an empty password.
+const dropsSecrets = " would drop the variables of --env; leave it out and give --sudo, with `runuser -u USER --` for another user"
+
 // SetVariable gives a command a secret under a name. It is the server's side of a UseSecret.
 type SetVariable struct{ Name string }
 

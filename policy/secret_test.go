@@ -20,3 +20,26 @@ func TestVariablesForSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestALineThatWouldDropItsSecretsIsDenied(t *testing.T) {
+	rules := Rules{Profile: Open, Sudo: SudoYes}
+	for want, intents := range map[Verdict][]RunShell{
+		Deny: {
+			{Line: "echo x | sudo mysql"}, {Line: "sudo -u postgres psql"}, {Line: "sudo -u postgres psql", Sudo: true},
+			{Line: "cd / && sh -c 'doas id'"}, {Line: "sh -s", Stdin: "sudo mysql", Sudo: true},
+			{Line: "su - postgres -c psql", Sudo: true}, {Line: "runuser -l postgres -c psql"},
+		},
+		Allow: {
+			{Line: "mysql"}, {Line: "mysql", Sudo: true}, {Line: "echo sudo | mysql", Sudo: true},
+			{Line: "runuser -u postgres -- psql -l", Sudo: true}, {Line: "su postgres -c psql"},
+		},
+	} {
+		for _, intent := range intents {
+			without := rules.Judge(intent)
+			intent.Secrets = true
+			if got := rules.Judge(intent); got.Verdict != want || without.Verdict != Allow {
+				t.Errorf("%+v: %v, and %v with no secrets: %s", intent, got.Verdict, without.Verdict, got.Reason)
+			}
+		}
+	}
+}

@@ -63,10 +63,6 @@ type launch struct {
 
 // newLaunch prepares a command. The password is for sudo, and may be empty.
 func newLaunch(c Command, password secret.Value) *launch {
-	// sudo would drop the variables, so they are given to a shell that it starts.
-	if rest := cmdline.WithoutSudo(c.Line); len(c.Env) > 0 && c.Sudo != nil && rest != c.Line && cmdline.IsOneProgram(rest) {
-		c.Line, c.Root = rest, true
-	}
 	l := &launch{command: c, frame: cmdline.NewFrame(), password: password, needsSudo: c.Root || cmdline.StartsWithSudo(c.Line)}
 	if c.Script == nil && len(c.Env) == 0 && password.Empty() {
 		if !c.Root {

@@ -35,7 +35,7 @@ func TestEnvKeepsEveryByteAndLeavesStdin(t *testing.T) {
 			pool := newPool(t, byPassword(server.Addr, server.User))
 			const line = `sh -c 'printenv PW; cat; grep -ls "canary-7f3[a]" /proc/[0-9]*/cmdline'`
 			for _, command := range []Command{
-				{Line: line}, {Line: line, Sudo: new(Sudo), Root: true}, {Line: "sudo " + line, Sudo: new(Sudo)},
+				{Line: line}, {Line: line, Sudo: new(Sudo), Root: true},
 				{Script: &Script{Text: "export_env; " + line}},
 			} {
 				command.Env, command.Stdin = []Variable{{"PW", secret.New(value)}}, strings.NewReader("input")

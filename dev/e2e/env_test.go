@@ -83,6 +83,22 @@ func TestASecretReachesEveryKindOfCommand(t *testing.T) {
 	o.allowed(`cofre-ssh -n --sudo --env PW=odd a "id -u; $SHOW" | tr '\n' ' ' | grep "^0 $SUM"`)
 }
 
+func TestSudoNeverDropsASecret(t *testing.T) {
+	o := newSecretUser(t)
+	o.server.Sudoers("deploy ALL=(ALL) ALL")
+	o.env = append(o.env, "SUM="+oddSum, "SHOW=sh -c 'printenv PW | sha256sum'")
+	for _, command := range []string{
+		`-n a "echo x | sudo touch ran"`, `-n a "sudo -u root touch ran"`, `-n --sudo a "cd; sudo touch ran"`,
+		`--detach a "sudo true && touch ran"`, `a "sh -s" <<<"sudo touch ran"`,
+	} {
+		wantText(t, o.run(252, `bash -c 'cofre-ssh --env PW=odd `+command+`'`), "--sudo")
+	}
+	o.allowed(`cofre-ssh -n --env PW=odd a "sudo $SHOW" | grep $SUM`)
+	o.allowed(`cofre-ssh -n --sudo --env PW=odd a "runuser -u deploy -- $SHOW" | grep $SUM`)
+	o.allowed(`cofre-ssh --detach --env PW=odd a "sudo $SHOW" >id`)
+	o.run(0, `cofre job wait a $(cat id); cofre job logs a $(cat id) | grep $SUM`)
+}
+
 func TestPromise3ASecretGoesOnlyToItsServers(t *testing.T) {
 	o := newSecretUser(t)
 	for arguments, status := range map[string]int{

@@ -55,12 +55,17 @@ func TestEverythingWorksUnderEveryLoginShell(t *testing.T) {
 				wantText(t, ssh(0, "--env", "PW=odd", "web", "printenv PW | sha256sum"), oddSum)
 				wantText(t, ssh(0, "--sudo", "--env", "PW=odd", "web", "printenv PW | sha256sum"), oddSum)
 
-				id := ssh(0, "--detach", "--env", "PW=odd", "web", "cd /etc\npwd\nsudo id -un\nprintenv PW | sha256sum")
-				if !regexp.MustCompile(`^[a-z2-7]{8}\n$`).MatchString(id) {
-					t.Fatalf("the job's ID is %q", id)
+				job := func(arguments ...string) (log string) {
+					t.Helper()
+					id := ssh(0, append([]string{"--detach"}, arguments...)...)
+					if !regexp.MustCompile(`^[a-z2-7]{8}\n$`).MatchString(id) {
+						t.Fatalf("the job's ID is %q", id)
+					}
+					u.expect(0, u.command("cofre", "job", "wait", "web", id))
+					return u.expect(0, u.command("cofre", "job", "logs", "web", id))
 				}
-				u.expect(0, u.command("cofre", "job", "wait", "web", id))
-				wantText(t, u.expect(0, u.command("cofre", "job", "logs", "web", id)), "/etc\nroot\n"+oddSum)
+				wantText(t, job("web", "cd /etc\npwd\nsudo id -un\n"+`/bin/echo a\\\\b`), "/etc\nroot\n"+`a\\b`)
+				wantText(t, job("--env", "PW=odd", "web", "printenv PW | sha256sum"), oddSum)
 
 				ssh(124, "--timeout", "1s", "web", "sleep 61''61")
 				testrig.Eventually(t, "the command ends", func() bool { return !server.Running("6161") })

@@ -20,9 +20,11 @@ type Effect struct {
 	Doubt    string      // a clause on why the call may not only read; empty if it does
 	Damage   string      // a predicate on why it is hard to undo; empty if it is not
 	Elevates bool
-	Calls    []shell.Call
-	Scripts  []string
-	Flow     // whole only from [Trace]
+	// ResetsEnv is set if what it runs gets none of the caller's variables.
+	ResetsEnv bool
+	Calls     []shell.Call
+	Scripts   []string
+	Flow      // whole only from [Trace]
 }
 
 // row describes the reading uses of programs, or of the verbs of one.
@@ -43,10 +45,11 @@ type row struct {
 	sends bool // an argument can leave the server, if only in a name lookup
 	local list // how the arguments start that cannot
 
-	verbs    []row       // chosen by the first operand
-	bare     bool        // reads with no verb too
-	check    func(*call) // judges operands and values; with none, any will do
-	elevates bool
+	verbs     []row       // chosen by the first operand
+	bare      bool        // reads with no verb too
+	check     func(*call) // judges operands and values; with none, any will do
+	elevates  bool
+	resetsEnv bool
 }
 
 // list is words with spaces between.
@@ -154,6 +157,7 @@ type call struct {
 
 func (c *call) apply(r *row, args []shell.Word) {
 	c.Elevates = c.Elevates || r.elevates
+	c.ResetsEnv = c.ResetsEnv || r.resetsEnv
 	if r.sends {
 		c.spelledOut(r, args)
 	}

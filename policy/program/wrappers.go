@@ -11,12 +11,12 @@ const shells list = "sh bash dash ash zsh"
 
 var wrappers = []row{
 	{
-		names: "sudo", elevates: true, ordered: true, check: sudo,
+		names: "sudo", elevates: true, resetsEnv: true, ordered: true, check: sudo,
 		flags:  "-nHEisl -ug= --non-interactive --set-home --login --shell --list --user= --group=",
 		unsafe: "-CDhpRrTtU= --chdir= --chroot= --prompt= --host=",
 	},
-	{names: "doas", elevates: true, ordered: true, flags: "-n -u=", unsafe: "-aC=", check: runs(0)},
-	{names: "pkexec run0", elevates: true, ordered: true, flags: "--user=", unsafe: "-ugD=", check: runs(0)},
+	{names: "doas", elevates: true, resetsEnv: true, ordered: true, flags: "-n -u=", unsafe: "-aC=", check: runs(0)},
+	{names: "pkexec run0", elevates: true, resetsEnv: true, ordered: true, flags: "--user=", unsafe: "-ugD=", check: runs(0)},
 	{names: "su", elevates: true, flags: "-l -cs= --login --command= --shell=", unsafe: "-gGw=", check: su},
 	{names: "runuser", elevates: true, flags: "-l -csu= --login --command= --shell= --user=", unsafe: "-gGw=", check: su},
 	{names: "sudoedit sg newgrp ksu", elevates: true, check: never},
@@ -42,7 +42,7 @@ var wrappers = []row{
 	{names: "builtin setsid noglob unshare chronic unbuffer fakeroot", ordered: true, check: all(never, runs(0))},
 	{names: "strace ltrace", ordered: true, unsafe: "-eopsu=", check: all(never, runs(0))},
 	{names: "nsenter", elevates: true, ordered: true, unsafe: "-tSG= --target=", check: all(never, runs(0))},
-	{names: "systemd-run", elevates: true, ordered: true, unsafe: "-puEM= --unit= --property=", check: all(never, unless("-P --pipe -t --pty", detaches), runs(0))},
+	{names: "systemd-run", elevates: true, resetsEnv: true, ordered: true, unsafe: "-puEM= --unit= --property=", check: all(never, unless("-P --pipe -t --pty", detaches), runs(0))},
 	{names: "chroot taskset chrt", ordered: true, check: all(never, runs(1))},
 	{names: "flock", ordered: true, unsafe: "-wE= --timeout=", check: all(never, flock)},
 	{names: "ssh", ordered: true, unsafe: "-bcDEeFIiJLlmOopQRSWw=", check: all(never, when("-n -f", detaches), joins(1))},
@@ -161,9 +161,9 @@ func su(c *call) {
 		return
 	}
 	if len(c.operands) > 0 && c.operands[0].Is("-") {
-		c.operands, c.Place = c.operands[1:], shell.Start()
+		c.operands, c.Place, c.ResetsEnv = c.operands[1:], shell.Start(), true
 	} else if c.has("-l --login") {
-		c.Place = shell.Start()
+		c.Place, c.ResetsEnv = shell.Start(), true
 	}
 	atMost(1)(c) // the user; further operands go to the shell
 	scripts := c.values("-c --command")

@@ -63,7 +63,7 @@ func Start(pools *dial.Pools, request wire.Run) gate.Action {
 	id := strings.ToLower(rand.Text()[:8])
 	return action{
 		pools: pools, op: "job start", summary: "(detached) " + line, sudo: asRoot, invalid: run.CheckLine(line),
-		need:   gate.Need{Entry: request.Entry, Intent: policy.StartJob{Line: line, Sudo: asRoot}},
+		need:   gate.Need{Entry: request.Entry, Intent: policy.StartJob{Line: line, Sudo: asRoot, Secrets: len(request.Env) > 0}},
 		starts: true, env: run.EnvOf(request), arguments: []string{id, line}, job: id, exposure: policy.ExposureOf(line),
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"cofre/broker/gate"
 	"cofre/broker/wire"
+	"cofre/internal/cmdline"
 	"cofre/internal/fault"
 	"cofre/policy"
 	"cofre/sshexec"
@@ -28,6 +29,15 @@ type Env struct {
 
 // EnvOf returns the Env of a request.
 func EnvOf(request wire.Run) Env { return Env{request.Entry, request.Env} }
+
+// LiftSudo turns a plain `sudo PROGRAM` into --sudo if the request has variables, because that sudo would drop them.
+func LiftSudo(request wire.Run) wire.Run {
+	line := string(request.Command)
+	if rest := cmdline.WithoutSudo(line); len(request.Env) > 0 && rest != line && cmdline.IsOneProgram(rest) {
+		request.Command, request.Sudo = wire.Text(rest), true
+	}
+	return request
+}
 
 func (e Env) secret(v wire.Variable) gate.Need {
 	return gate.Need{Entry: v.Entry, Kind: vault.ServerSecret, Intent: policy.UseSecret{Server: e.Server}}

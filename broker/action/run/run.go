@@ -23,7 +23,7 @@ type Command struct {
 }
 
 func (c Command) intent() policy.RunShell {
-	return policy.RunShell{Line: string(c.Request.Command), Sudo: c.Request.Sudo}
+	return policy.RunShell{Line: string(c.Request.Command), Sudo: c.Request.Sudo, Secrets: len(c.Request.Env) > 0}
 }
 
 // Plan implements gate.Action.
