@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -21,10 +22,12 @@ type CallAPI struct {
 func (CallAPI) operation() operation { return operation{} }
 
 // Reads reports whether the method is one that changes nothing.
-func (c CallAPI) Reads() bool { return slices.Contains([]string{"GET", "HEAD", "OPTIONS"}, c.Method) }
+func (c CallAPI) Reads() bool {
+	return slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, c.Method)
+}
 
 func (c CallAPI) judge(r Rules) Decision {
-	d := Decision{Reads: c.Reads(), Destructive: c.Method == "DELETE"}
+	d := Decision{Reads: c.Reads(), Destructive: c.Method == http.MethodDelete}
 	subject := shell.Quote(c.Method + " " + c.Path)
 	for _, list := range []struct {
 		verdict  Verdict
@@ -70,7 +73,7 @@ func (c CallAPI) isPermittedBy(p Pattern) bool {
 // for the same path, and a HEAD for a GET.
 func (c CallAPI) isCaughtBy(p Pattern) bool {
 	method, want := p.request()
-	if !wildcard.Match(method, c.Method) && (method != "GET" || c.Method != "HEAD") {
+	if !wildcard.Match(method, c.Method) && (method != http.MethodGet || c.Method != http.MethodHead) {
 		return false
 	}
 	want, got := urlpath.Normal(want), urlpath.Normal(c.Path)
