@@ -27,6 +27,9 @@ const (
 	// maxEach bounds the servers that are decided on together.
 	maxEach     = 4096
 	acceptRetry = 50 * time.Millisecond
+	// sendBuffer lets a large output go with fewer waits for the client. It stays
+	// small, because after a lock the client reads what is in it before the answer.
+	sendBuffer = 208 << 10
 )
 
 // Serve answers clients until ctx ends. It then cuts all access, and returns
@@ -59,6 +62,7 @@ func (b *Broker) serve(daemon context.Context, socket *net.UnixConn) {
 	defer socket.Close()
 	defer context.AfterFunc(daemon, func() { time.AfterFunc(shutdownTimeout, func() { _ = socket.Close() }) })()
 
+	_ = socket.SetWriteBuffer(sendBuffer) // the default works too
 	client, err := accept(socket)
 	switch {
 	case errors.Is(err, errMismatch):

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 
 	"cofre/broker/wire"
@@ -19,10 +20,10 @@ func (c Client) Print(ctx context.Context, request wire.Request, options Options
 	if path != "" {
 		result = c.save(ctx, request, options, path)
 	} else {
-		options.Stdout, options.ToFile = os.Stdout, cli.StoresStdout()
+		options.Stdout, options.ToFile = &wideningFile{file: os.Stdout}, cli.StoresStdout()
 		out, _ := os.Stdout.Stat()
 		if errs, _ := os.Stderr.Stat(); os.SameFile(out, errs) {
-			options.Stdout = screen{os.Stdout, &midLine}
+			options.Stdout = screen{options.Stdout, &midLine}
 		}
 		result = c.Do(ctx, request, options)
 		stampPipe(os.Stdout, result.Err())
@@ -56,7 +57,7 @@ func (c Client) save(ctx context.Context, request wire.Request, options Options,
 
 // A screen notes whether a message of cofre's own would start in the middle of a line.
 type screen struct {
-	file    *os.File
+	to      io.Writer
 	midLine *bool
 }
 
@@ -64,5 +65,5 @@ func (s screen) Write(p []byte) (int, error) {
 	if len(p) > 0 {
 		*s.midLine = p[len(p)-1] != '\n'
 	}
-	return s.file.Write(p)
+	return s.to.Write(p)
 }

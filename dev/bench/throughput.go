@@ -19,16 +19,18 @@ func throughput(b *bench) []row {
 	download := func(c client) trial {
 		return func() time.Duration { return b.download(c, size, func(int) {}) }
 	}
+	ours := b.startWith(100)
 	took := inTurn(9,
-		download(cofreSSH(b.startWith(100).Cofre, b.near)),
+		download(cofreSSH(ours.Cofre, b.near)),
 		download(b.controlMaster(b.near)),
 		download(b.controlMaster(b.near, "-c", "aes128-gcm@openssh.com")))
 
 	rate := func(d time.Duration) string { return fmt.Sprintf("%.0f MB/s", size/megabyte/d.Seconds()) }
 	const what = "500 MB of logs, loopback"
 	return []row{
-		race(what, "ControlMaster", took[0], took[1], rate).atLeast(0.8),
+		race(what, "ControlMaster", took[0], took[1], rate).atLeast(0.85),
 		race(what, "ControlMaster, AES-GCM", took[0], took[2], rate),
+		underMB("daemon's peak RSS for that", b.megabytes(ours.daemon, "VmHWM"), 60),
 	}
 }
 
