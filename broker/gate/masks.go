@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -92,7 +93,11 @@ func (g *Gate) Masker(ctx context.Context, entry *vault.Entry) (mask.Masker, err
 
 // Prepare makes the set of values to mask, so that the next request does not wait for it.
 // It does nothing while the vault is locked, and leaves any error for a request to report.
-func (g *Gate) Prepare(ctx context.Context) { _, _ = g.Masker(ctx, nil) }
+func (g *Gate) Prepare(ctx context.Context) {
+	if _, err := g.Masker(ctx, nil); err == nil {
+		debug.FreeOSMemory() // an idle daemon would keep what the making left over
+	}
+}
 
 // setOf keeps the set for the next request, unless the vault has locked since locks was read.
 func (c *maskCache) setOf(secrets *vault.Secrets, locks int64) *mask.Set {
