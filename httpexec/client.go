@@ -23,7 +23,7 @@ import (
 
 const (
 	connectTimeout = 15 * time.Second
-	// StallTimeout is how long a server may take to start its reply, and stay silent in it.
+	// StallTimeout is how long a server may take none of a request, or send none of its reply.
 	StallTimeout = 2 * time.Minute
 	idleTimeout  = 5 * time.Minute
 	// A silent HTTP/2 connection is pinged after pingInterval, and closed if it does not answer within as long again.
@@ -32,7 +32,10 @@ const (
 	maxReplyHeader = 256 << 10
 )
 
-var errResend = errors.New("the connection failed after the request was sent")
+var (
+	errResend   = errors.New("the connection failed after the request was sent")
+	errNoAnswer = fmt.Errorf("the server does not answer: it was silent for %v", StallTimeout)
+)
 
 // A Target is an API's address, and how to reach and recognise it.
 type Target struct {
@@ -62,7 +65,7 @@ func NewClient(ctx context.Context, target Target) *Client {
 		TLSClientConfig: target.tlsConfig(), TLSHandshakeTimeout: connectTimeout,
 		ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: pingInterval, PingTimeout: pingInterval},
 		DisableCompression: true, MaxIdleConnsPerHost: maxIdle, IdleConnTimeout: idleTimeout,
-		ResponseHeaderTimeout: StallTimeout, MaxResponseHeaderBytes: maxReplyHeader,
+		MaxResponseHeaderBytes: maxReplyHeader,
 	}}
 }
 
@@ -91,8 +94,24 @@ func (c *Client) Retire() { c.transport.CloseIdleConnections() }
 
 // Do sends a request that has passed Check. Its error is marked fault.RanNo if nothing was sent.
 func (c *Client) Do(ctx context.Context, request Request, credential Credential) (*http.Response, error) {
+	if request.Body != nil && request.Length == 0 {
+		if err := wantEnd(request.Body); err != nil {
+			return nil, fault.RanNo.Wrap(err)
+		}
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	var connected, sent atomic.Bool
+	var connected, sent, answered atomic.Bool
+	// The transport's own timeout would start only after the upload, which may also outlast the reply's head.
+	stall := time.AfterFunc(StallTimeout, func() {
+		if !answered.Load() {
+			cancel(errNoAnswer)
+		}
+	})
+	defer stall.Stop()
+	defer answered.Store(true)
+	if request.Body != nil {
+		request.Body = &upload{body: request.Body, left: request.Length, stall: stall}
+	}
 	trace := &httptrace.ClientTrace{
 		WroteHeaders: func() { sent.Store(true) },
 		GotConn: func(httptrace.GotConnInfo) {

@@ -118,6 +118,55 @@ func TestPromise5AWriteWhoseAnswerIsLostIsNotSentAgain(t *testing.T) {
 	}
 }
 
+func TestABodyThatFailsOrHasAnotherLengthNeverArrivesWhole(t *testing.T) {
+	for _, http2 := range []bool{false, true} {
+		var whole atomic.Int32
+		c := serve(t, http2, func(_ http.ResponseWriter, r *http.Request) {
+			if _, err := io.Copy(io.Discard, r.Body); err == nil {
+				whole.Add(1)
+			}
+		})
+		const size = 1 << 16
+		text := func() io.Reader { return strings.NewReader(strings.Repeat("x", size)) }
+		late := readerFunc(func([]byte) (int, error) {
+			time.Sleep(50 * time.Millisecond) // so that the server could answer first
+			return 0, errors.New("the file changed")
+		})
+		for _, request := range []Request{{Body: text(), Length: 0}, {Body: text(), Length: size / 2}, {Body: io.MultiReader(text(), late), Length: size}} {
+			request.Method = http.MethodPost
+			if _, err := send(t, c, request, InQuery("key", token)); err == nil || whole.Swap(0) != 0 {
+				t.Errorf("a body with the length %d arrived: %v", request.Length, err)
+			}
+		}
+	}
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+func TestAServerThatTakesNoUploadIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := NewClient(t.Context(), Target{Base: &url.URL{Scheme: "http", Host: "localhost"}, Dial: func(context.Context, string) (net.Conn, error) {
+			near, far := net.Pipe()
+			go func() { _, _ = io.CopyN(io.Discard, far, 1<<17) }()
+			return near, nil
+		}})
+		slow := readerFunc(func([]byte) (int, error) {
+			time.Sleep(2 * StallTimeout) // which is not the server's fault
+			return 0, io.EOF
+		})
+		body := io.MultiReader(strings.NewReader("start"), slow, strings.NewReader(strings.Repeat("x", 1<<20)))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		started := time.Now()
+		_, err := c.Do(ctx, Request{Method: "PUT", Body: body, Length: -1}, InQuery("key", token))
+		if err == nil || !strings.Contains(err.Error(), "does not answer") || time.Since(started) != 3*StallTimeout {
+			t.Errorf("after %v: %v", time.Since(started), err)
+		}
+	})
+}
+
 func TestAServerThatStallsOrNeverEndsIsGivenUp(t *testing.T) {
 	for reply, want := range map[string]string{
 		"": "does not answer",

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -66,7 +67,10 @@ var (
 // slowInput is how long a request waits for the first byte before it says so.
 const slowInput = 5 * time.Second
 
-var errReadAheadOver = errors.New("the limit of reading ahead")
+var (
+	errReadAheadOver = errors.New("the limit of reading ahead")
+	errFileChanged   = errors.New("the file changed after it was checked")
+)
 
 // An input is the caller's stdin, and the start of it that has been checked.
 type input struct {
@@ -121,6 +125,8 @@ func (in *input) reader(ctx context.Context) io.Reader {
 	var all io.Reader = &chunkReader{next: func() ([]byte, error) { return in.caller.Read(ctx) }}
 	if in.caller.Source != File {
 		all = io.MultiReader(checked, all)
+	} else if in.use == BodyInput {
+		all = in.sameAsChecked(all)
 	}
 	switch in.use {
 	case RawInput:
@@ -129,6 +135,17 @@ func (in *input) reader(ctx context.Context) io.Reader {
 		return mark.Watch(all)
 	}
 	return mask.GuardInput(ctx, all)
+}
+
+// sameAsChecked returns the second reading of a file. It ends in an error if it differs from the first.
+func (in *input) sameAsChecked(file io.Reader) io.Reader {
+	sum := sha256.New()
+	return io.MultiReader(io.TeeReader(file, sum), &chunkReader{next: func() ([]byte, error) {
+		if !bytes.Equal(sum.Sum(nil), in.sum.Sum(nil)) {
+			return nil, errFileChanged
+		}
+		return nil, io.EOF
+	}})
 }
 
 func (in *input) close() { in.start.Close() }
