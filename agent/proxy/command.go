@@ -44,20 +44,49 @@ func start(argv, environment []string, frames *wire.Conn) (*command, error) {
 	}
 
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2)
+	for _, s := range []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2} {
+		if !signal.Ignored(s) { // as under nohup, where the command must inherit that
+			signal.Notify(signals, s)
+		}
+	}
 	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // so that a closed stdout is an error, and all is cleaned up
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	c := &command{process: cmd.Process, exited: make(chan struct{})}
-	go c.forward(signals)
+	copied := make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // ProcessState has the outcome
 		close(c.exited)
 		copies.Wait()
-		_ = frames.Send(wire.Encode(wire.Done, exitOf(cmd.ProcessState)))
+		close(copied)
+	}()
+	go func() {
+		c.forward(signals)
+		exit := awaitOutput(exitOf(cmd.ProcessState), copied, signals)
+		_ = frames.Send(wire.Encode(wire.Done, exit))
 	}()
 	return c, nil
+}
+
+// awaitOutput waits for the end of the output, which a process that the command
+// left behind may keep open. After a signal, it waits only for killDelay.
+func awaitOutput(exit wire.Result, copied <-chan struct{}, signals <-chan os.Signal) wire.Result {
+	cut := exit
+	if exit.Signal == "" {
+		select {
+		case <-copied:
+			return exit
+		case s := <-signals:
+			cut = killedBy(s.(syscall.Signal))
+		}
+	}
+	select {
+	case <-copied:
+		return exit
+	case <-time.After(killDelay):
+		return cut
+	}
 }
 
 type frameWriter struct {
@@ -69,11 +98,16 @@ func (w frameWriter) Write(p []byte) (int, error) {
 	return len(p), w.frames.Send(wire.Frame{Kind: w.kind, Payload: p})
 }
 
-// forward passes signals on, except those that the terminal has sent to the command too.
+// forward passes signals on until the command exits, except those that the terminal has sent to the command too.
 func (c *command) forward(signals <-chan os.Signal) {
-	for s := range signals {
-		if s != unix.SIGINT && s != unix.SIGQUIT || !inForeground() {
-			_ = c.process.Signal(s)
+	for {
+		select {
+		case s := <-signals:
+			if s != unix.SIGINT && s != unix.SIGQUIT || !inForeground() {
+				_ = c.process.Signal(s)
+			}
+		case <-c.exited:
+			return
 		}
 	}
 }
@@ -90,9 +124,13 @@ func inForeground() bool {
 
 func exitOf(state *os.ProcessState) wire.Result {
 	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
-		return wire.Result{Exit: 128 + int(status.Signal()), Signal: strings.TrimPrefix(unix.SignalName(status.Signal()), "SIG")}
+		return killedBy(status.Signal())
 	}
 	return wire.Result{Exit: state.ExitCode()}
+}
+
+func killedBy(s syscall.Signal) wire.Result {
+	return wire.Result{Exit: 128 + int(s), Signal: strings.TrimPrefix(unix.SignalName(s), "SIG")}
 }
 
 // end stops a command that is still running, since its output can no longer be masked.
