@@ -87,6 +87,8 @@ func ParseBase(rawURL string, hasJump bool) (*url.URL, error) {
 		return nil, errors.New("an API's URL must be like https://api.example.com/v4")
 	case base.User != nil, base.RawQuery != "", base.Fragment != "":
 		return nil, errors.New("an API's URL takes no user, password, query or fragment: the token belongs in the password field")
+	case strings.HasPrefix(base.EscapedPath(), "//") && strings.Trim(base.Path, "/") != "": // net/http would take what follows for the host
+		return nil, errors.New("an API's URL has one slash after the host, not two")
 	case strings.Contains(base.Host, "*"):
 		return nil, errors.New("an API's URL names one host: wildcards are not supported")
 	}

@@ -109,6 +109,7 @@ func TestAddRefusesWhatFitsNoKind(t *testing.T) {
 		"x 127.0.0.1:1/v4":                                    "an API as https://",
 		"x 127.0.0.1:1 --http bearer":                         "starts with https://",
 		"https://127.0.0.1:1 x":                               "name comes first",
+		"x https://127.0.0.1:1//v4":                           "one slash",
 		"x https://127.0.0.1:1 --agent":                       "--agent is not for an API",
 		"x https://127.0.0.1:1 --http header X-Key":           "in quotes",
 		"x https://127.0.0.1:1 --http " + typedToken:          "must be bearer",
