@@ -59,7 +59,8 @@ func listen(daemon client.Client, description wire.Proxy) (*listener, error) {
 		return nil, err
 	}
 	l.address, l.server.Handler = socket.Addr().String(), l
-	go func() { _ = l.server.Serve(ownUser{socket}) }() // until close
+	l.server.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, 0) // stderr is the command's
+	go func() { _ = l.server.Serve(ownUser{socket}) }()           // until close
 	return l, nil
 }
 

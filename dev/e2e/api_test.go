@@ -68,6 +68,10 @@ func (a *apiUser) entry(title, base string, settings map[string]string) kdbxtest
 }
 
 func (a *apiUser) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if strings.HasPrefix(r.URL.Path, "/mirror") {
+		_, _ = fmt.Fprintln(w, r.URL.RawQuery, r.Header.Get("X-Seen"), strings.TrimPrefix(r.Header.Get("Authorization"), "Basic"))
+		return
+	}
 	if _, password, _ := r.BasicAuth(); password != apiToken && r.Header.Get("Authorization") != "Bearer "+apiToken {
 		http.Error(w, "no token", http.StatusUnauthorized)
 		return
@@ -228,6 +232,47 @@ func TestPromise4AnApprovalIsForOneBody(t *testing.T) {
 	a.run(0, `cofre http -d '{"ttl": 60}' dns /records`)
 	a.run(251, `cofre http -d '{"ttl": 60}' dns /records`)
 	a.wantReceived("POST /v4/records")
+}
+
+func TestPromise4AnApprovalIsForTheHeadersThatWereShown(t *testing.T) {
+	a := newAPIUser(t)
+	for _, move := range []string{`cofre http dns /file -X MOVE `, `cofre run dns -- curl -sf $API/file -X MOVE `} {
+		said := a.fails(move+`-H 'Destination: /old' -H 'Idempotency-Key: 1'`, "approval")
+		wantText(t, a.run(0, `cofre approve`), "Destination: /old")
+		a.approve(said)
+		a.fails(move+`-H 'Destination: /index.html'`, "approval")
+		a.run(0, move+`-H 'Destination: /old' -H 'Idempotency-Key: 2'`)
+		a.wantReceived("MOVE /v4/file")
+	}
+}
+
+func TestTheRequestTellsTheMaskerWhatToExpect(t *testing.T) {
+	a := newAPIUser(t)
+	const value = "tulipa-azul"
+	a.mux.HandleFunc("/v4/secrets/db", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, value+"\n") })
+	a.mux.HandleFunc("/v4/tokens/verify", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"status":"active"}`) })
+	wantText(t, a.run(0, `cofre http dns /secrets/db`), "COFRE_MASKED_")
+	wantText(t, a.run(0, `cofre http -i dns /tokens/verify`), `{"status":"active"}`)
+	wantText(t, a.run(0, `cofre http -i dns /secrets/db`), "HTTP/2 200 OK")
+	wantText(t, a.run(0, `echo rosa-amarela >db_password; cofre run dns -- cat db_password`), "COFRE_MASKED_")
+}
+
+func TestPromise1ATokenIsMaskedInTheFormThatWasSent(t *testing.T) {
+	const odd = "canary+odd/9Kw3=="
+	with := func(title, place string) func(*apiUser) kdbxtest.Entry {
+		return func(a *apiUser) kdbxtest.Entry {
+			entry := a.entry(title, "/mirror", map[string]string{"cofre.http": place})
+			entry.Password = map[bool]string{true: odd, false: " " + odd + "2\n"}[place == "basic"]
+			return entry
+		}
+	}
+	a := newAPIUser(t, with("basic", "basic"), with("query", "query k"), with("header", "header X-Seen"))
+	for _, name := range []string{"basic", "query", "header"} {
+		if said := a.run(0, `cofre http `+name+` /`); !strings.Contains(said, "COFRE_MASKED_") || strings.Contains(said, "9Kw3") || strings.Contains(said, "Y2FuYXJ5") {
+			t.Errorf("%s: %s", name, said)
+		}
+		a.fails(`cofre run `+name+` -- curl -sf ${API%/v4}/mirror`, "vault's values")
+	}
 }
 
 func TestPromise5AnHTTPWriteIsSentOnce(t *testing.T) {

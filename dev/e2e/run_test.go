@@ -9,9 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"cofre/dev/testrig"
 	"cofre/vault/kdbx/kdbxtest"
@@ -88,6 +90,8 @@ func TestPromise3TheProxyGivesTheTokenToItsEntryAlone(t *testing.T) {
 		`dns -- curl -sf -H 'Host: other.test' $API/zones`:              "Host header",
 		`dns -- curl -sf --http1.1 -H 'Upgrade: websocket' $API/zones`:  "websockets",
 		`dns -- curl -sf --aws-sigv4 aws:amz:r:s -u a:b $API/zones`:     "signs no requests",
+		`open -- curl -sf -X trace $API/zones`:                          "TRACE is refused",
+		`reader -- curl -sf -X get $API/admin/keys`:                     "deny pattern",
 		`dns open -- curl -sf $API/zones`:                               "the same URL",
 		`changed -- curl -sf $API/zones`:                                "cofre trust",
 		`web -- touch ran`:                                              "cofre.http",
@@ -156,6 +160,47 @@ func TestPromise4TheProxyServesItsOwnCommandAlone(t *testing.T) {
 	wantExit(t, cmd, 128+int(syscall.SIGTERM))
 	a.run(7, fetch+`test -z "$(ls tmp)"; curl -s $base/zones`)
 	a.wantReceived("GET /v4/own")
+}
+
+func TestASignalEndsARunWhoseCommandLeftAProcessBehind(t *testing.T) {
+	a := newAPIUser(t)
+	for _, script := range []string{`sleep 600 & echo $!; wait`, `(while kill -0 $$; do sleep 0.1; done 2>&-; exec sh -c 'echo $$; exec sleep 600') &`} {
+		cmd, line := a.startRun(script)
+		pid, err := strconv.Atoi(line)
+		must(t, err)
+		must(t, cmd.Process.Signal(syscall.SIGTERM))
+		late := time.AfterFunc(20*time.Second, func() { _ = cmd.Process.Kill() })
+		wantExit(t, cmd, 128+int(syscall.SIGTERM))
+		late.Stop()
+		must(t, syscall.Kill(pid, syscall.SIGKILL))
+	}
+	wantText(t, a.run(0, `nohup cofre run dns -- sh -c 'kill -HUP $$; echo alive'`), "alive")
+}
+
+func TestPromise5AReplyThatIsCutShortFails(t *testing.T) {
+	a := newAPIUser(t)
+	a.mux.HandleFunc("/v4/half", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "the first half\n")
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	})
+	wantText(t, a.run(255, `cofre http dns /half`), "did not arrive whole")
+	for _, url := range []string{"$API", "--http1.1 $API", "$COFRE_URL_DNS"} {
+		a.fails(`cofre run dns -- sh -c 'curl -s `+url+`/half'`, "did not arrive whole")
+	}
+}
+
+func TestARefusedUploadGetsItsAnswer(t *testing.T) {
+	a := newAPIUser(t)
+	for _, size := range []string{"200000", "3000000"} {
+		for _, url := range []string{"$API/r", "--http1.1 $API/r", "$COFRE_URL_READER/r"} {
+			said := a.run(0, `head -c `+size+` /dev/zero >data
+				cofre run reader -- sh -c 'for i in 1 2 3; do curl -sS -w "[%{http_code}]" -H Expect: --data-binary @data `+url+` `+url+`; done'`)
+			if strings.Count(said, "[403]") != 6 || strings.Contains(said, "panic") {
+				t.Errorf("%s bytes to %s: %.2000s", size, url, said)
+			}
+		}
+	}
 }
 
 func TestPromise2ALockEndsDownloadsAndEventStreams(t *testing.T) {

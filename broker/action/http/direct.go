@@ -12,6 +12,7 @@ import (
 	"cofre/broker/wire"
 	"cofre/httpexec"
 	"cofre/internal/fault"
+	"cofre/policy"
 )
 
 // Direct returns the action for cofre http, which prints the decoded reply as text or data.
@@ -32,6 +33,7 @@ func Direct(pools *dial.Pools, request wire.CallAPI) Call {
 	}
 	call.Request.Header.Set("Accept-Encoding", strings.Join(offered, ", "))
 	call.Output = outputFor(request.Exact, request.Masked)
+	call.Exposure = policy.ExposureOfFile(call.intent().Path)
 	call.Deliver = func(reply *nethttp.Response, grant *gate.Grant, stdout io.Writer) error {
 		if request.Include {
 			if err := writeHead(stdout, reply); err != nil {

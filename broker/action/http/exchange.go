@@ -9,12 +9,16 @@ import (
 	nethttp "net/http"
 	"strconv"
 	"sync"
+	"time"
 
 	"cofre/broker/gate"
 	"cofre/httpexec"
 	"cofre/internal/fault"
 	"cofre/mask/format"
 )
+
+// drainTimeout is how long an answer waits for the end of a body that nobody needs.
+const drainTimeout = 5 * time.Second
 
 // failureStatuses tell a tool why cofre answers in the API's place. Any other failure is a 502.
 var failureStatuses = map[fault.Kind]int{
@@ -40,15 +44,28 @@ func (all *Proxies) exchange(p *proxy, call Call, w nethttp.ResponseWriter, r *n
 		_, result.Err = answer.Write(result.Stdout)
 	}
 	started := answer.end()
-	if result.Err == nil || r.Context().Err() != nil {
-		return
+	if result.Err != nil {
+		gone, message := r.Context().Err() != nil, fault.Message(result.Err)
+		if !gone {
+			p.notify(r.Method + " " + call.intent().Path + ": " + message) // many tools show no body
+		}
+		if started || gone {
+			panic(nethttp.ErrAbortHandler) // so that a part never passes for the whole
+		}
+		nethttp.Error(w, "cofre: "+message, cmp.Or(failureStatuses[fault.KindOf(result.Err)], nethttp.StatusBadGateway))
 	}
-	message := fault.Message(result.Err)
-	p.notify(r.Method + " " + call.intent().Path + ": " + message) // many tools show no body
-	if started {
-		panic(nethttp.ErrAbortHandler) // so that a part never passes for the whole
+	if caller.Read != nil && r.ProtoMajor == 1 {
+		drain(r.Context(), caller.Read)
 	}
-	nethttp.Error(w, "cofre: "+message, cmp.Or(failureStatuses[fault.KindOf(result.Err)], nethttp.StatusBadGateway))
+}
+
+// drain reads the rest of a body. Else the connection would close under a tool that is still sending, which would miss its answer.
+func drain(ctx context.Context, read func(context.Context) ([]byte, error)) {
+	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
+	defer cancel()
+	for err := error(nil); err == nil; {
+		_, err = read(ctx)
+	}
 }
 
 // An answer is an API's reply on its way to a tool. Its head waits for the first

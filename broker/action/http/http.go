@@ -29,9 +29,10 @@ type Call struct {
 	// Invalid, if set, is why the way in could not read the request.
 	Invalid error
 
-	// Output is how the gate treats what Deliver writes to stdout.
-	Output  gate.Output
-	Deliver func(reply *nethttp.Response, grant *gate.Grant, stdout io.Writer) error
+	// Output and Exposure tell the gate how to treat what Deliver writes to stdout.
+	Output   gate.Output
+	Exposure policy.Exposure
+	Deliver  func(reply *nethttp.Response, grant *gate.Grant, stdout io.Writer) error
 }
 
 func (c Call) intent() policy.CallAPI {
@@ -43,11 +44,7 @@ func (c Call) need() gate.Need { return gate.Need{Entry: c.Entry, Kind: vault.AP
 
 // Plan implements gate.Action.
 func (c Call) Plan() (gate.Plan, error) {
-	summary := c.Request.Method + " " + c.Request.Path
-	if c.Output == gate.Exact {
-		summary = "(exact output) " + summary
-	}
-	plan := gate.Plan{Op: "http", Summary: summary, Needs: []gate.Need{c.need()}, Input: gate.BodyInput, Output: c.Output}
+	plan := gate.Plan{Op: "http", Summary: c.summary(), Needs: []gate.Need{c.need()}, Input: gate.BodyInput, Output: c.Output, Exposure: c.Exposure}
 	if c.Invalid != nil {
 		return plan, c.Invalid
 	}

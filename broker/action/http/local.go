@@ -39,7 +39,7 @@ func (l Local) Plan() (gate.Plan, error) {
 	if count := len(l.Request.Entries); count == 0 || count > maxAPIs {
 		return plan, fault.Usage.Errorf("cofre run takes from 1 to %d APIs", maxAPIs)
 	}
-	plan.Needs = l.needs()
+	plan.Needs, plan.Exposure = l.needs(), policy.ExposureOf(plan.Summary)
 	return plan, nil
 }
 

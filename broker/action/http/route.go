@@ -12,7 +12,8 @@ import (
 // route returns the call for a tool's request. Among the tunnel's entries, the one
 // with the longest base that holds the path gets it. No header has a say.
 func (p *proxy) route(names []string, r *nethttp.Request) Call {
-	call := Call{Entry: names[0], Request: httpexec.Request{Method: r.Method, Path: r.RequestURI, Header: r.Header, Length: r.ContentLength}}
+	method := strings.ToUpper(r.Method) // as many servers read it, so the policy must too
+	call := Call{Entry: names[0], Request: httpexec.Request{Method: method, Path: r.RequestURI, Header: r.Header, Length: r.ContentLength}}
 	keepOffered(r.Header)
 
 	var chosen, rival *vault.Entry
