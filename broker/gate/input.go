@@ -10,6 +10,7 @@ import (
 	"io"
 	"time"
 
+	"cofre/internal/chunks"
 	"cofre/internal/fault"
 	"cofre/internal/spool"
 	"cofre/mask"
@@ -100,7 +101,7 @@ func (in *input) check(ctx context.Context, r request) error {
 	if in.use.isAwaited() {
 		reader.limits = storedLimits
 	}
-	switch err := mask.CheckInput(&chunkReader{next: reader.next}); {
+	switch err := mask.CheckInput(&chunks.Reader{Next: reader.next}); {
 	case errors.Is(err, mark.ErrFound):
 		return fault.Refused.Errorf("the input %w", err)
 	case errors.Is(err, errReadAheadOver):
@@ -118,11 +119,11 @@ func (in *input) reader(ctx context.Context) io.Reader {
 	if in.caller.Source == NoSource {
 		return nil
 	}
-	checked := io.MultiReader(io.NewSectionReader(&in.start, 0, in.start.Size()), &chunkReader{unread: in.last, err: io.EOF})
+	checked := io.MultiReader(io.NewSectionReader(&in.start, 0, in.start.Size()), bytes.NewReader(in.last))
 	if in.whole {
 		return checked
 	}
-	var all io.Reader = &chunkReader{next: func() ([]byte, error) { return in.caller.Read(ctx) }}
+	var all io.Reader = &chunks.Reader{Next: func() ([]byte, error) { return in.caller.Read(ctx) }}
 	if in.caller.Source != File {
 		all = io.MultiReader(checked, all)
 	} else if in.use == BodyInput {
@@ -192,23 +193,4 @@ func (r *aheadReader) next() ([]byte, error) {
 		r.whole = errors.Is(err, io.EOF)
 	}
 	return chunk, err
-}
-
-// A chunkReader reads what next returns. Its first error is final.
-type chunkReader struct {
-	next   func() ([]byte, error)
-	unread []byte
-	err    error
-}
-
-func (r *chunkReader) Read(p []byte) (int, error) {
-	for len(r.unread) == 0 {
-		if r.err != nil {
-			return 0, r.err
-		}
-		r.unread, r.err = r.next()
-	}
-	n := copy(p, r.unread)
-	r.unread = r.unread[n:]
-	return n, nil
 }

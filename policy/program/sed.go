@@ -70,12 +70,23 @@ func skipDelimited(command, delimiter byte, s string) (rest string, ok bool) {
 
 // skipText returns what follows the first delimiter that is not escaped, on one line.
 func skipText(s string, delimiter byte) (rest string, ok bool) {
+	return skipTo(s, delimiter, func(string) int { return 1 })
+}
+
+// skipTo is skipText with a measure for what starts at a [. A size of 0 gives up.
+func skipTo(s string, delimiter byte, bracketSize func(string) int) (rest string, ok bool) {
 	for i := 0; i < len(s) && s[i] != '\n'; i++ {
 		switch {
 		case s[i] == delimiter:
 			return s[i+1:], true
 		case s[i] == '\\' && !strings.HasPrefix(s[i+1:], "\n"):
 			i++
+		case s[i] == '[':
+			size := bracketSize(s[i:])
+			if size == 0 {
+				return "", false
+			}
+			i += size - 1
 		}
 	}
 	return "", false
@@ -87,20 +98,12 @@ var bracket = regexp.MustCompile(`^\[(\^\]|\^|\])?([^][\\\n]|\[:[a-z]+:\]|\\[\w.
 // skipRegexp is skipText for a regular expression. Every sed lets a simple
 // bracket expression hold the delimiter, but not every awk.
 func skipRegexp(s string, delimiter byte, inBrackets bool) (rest string, ok bool) {
-	for i := 0; i < len(s) && s[i] != '\n'; i++ {
-		switch {
-		case s[i] == delimiter:
-			return s[i+1:], true
-		case s[i] == '\\' && !strings.HasPrefix(s[i+1:], "\n"):
-			i++
-		case s[i] == '[':
-			set := bracket.FindString(s[i:])
-			unsure := strings.IndexByte(set, delimiter) >= 0 && (!inBrackets || strings.Count(set, "]") > 1)
-			if set == "" || set == "[]" || set == "[^]" || unsure {
-				return "", false
-			}
-			i += len(set) - 1
+	return skipTo(s, delimiter, func(from string) int {
+		set := bracket.FindString(from)
+		unsure := strings.IndexByte(set, delimiter) >= 0 && (!inBrackets || strings.Count(set, "]") > 1)
+		if set == "[]" || set == "[^]" || unsure {
+			return 0
 		}
-	}
-	return "", false
+		return len(set)
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 
+	"cofre/internal/chunks"
 	"cofre/sshexec/sftp"
 )
 
@@ -54,8 +55,9 @@ func (d *sftpDisk) open(path string, expected int64) (io.ReadCloser, int64, erro
 		file.close()
 		return nil, 0, d.translateError(path, err)
 	}
-	r := &sftpReader{file: file, size: info.Size, unread: start[:min(int64(len(start)), info.Size)]}
-	if r.offset = int64(len(r.unread)); r.offset < r.size {
+	r := &sftpReader{file: file, size: info.Size}
+	r.Unread, r.Next = start[:min(int64(len(start)), info.Size)], r.next
+	if r.offset = int64(len(r.Unread)); r.offset < r.size {
 		r.stripes = d.stripe(file, r.size, remoteFile.readAt, func(lane *session) (remoteFile, bool) { return lane.openSame(path, info) })
 		r.stripes.offset = r.offset
 	}
@@ -78,24 +80,11 @@ func (s *session) openSame(path string, was sftp.Attributes) (remoteFile, bool) 
 
 // An sftpReader reads ahead, several pieces at once.
 type sftpReader struct {
+	chunks.Reader
 	file    remoteFile
 	size    int64
 	stripes *stripes // nil if nothing of size is left to fetch
 	offset  int64    // how much has been fetched without stripes
-	unread  []byte
-	err     error
-}
-
-func (r *sftpReader) Read(p []byte) (int, error) {
-	for len(r.unread) == 0 {
-		if r.err != nil {
-			return 0, r.err
-		}
-		r.unread, r.err = r.next()
-	}
-	n := copy(p, r.unread)
-	r.unread = r.unread[n:]
-	return n, nil
 }
 
 func (r *sftpReader) next() ([]byte, error) {
