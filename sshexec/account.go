@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
 
 	"cofre/internal/secret"
 )
@@ -21,11 +22,14 @@ type account struct {
 	mu         sync.Mutex
 	credential *Credential  // nil until fetched
 	badSudo    secret.Value // a password that sudo rejected
+	goodSudo   secret.Value // one that it did not
 	signer     ssh.Signer   // parsed from credential.Key, and cached because decrypting is slow
 
 	// passwordMu is held from sending the password until the server answers, so that concurrent
 	// logins send a wrong password only once.
 	passwordMu sync.Mutex
+	// sudoTurn is held while sudo checks a password for the first time, for the same reason.
+	sudoTurn *semaphore.Weighted
 	// failed describes the logins that have failed since the last one that worked. mu guards it.
 	failed failedLogins
 }
@@ -40,7 +44,7 @@ type failedLogins struct {
 }
 
 func newAccount(dialer *Dialer, target Target) *account {
-	return &account{dialer: dialer, target: target}
+	return &account{dialer: dialer, target: target, sudoTurn: semaphore.NewWeighted(1)}
 }
 
 func (a *account) login(ctx context.Context) (*conn, Login, error) {

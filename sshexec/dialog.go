@@ -115,6 +115,9 @@ func (d *dialog) handle(mark string) {
 		if d.err == nil {
 			close(d.ready)
 			close(d.replies)
+			if d.launch.onReady != nil {
+				d.launch.onReady()
+			}
 		}
 	default:
 		d.handleSudo(mark)

@@ -65,6 +65,7 @@ func sshFinds(t *testing.T, server *testrig.Server, lines string) string {
 	// It has no way to log in, so it always fails.
 	said, _ := exec.CommandContext(t.Context(), "ssh", "-F", os.DevNull, "-p", strconv.Itoa(server.Port),
 		"-oUserKnownHostsFile="+file, "-oGlobalKnownHostsFile="+os.DevNull, "-oStrictHostKeyChecking=accept-new",
+		"-oKexAlgorithms=curve25519-sha256", // the default is many times slower
 		"-oBatchMode=yes", "-oPubkeyAuthentication=no", "-oIdentityAgent=none", server.User.Name+"@127.0.0.1").CombinedOutput()
 	for _, sign := range [][2]string{{"REVOKED", "revoked"}, {"HAS CHANGED", "changed"}, {"Permanently added", "new"}, {"Permission denied", "known"}} {
 		if strings.Contains(string(said), sign[0]) {

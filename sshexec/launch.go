@@ -59,6 +59,8 @@ type launch struct {
 	password       secret.Value
 	// needsSudo is set if the command starts with sudo, or runs as root.
 	needsSudo bool
+	// onReady, if set, is called when the dialog has ended and the command starts.
+	onReady func()
 }
 
 // newLaunch prepares a command. The password is for sudo, and may be empty.

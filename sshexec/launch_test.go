@@ -2,8 +2,11 @@ package sshexec
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -66,6 +69,57 @@ func TestSudoNamesAnExpiredPassword(t *testing.T) {
 		t.Fatal(got, err)
 	}
 	if _, err := outputOf(t, pool, Command{Line: "sudo id", Sudo: new(Sudo)}); !errors.Is(err, ErrSudoExpired) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCommandsAtOnceGiveSudoAWrongPasswordOnce(t *testing.T) {
+	t.Parallel()
+	server := testrig.StartSSHD(t)
+	server.Sudoers("deploy ALL=(ALL) ALL")
+	pool := newPool(t, byPassword(server.Addr, server.User))
+	var commands sync.WaitGroup
+	for range 5 {
+		commands.Go(func() {
+			if _, err := outputOf(t, pool, Command{Line: "sudo id", Sudo: &Sudo{Password: secret.New("stale")}}); !errors.Is(err, ErrSudoRejected) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+	commands.Wait()
+	if got := server.FailedSudoPasswords(); got != 1 {
+		t.Errorf("sudo got the wrong password %d times", got)
+	}
+}
+
+func TestPromise2ACutEndsSudosHelper(t *testing.T) {
+	t.Parallel()
+	server := testrig.StartSSHD(t)
+	server.Sudoers("deploy ALL=(ALL) ALL")
+	pool := newPool(t, byPassword(server.Addr, server.User))
+	ctx, cancel := context.WithCancel(t.Context())
+	running := async(func() (Exit, error) {
+		return pool.Run(ctx, Command{Line: "cd / && sudo sleep 41''41", Sudo: new(Sudo)})
+	})
+	testrig.Eventually(t, "the command starts beside its helper", func() bool { return server.Running("4141") && server.Running("/keep") })
+	cancel()
+	_, err := running.await(t.Context())
+	if cut, ok := errors.AsType[*InterruptedError](err); !ok || !cut.Ended(t.Context()) || server.Running("/keep") {
+		t.Errorf("%v, and the helper runs: %v", err, server.Running("/keep"))
+	}
+	if left, _ := filepath.Glob(server.User.Home + "/.cofre/sudo.*"); len(left) > 0 {
+		t.Errorf("the helper left %q", left)
+	}
+}
+
+func TestPromise5AShellThatOnlyPrintsANoticeRunsNoScript(t *testing.T) {
+	t.Parallel()
+	server := testrig.StartSSHD(t)
+	pool := newPool(t, byPassword(server.Addr, server.User))
+	mustRun(t, pool, "echo 'echo This account is suspended; exit 0' >.bashrc")
+	_, err := outputOf(t, pool, Command{Script: &Script{Text: "true"}})
+	wantError(t, err, "This account is suspended")
+	if !errors.Is(err, ErrNoShell) {
 		t.Errorf("got %v", err)
 	}
 }

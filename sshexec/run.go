@@ -61,6 +61,13 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
+	endTurn, err := p.account.awaitSudoTurn(ctx, command.Sudo)
+	if err != nil {
+		go ch.close()
+		p.release(l, true)
+		return Exit{}, err
+	}
+	defer endTurn(false)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
@@ -77,6 +84,7 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	draining := make(chan struct{})
 	e := &execution{pool: p, lease: l, conn: c, channel: ch, elevates: command.Elevates, drain: sync.OnceFunc(func() { close(draining) })}
 	e.launch = newLaunch(command, p.account.sudoPassword(command.Sudo))
+	e.launch.onReady = func() { endTurn(true) }
 	e.launch.connect(ctx, cancel)
 	command, e.elevates = e.launch.command, e.elevates || command.Sudo != nil
 	if !e.launch.framed {

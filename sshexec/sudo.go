@@ -1,11 +1,13 @@
 package sshexec
 
 import (
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"cofre/internal/cmdline"
 	"cofre/internal/secret"
@@ -83,6 +85,35 @@ func (a *account) sudoPassword(sudo *Sudo) secret.Value {
 		return a.credential.Password
 	}
 	return sudo.Password
+}
+
+// awaitSudoTurn lets one command at a time try a password that is new to sudo, because a few wrong
+// tries lock an account. The command calls done once sudo has passed it, and at its end.
+func (a *account) awaitSudoTurn(ctx context.Context, sudo *Sudo) (done func(passed bool), err error) {
+	password := a.sudoPassword(sudo)
+	if password.Empty() || a.passedSudo(password) {
+		return func(bool) {}, nil
+	}
+	if a.sudoTurn.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
+	}
+	release := sync.OnceFunc(func() { a.sudoTurn.Release(1) })
+	if err = a.sudoRejection(sudo); err != nil || a.passedSudo(password) {
+		release()
+	}
+	return func(passed bool) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if release(); passed {
+			a.goodSudo = password
+		}
+	}, err
+}
+
+func (a *account) passedSudo(password secret.Value) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return password.Reveal() == a.goodSudo.Reveal()
 }
 
 func (a *account) rejectSudo(password secret.Value) {
