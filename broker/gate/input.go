@@ -141,7 +141,7 @@ func (in *input) reader(ctx context.Context) io.Reader {
 // sameAsChecked returns the second reading of a file. It ends in an error if it differs from the first.
 func (in *input) sameAsChecked(file io.Reader) io.Reader {
 	sum := sha256.New()
-	return io.MultiReader(io.TeeReader(file, sum), &chunkReader{next: func() ([]byte, error) {
+	return io.MultiReader(io.TeeReader(file, sum), &chunks.Reader{Next: func() ([]byte, error) {
 		if !bytes.Equal(sum.Sum(nil), in.sum.Sum(nil)) {
 			return nil, errFileChanged
 		}
