@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"encoding/base64"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,6 +51,10 @@ func (s *Secrets) Add(record Record, value secret.Value, role Role) {
 	case text == "":
 	case record.IsWeak(value):
 		s.Weak = append(s.Weak, Secret{secret.New(text), record.Title, role})
+		if record.usesBasic() { // the form that cofre sends is no common word
+			login := base64.StdEncoding.EncodeToString([]byte(strings.TrimSpace(record.UserName) + ":" + value.Reveal()))
+			s.Strong = append(s.Strong, Secret{secret.New(login), record.Title, role})
+		}
 	default:
 		s.Strong = append(s.Strong, Secret{value, record.Title, role})
 	}

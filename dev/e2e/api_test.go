@@ -259,16 +259,16 @@ func TestTheRequestTellsTheMaskerWhatToExpect(t *testing.T) {
 
 func TestPromise1ATokenIsMaskedInTheFormThatWasSent(t *testing.T) {
 	const odd = "canary+odd/9Kw3=="
-	with := func(title, place string) func(*apiUser) kdbxtest.Entry {
+	with := func(title, place, password string) func(*apiUser) kdbxtest.Entry {
 		return func(a *apiUser) kdbxtest.Entry {
 			entry := a.entry(title, "/mirror", map[string]string{"cofre.http": place})
-			entry.Password = map[bool]string{true: odd, false: " " + odd + "2\n"}[place == "basic"]
+			entry.Password = password
 			return entry
 		}
 	}
-	a := newAPIUser(t, with("basic", "basic"), with("query", "query k"), with("header", "header X-Seen"))
-	for _, name := range []string{"basic", "query", "header"} {
-		if said := a.run(0, `cofre http `+name+` /`); !strings.Contains(said, "COFRE_MASKED_") || strings.Contains(said, "9Kw3") || strings.Contains(said, "Y2FuYXJ5") {
+	a := newAPIUser(t, with("basic", "basic", odd), with("weak", "Basic", "canary"), with("query", "query k", " "+odd+"2\n"), with("header", "header X-Seen", odd+"3\n"))
+	for _, name := range []string{"basic", "weak", "query", "header"} {
+		if said := a.run(0, `cofre http `+name+` /`); !strings.Contains(said, "COFRE_MASKED_") || strings.Contains(said, "9Kw3") || strings.Contains(said, "NhbmFye") {
 			t.Errorf("%s: %s", name, said)
 		}
 		a.fails(`cofre run `+name+` -- curl -sf ${API%/v4}/mirror`, "vault's values")
@@ -290,6 +290,25 @@ func TestPromise6NoMaskReachesAnAPI(t *testing.T) {
 	a.run(252, `cofre http open /r?key=`+mask)
 	wantText(t, a.run(22, `echo `+mask+` | gzip | cofre run open -- curl -sf --data-binary @- $API/r`), "holds a mask")
 	a.wantReceived()
+}
+
+func TestPromise7APartOfATokenPassesLikeOtherText(t *testing.T) {
+	a := newAPIUser(t)
+	part := "data: " + apiToken[:len(apiToken)-1]
+	a.mux.HandleFunc("/v4/part", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = io.WriteString(w, part+"\n\n")
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	})
+	direct, directLine := a.startUntilLine(a.command("cofre", "http", "dns", "/part"))
+	proxied, proxiedLine := a.startRun(`exec curl -sN $API/part`)
+	if directLine != part || proxiedLine != part {
+		t.Errorf("got %q and %q", directLine, proxiedLine)
+	}
+	a.run(0, `cofre lock`)
+	wantExit(t, direct, 255)
+	wantExit(t, proxied, 255)
 }
 
 func TestAReplyThatExpandsWithoutEndIsGivenUp(t *testing.T) {
