@@ -11,6 +11,7 @@ package recognize
 import (
 	"bytes"
 	"math/bits"
+	"sync"
 )
 
 const (
@@ -51,16 +52,21 @@ type Scanner struct {
 	listed   int64 // the end of the last list that was read
 	follower follower
 
-	// The anchors of one block, which come out of the bitmap in order.
-	marks [block / 64]uint64
-	rules [block]uint16
-
 	// The running rule sees only text, which starts at origin in the stream.
 	text   []byte
 	origin int64
 	more   bool // a later call could make text longer
 	spans  []Span
 }
+
+// anchors are those of one block, which come out of the bitmap in order.
+type anchors struct {
+	marks [block / 64]uint64
+	rules [block]uint16
+}
+
+// Each request scans several short texts, and anchors are far larger than those.
+var spareAnchors = sync.Pool{New: func() any { return new(anchors) }}
 
 // NewScanner returns a Scanner for a new stream.
 func (t *Table) NewScanner() *Scanner {
@@ -101,12 +107,14 @@ func (s *Scanner) Scan(text []byte, base int64, to int, final bool, found func(S
 		}
 	}
 
+	a := spareAnchors.Get().(*anchors)
+	defer spareAnchors.Put(a)
 	for from := int(s.next - base); from < to; from += block {
-		s.mark(text[from:], min(block, to-from))
-		for i, word := range s.marks[:(min(block, to-from)+63)/64] {
+		a.mark(s.table, text[from:], min(block, to-from))
+		for i, word := range a.marks[:(min(block, to-from)+63)/64] {
 			for ; word != 0; word &= word - 1 {
 				mark := i*64 + bits.TrailingZeros64(word)
-				at, rule := from+mark, &s.table.rules[s.rules[mark]]
+				at, rule := from+mark, &s.table.rules[a.rules[mark]]
 				if s.follower.read != nil || s.layout != nil {
 					followUpTo(at + 1)
 				}
@@ -130,16 +138,15 @@ func (s *Scanner) Scan(text []byte, base int64, to int, final bool, found func(S
 }
 
 // mark notes the anchors that start in the first size bytes of text.
-func (s *Scanner) mark(text []byte, size int) {
-	clear(s.marks[:])
+func (a *anchors) mark(t *Table, text []byte, size int) {
+	clear(a.marks[:])
 	note := func(at int, rule uint16) {
 		// Of two anchors in one place the later rule wins, whichever is found first.
-		if bit := uint64(1) << (at % 64); s.marks[at/64]&bit == 0 || rule > s.rules[at] {
-			s.marks[at/64] |= bit
-			s.rules[at] = rule
+		if bit := uint64(1) << (at % 64); a.marks[at/64]&bit == 0 || rule > a.rules[at] {
+			a.marks[at/64] |= bit
+			a.rules[at] = rule
 		}
 	}
-	t := s.table
 	t.keywords.Find(text[:min(len(text), size+t.longest)], func(at, keyword int) {
 		if at < size {
 			note(at, uint16(keyword))
