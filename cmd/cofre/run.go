@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,7 @@ A lock of the vault ends the command. For a command on a server, use cofre-ssh.`
 		RunE: func(command *cobra.Command, args []string) error {
 			names, argv := args[:command.ArgsLenAtDash()], args[command.ArgsLenAtDash():]
 			request.Entries, request.Command, request.Exact = names, wire.Text(commandLine(argv)), output != ""
+			runtime.GOMAXPROCS(1) // this process only relays, and waking a second thread adds a tenth to a request's time
 			result := proxy.Run(command.Context(), a.daemon, request, argv, client.Options{Notify: cli.Notify}, output)
 			cli.Tell(result.Masked, result.Err(), cli.Notify)
 			return cli.Exit(result.Status())
