@@ -41,7 +41,7 @@ type Secrets struct {
 	Weak []Secret
 	// Rotating has the titles of the entries whose Rotation is unfinished.
 	Rotating []string
-	// Partial is set if the vault shows only present passwords, and only those that need no dialog.
+	// Partial is set if the vault shows only present passwords and seeds, and only those that need no dialog.
 	Partial bool
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -98,6 +99,16 @@ func ReadTOTP(field func(name string) string) TOTP {
 		}
 	}
 	return TOTP{}
+}
+
+// BareSeeds returns an entry's seed as a server stores it, with no link around it: in plain
+// Base32, and as the link spells it. Either may be empty.
+func BareSeeds(field func(name string) string) []string {
+	seeds := []string{ReadTOTP(field).Seed.Reveal()}
+	if link, err := url.Parse(field(FieldOTP)); err == nil {
+		seeds = append(seeds, link.Query().Get("secret"))
+	}
+	return slices.Compact(seeds)
 }
 
 // ParseTOTP reads an otpauth:// link, the key=… text of KeeOtp, or a bare seed in Base32.

@@ -1,8 +1,6 @@
 package kdbx
 
 import (
-	"net/url"
-
 	kp "github.com/tobischo/gokeepasslib/v3"
 
 	"cofre/internal/secret"
@@ -48,11 +46,7 @@ func secretsOf(entry *kp.Entry, pool attachments, withPasswords bool) (texts []s
 			}
 		}
 	}
-	// A server keeps the seed without the URL around it.
-	if link, err := url.Parse(entry.GetContent(vault.FieldOTP)); err == nil {
-		texts = append(texts, link.Query().Get("secret"))
-	}
-	texts = append(texts, vault.ReadTOTP(entry.GetContent).Seed.Reveal())
+	texts = append(texts, vault.BareSeeds(entry.GetContent)...)
 	for _, ref := range entry.Binaries {
 		if content, _ := pool.read(ref.Value.ID); isKey(content) {
 			texts = append(texts, string(content))

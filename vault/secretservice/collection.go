@@ -31,6 +31,12 @@ func (c *collection) listedBy(p *provider) bool { return c.provider == p && c.st
 // exposed is false for another provider's collection that holds nothing of cofre's.
 func (c *collection) exposed() bool { return len(c.items) > 0 || c.provider.IsKeePassXC() }
 
+func (c *collection) dropSeeds() {
+	for _, i := range c.items {
+		i.seeds = nil
+	}
+}
+
 // checkLocks ends the Access of each collection that is no longer unlocked. It
 // always makes at least one call.
 func (v *Vault) checkLocks(ctx context.Context, p *provider) error {
@@ -155,6 +161,9 @@ func (v *Vault) fill(p *provider, path dbus.ObjectPath, items []*item) {
 		}
 	}
 	c.items = items
+	if !c.open() { // held, so no lock will follow
+		c.dropSeeds()
+	}
 	for _, i := range items {
 		// Times are in seconds, which two edits can share; and a reload sends no ItemChanged.
 		i.Revision = fmt.Sprintf("%x", maphash.String(v.seed, fmt.Sprint(i.modified, v.edits[i.path], i.UserName, i.URL, i.Attributes)))

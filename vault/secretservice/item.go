@@ -12,6 +12,7 @@ import (
 	"github.com/godbus/dbus/v5"
 	"golang.org/x/sync/errgroup"
 
+	"cofre/internal/secret"
 	"cofre/internal/sessionbus"
 	"cofre/vault"
 )
@@ -20,13 +21,15 @@ import (
 const callsInFlight = 32
 
 // An item is what cofre keeps of one. The rest of its attributes, among which
-// KeePassXC 2.7 puts protected ones and the OTP seed in clear, is dropped at once.
+// KeePassXC 2.7 puts protected ones in clear, is dropped at once.
 type item struct {
 	vault.Record
 	path         dbus.ObjectPath
 	access       context.Context
 	modified     uint64
 	needsConsent bool
+	// seeds has the TOTP seed, to be masked. Vault.mu guards it, and a lock drops it.
+	seeds []secret.Value
 }
 
 func pathsOf(items []*item) []dbus.ObjectPath {
@@ -89,6 +92,9 @@ func (p *provider) item(ctx context.Context, collection, itemPath dbus.ObjectPat
 		if vault.IsSetting(name) {
 			i.Attributes = append(i.Attributes, vault.Attribute{Name: name, Value: attributes[name]})
 		}
+	}
+	for _, seed := range vault.BareSeeds(func(name string) string { return attributes[name] }) {
+		i.seeds = append(i.seeds, secret.New(seed))
 	}
 	return i, nil
 }

@@ -17,8 +17,8 @@ type password struct {
 	of *item
 }
 
-// Secrets returns the passwords that can be read with no new dialog. It asks
-// for them in one call after each change, since each call is a notification.
+// Secrets returns the passwords and seeds that can be read with no new dialog. It asks
+// for the passwords in one call after each change, since each call is a notification.
 func (v *Vault) Secrets(ctx context.Context) (*vault.Secrets, error) {
 	p := v.current()
 	v.mu.Lock()
@@ -79,6 +79,13 @@ func (v *Vault) readSecrets(ctx context.Context, p *provider) (*vault.Secrets, e
 			v.view.secrets.Add(known.of.Record, known.Value, vault.PresentPassword)
 		}
 	}
+	for _, c := range v.collections {
+		for _, i := range c.items {
+			for _, seed := range i.seeds {
+				v.view.secrets.Add(i.Record, seed, vault.OtherPresent)
+			}
+		}
+	}
 	return v.view.secrets, nil
 }
 
@@ -119,10 +126,15 @@ func (v *Vault) known(i *item) (secret.Value, bool) {
 	return known.Value, ok && known.of.Revision == i.Revision && known.of.access == i.access
 }
 
-// locked drops the passwords of the databases whose Access has ended.
+// locked drops the passwords and seeds of the databases whose Access has ended.
 func (v *Vault) locked(cause error) {
 	v.mu.Lock()
 	maps.DeleteFunc(v.passwords, func(_ dbus.ObjectPath, known password) bool { return known.of.access.Err() != nil })
+	for _, c := range v.collections {
+		if !c.open() {
+			c.dropSeeds()
+		}
+	}
 	v.view.secrets = nil
 	v.mu.Unlock()
 	if v.options.OnLock != nil {

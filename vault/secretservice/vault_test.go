@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -227,6 +228,31 @@ func TestOneTimeCodeAndPlaceholders(t *testing.T) {
 	if _, err := d.password("timed"); err == nil || !strings.Contains(err.Error(), "placeholder") {
 		t.Errorf("a password with {TIMEOTP}: %v", err)
 	}
+}
+
+func TestPromise1ASeedIsASecretUntilItsDatabaseLocks(t *testing.T) {
+	d := newDesk(t, Options{})
+	const seed = "JBSWY3DPEHPK3PXP"
+	web := server("web", "a")
+	web.Protected = map[string]string{"otp": "otpauth://totp/x?secret=" + seed}
+	d.start(testrig.KeePassXCOptions{}, d.file("servers", web))
+
+	secrets, err := d.Secrets(t.Context())
+	d.must(err)
+	if !slices.ContainsFunc(secrets.Strong, func(s vault.Secret) bool { return s.Title == "web" && s.Value.Reveal() == seed }) {
+		t.Error("the seed is not among the secrets to mask")
+	}
+	d.must(d.Lock(t.Context()))
+	testrig.Eventually(t, "the lock drops the seed", func() bool {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		for _, c := range d.collections {
+			if slices.ContainsFunc(c.items, func(i *item) bool { return len(i.seeds) > 0 }) {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 func TestTrashedGroupIsGoneAtOnce(t *testing.T) {
