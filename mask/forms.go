@@ -3,11 +3,11 @@ package mask
 import (
 	"encoding/base64"
 	"encoding/hex"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"cofre/internal/lazyregexp"
 	"cofre/internal/secret"
 	"cofre/mask/match"
 )
@@ -102,7 +102,7 @@ func (s *speller) escapesOf(char string) []string {
 }
 
 // commonLine is a line of a secret that other texts have too: PEM's armour, or at most a word.
-var commonLine = regexp.MustCompile(`^-----(BEGIN|END) |^[^\pL\d]*\pL?\p{Ll}{0,11}[^\pL\d]*$`)
+var commonLine = lazyregexp.New(`^-----(BEGIN|END) |^[^\pL\d]*\pL?\p{Ll}{0,11}[^\pL\d]*$`)
 
 // addLines takes a value of several lines one by one, since whole lines are never held back.
 func (s *speller) addLines(text string) {
@@ -111,7 +111,7 @@ func (s *speller) addLines(text string) {
 		return
 	}
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(lineEnds, r) }) {
-		if line = strings.TrimSpace(line); !commonLine.MatchString(line) {
+		if line = strings.TrimSpace(line); !commonLine().MatchString(line) {
 			s.add(form{text: line})
 		}
 	}

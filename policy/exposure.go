@@ -1,11 +1,11 @@
 package policy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"cofre/internal/cmdline"
+	"cofre/internal/lazyregexp"
 	"cofre/internal/secretfile"
 	"cofre/policy/program"
 	"cofre/policy/shell"
@@ -89,19 +89,19 @@ var (
 	cuts       = set("cut awk gawk sed jq yq xmllint")
 	searches   = set("grep egrep fgrep zgrep rg")
 	prints     = set("echo printf")
-	gets       = regexp.MustCompile(`(?i)printenv|(^|[^a-z])h?get|read|show|lookup|print|echo|select|output|view|eval`)
+	gets       = lazyregexp.New(`(?i)printenv|(^|[^a-z])h?get|read|show|lookup|print|echo|select|output|view|eval`)
 	// A flag that takes a credential uses that credential, and does not print it.
-	takesSecret = regexp.MustCompile(`^(-[iHu]|--(header|env-file|user|data.*|defaults.*file|kubeconfig))$`)
-	asksByFlag  = regexp.MustCompile(`^--?(show|print|get|reveal|generate|with-decryption|decrypt)`)
-	assignment  = regexp.MustCompile(`^([\w.-]+)=(.+)`)
-	listsOnly   = regexp.MustCompile(`^(-[a-zA-Z]*[clLq][a-zA-Z]*|--(count|quiet|files-with.*))$`)
-	onlyMatches = regexp.MustCompile(`^(-[a-zA-Z]*[oA][a-zA-Z0-9]*|--only-matching)$`)
+	takesSecret = lazyregexp.New(`^(-[iHu]|--(header|env-file|user|data.*|defaults.*file|kubeconfig))$`)
+	asksByFlag  = lazyregexp.New(`^--?(show|print|get|reveal|generate|with-decryption|decrypt)`)
+	assignment  = lazyregexp.New(`^([\w.-]+)=(.+)`)
+	listsOnly   = lazyregexp.New(`^(-[a-zA-Z]*[clLq][a-zA-Z]*|--(count|quiet|files-with.*))$`)
+	onlyMatches = lazyregexp.New(`^(-[a-zA-Z]*[oA][a-zA-Z0-9]*|--only-matching)$`)
 	// namesSettings knows the verbs and the tables that show settings.
-	namesSettings = regexp.MustCompile(`(?i)^(env|printenv|history|crontab|config(:\w+)*|(get|show|dump)-?conf(ig)?)$|\bfrom\s+\S*(settings?|config\w*|options|users?|accounts?)\b`)
+	namesSettings = lazyregexp.New(`(?i)^(env|printenv|history|crontab|config(:\w+)*|(get|show|dump)-?conf(ig)?)$|\bfrom\s+\S*(settings?|config\w*|options|users?|accounts?)\b`)
 	// decrypts knows the tools that keep secrets, whatever the names of those.
-	decrypts = regexp.MustCompile(`^(\S*[/-])?(vault|bao|sops|gopass|bw|op|keepassxc-cli|gpg2?|age) (.* )?(get|read|view|show|decrypt|--decrypt|-q?dq?)( |$)`)
-	traces   = regexp.MustCompile(`^-[a-z]*x[a-z]*$`)
-	pathLike = regexp.MustCompile(`[\w~*@-]*[./][\w./~*@-]+`)
+	decrypts = lazyregexp.New(`^(\S*[/-])?(vault|bao|sops|gopass|bw|op|keepassxc-cli|gpg2?|age) (.* )?(get|read|view|show|decrypt|--decrypt|-q?dq?)( |$)`)
+	traces   = lazyregexp.New(`^-[a-z]*x[a-z]*$`)
+	pathLike = lazyregexp.New(`[\w~*@-]*[./][\w./~*@-]+`)
 )
 
 func (x *exposer) script(text string, depth int) {
@@ -131,8 +131,8 @@ func (x *exposer) script(text string, depth int) {
 	}
 }
 
-func hasFlag(c shell.Call, flag *regexp.Regexp) bool {
-	return slices.ContainsFunc(c.Words[1:], func(w shell.Word) bool { return flag.MatchString(w.Text) })
+func hasFlag(c shell.Call, flag lazyregexp.Regexp) bool {
+	return slices.ContainsFunc(c.Words[1:], func(w shell.Word) bool { return flag().MatchString(w.Text) })
 }
 
 func (x *exposer) file(path string) {
@@ -190,11 +190,11 @@ func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
 	}
 	text, _ := shell.Join(c.Words)
 	start := text[:min(len(text), maxExposedWord)]
-	getter := copies(name) || cuts(name) || searches(name) || gets.MatchString(start)
+	getter := copies(name) || cuts(name) || searches(name) || gets().MatchString(start)
 	reader := copies(name) || cuts(name) || searches(name)
-	if mentions(name) && name != "passwd" || decrypts.MatchString(start) {
+	if mentions(name) && name != "passwd" || decrypts().MatchString(start) {
 		level = ShowsSecret
-	} else if namesSettings.MatchString(name) {
+	} else if namesSettings().MatchString(name) {
 		level = ShowsSettings
 	}
 	// The first operand of grep, sed and the like is no file.
@@ -205,7 +205,7 @@ func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
 		if previous = ""; strings.HasPrefix(word, "-") {
 			previous = word
 		}
-		if parts := assignment.FindStringSubmatch(word); parts != nil && !reader {
+		if parts := assignment().FindStringSubmatch(word); parts != nil && !reader {
 			flag, value, previous = parts[1], parts[2], ""
 		}
 		if previous == "" && !prints(name) {
@@ -219,9 +219,9 @@ func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
 				x.echoes = true
 				own = levelOfName(word[strings.IndexByte(word, '$'):], len(args) <= 2 && word[0] == '$')
 			}
-		case previous != "" && asksByFlag.MatchString(word) && (mentions(word) || strings.Contains(word, "decrypt")):
+		case previous != "" && asksByFlag().MatchString(word) && (mentions(word) || strings.Contains(word, "decrypt")):
 			own = ShowsSecret
-		case !reader && (previous != "" || w.Kind > shell.Home && !w.Files || takesSecret.MatchString(flag) || isCredentialFlag(flag)):
+		case !reader && (previous != "" || w.Kind > shell.Home && !w.Files || takesSecret().MatchString(flag) || isCredentialFlag(flag)):
 			own = min(max(levelOfName(word, false), levelOfFile(value)), UsesSecret)
 		case isFile && secretfile.Suggests(value):
 			own, files = levelOfFile(value), files+1
@@ -233,9 +233,9 @@ func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
 		case copies(name), searches(name) && !cut && !hasFlag(c, onlyMatches):
 		case previous == "":
 			own = levelOfName(value, getter && !strings.Contains(value, ","))
-			if own == NoSecret && slices.ContainsFunc(pathLike.FindAllString(value, maxExposedFiles), secretfile.Is) {
+			if own == NoSecret && slices.ContainsFunc(pathLike().FindAllString(value, maxExposedFiles), secretfile.Is) {
 				own = ShowsSecret
-			} else if own == NoSecret && !reader && namesSettings.MatchString(value) {
+			} else if own == NoSecret && !reader && namesSettings().MatchString(value) {
 				own = ShowsSettings
 			}
 		}
@@ -245,7 +245,7 @@ func (x *exposer) words(c shell.Call, name string, cut bool) (level Level) {
 }
 
 func isCredentialFlag(flag string) bool {
-	return flag != "--key" && !asksByFlag.MatchString(flag) && secretfile.Names(flag) || strings.HasSuffix(flag, "-file") && mentions(flag)
+	return flag != "--key" && !asksByFlag().MatchString(flag) && secretfile.Names(flag) || strings.HasSuffix(flag, "-file") && mentions(flag)
 }
 
 // levelOfName grades a word that may ask for a value. If alone is set, that value is all that the call prints.

@@ -2,9 +2,9 @@ package policy
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/policy/shell"
 )
 
@@ -31,14 +31,14 @@ const dropsSecrets = " would drop the variables of --env; leave it out and give 
 type SetVariable struct{ Name string }
 
 var (
-	validVariable = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	validVariable = lazyregexp.New(`^[A-Za-z_]\w*$`)
 	// steeringVariable matches, in capitals, the names that choose which code runs or which settings it reads.
-	steeringVariable = regexp.MustCompile(`^(ENV|IFS|HOME|PWD|OLDPWD|USER|LOGNAME|UID|EUID|TERM|TMPDIR|ZDOTDIR|PS\d|PROMPT.*|LANG|LANGUAGE|` +
+	steeringVariable = lazyregexp.New(`^(ENV|IFS|HOME|PWD|OLDPWD|USER|LOGNAME|UID|EUID|TERM|TMPDIR|ZDOTDIR|PS\d|PROMPT.*|LANG|LANGUAGE|` +
 		`ARGV|STATUS|LESS.*|CLASSPATH|RUBY(OPT|LIB)|PHPRC|PHP_INI_.*|PERL5?(OPT|LIB|DB)|PYTHON[A-Z]+|GLIBC_TUNABLES|GLOBIGNORE|` +
 		`(LD|DYLD|LC|BASH|ZSH|FISH|XDG|SUDO|COFRE|GIT_CONFIG)_.*|` +
 		`.*(PATH|SHELL|PAGER|EDITOR|VISUAL|BROWSER|ASKPASS|COMMAND|_CMD|_SSH|_RSH|OPTIONS|OPTS|_PROXY))$`)
 	// passwordVariable matches the names that programs take for a credential, and not for a host or a file.
-	passwordVariable = regexp.MustCompile(`(^PW|_PWD?|PASS|PASSWD|PASSWORD|PASSPHRASE|SECRET|TOKEN|_KEY|_AUTH)$`)
+	passwordVariable = lazyregexp.New(`(^PW|_PWD?|PASS|PASSWD|PASSWORD|PASSPHRASE|SECRET|TOKEN|_KEY|_AUTH)$`)
 )
 
 func (SetVariable) operation() operation { return operation{} }
@@ -46,11 +46,11 @@ func (SetVariable) operation() operation { return operation{} }
 func (v SetVariable) judge(r Rules) Decision {
 	name, upper := shell.Quote(v.Name), strings.ToUpper(v.Name)
 	switch {
-	case !validVariable.MatchString(v.Name):
+	case !validVariable().MatchString(v.Name):
 		return Decision{Verdict: Deny, Reason: "a variable's name has only letters, digits and _, and starts with no digit"}
-	case steeringVariable.MatchString(upper):
+	case steeringVariable().MatchString(upper):
 		return Decision{Verdict: Deny, Reason: "the variable " + name + " changes what runs, so no secret is put in it; choose another name"}
-	case passwordVariable.MatchString(upper):
+	case passwordVariable().MatchString(upper):
 		return Decision{Verdict: Allow, Reason: name + " only carries a password", Reads: true}
 	}
 	return Decision{

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
 
+	"cofre/internal/lazyregexp"
 	"cofre/internal/secret"
 )
 
@@ -30,7 +30,7 @@ var (
 	errQuestion       = errors.New("the server asks for something other than the password or a one-time code")
 	errAccountExpired = errors.New("the server says that the account has expired or is locked")
 
-	accountExpired = regexp.MustCompile(`(?i)account (has |is )?(expired|locked|disabled)`)
+	accountExpired = lazyregexp.New(`(?i)account (has |is )?(expired|locked|disabled)`)
 )
 
 // Refused reports whether the server explicitly rejected the only password or key that was offered.
@@ -208,7 +208,7 @@ func (a *auth) answerPrompt(prompt string, echoed bool) (string, error) {
 
 // notice reads a message from the server. One that comes before any credential is a greeting.
 func (a *auth) notice(text string) error {
-	a.expired = a.expired || a.offeredAny() && accountExpired.MatchString(text)
+	a.expired = a.expired || a.offeredAny() && accountExpired().MatchString(text)
 	return nil
 }
 

@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
+
+	"cofre/internal/lazyregexp"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/semaphore"
@@ -184,11 +185,11 @@ func (t Target) route() string {
 func (t Target) account() string { return t.User + " at " + t.route() }
 
 // The ssh package does not export the type of its error for a disconnect message.
-var disconnectError = regexp.MustCompile(`ssh: disconnect, reason \d+: (.*)`)
+var disconnectError = lazyregexp.New(`ssh: disconnect, reason \d+: (.*)`)
 
 // disconnectMessage returns the text with which the server ended the connection, if it sent any.
 func disconnectMessage(err error) (text string, ok bool) {
-	match := disconnectError.FindStringSubmatch(err.Error())
+	match := disconnectError().FindStringSubmatch(err.Error())
 	if match == nil {
 		return "", false
 	}
@@ -198,10 +199,10 @@ func disconnectMessage(err error) (text string, ok bool) {
 	return match[1], true
 }
 
-var addressInText = regexp.MustCompile(`\S+@\S+\.\S+|\d+(\.\d+){3}|[[:xdigit:]]*(:[[:xdigit:]]*){2,}`)
+var addressInText = lazyregexp.New(`\S+@\S+\.\S+|\d+(\.\d+){3}|[[:xdigit:]]*(:[[:xdigit:]]*){2,}`)
 
 // quoteServer makes a server's text fit for an error: short, escaped, and without addresses.
 // It is only for text that came before any secret was sent.
 func quoteServer(text string) string {
-	return fmt.Sprintf("%.200q", addressInText.ReplaceAllString(strings.TrimSpace(text), "…"))
+	return fmt.Sprintf("%.200q", addressInText().ReplaceAllString(strings.TrimSpace(text), "…"))
 }

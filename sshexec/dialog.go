@@ -97,7 +97,7 @@ func (d *dialog) hear(p []byte) ([]byte, error) {
 		}
 	}
 	// Without a prompt for a new password, the notice may be a mere warning.
-	if d.answered && sudoSaysExpired.Match(d.said) && bytes.HasSuffix(bytes.TrimRight(d.said, " "), []byte(":")) {
+	if d.answered && sudoSaysExpired().Match(d.said) && bytes.HasSuffix(bytes.TrimRight(d.said, " "), []byte(":")) {
 		d.fail(ErrSudoExpired)
 	}
 	if len(d.said) > maxDialogText {

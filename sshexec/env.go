@@ -1,10 +1,10 @@
 package sshexec
 
 import (
-	"regexp"
 	"strings"
 
 	"cofre/internal/fault"
+	"cofre/internal/lazyregexp"
 	"cofre/internal/secret"
 )
 
@@ -12,7 +12,7 @@ import (
 const maxValue = 64 << 10
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	variableName = lazyregexp.New(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	// quoteValue keeps a value inside single quotes, and on one line.
 	quoteValue = strings.NewReplacer("'", `'\''`, "\n", `'"${cofre_env%.}"'`)
 )
@@ -26,7 +26,7 @@ type Variable struct {
 func checkEnv(env []Variable) error {
 	for _, v := range env {
 		switch value := v.Value.Reveal(); {
-		case !variableName.MatchString(v.Name), strings.HasPrefix(v.Name, "cofre_"):
+		case !variableName().MatchString(v.Name), strings.HasPrefix(v.Name, "cofre_"):
 			return fault.Usage.Errorf("%q cannot be the name of a variable", v.Name)
 		case strings.ContainsRune(value, 0):
 			return fault.Usage.Errorf("the value for %s holds a NUL byte, which no variable can", v.Name)

@@ -2,11 +2,11 @@ package sshexec
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"cofre/internal/cmdline"
 	"cofre/internal/fault"
+	"cofre/internal/lazyregexp"
 )
 
 var errNUL = fault.Usage.New("the command holds a NUL byte")
@@ -52,14 +52,14 @@ func featuresOf(version, user string) serverFeatures {
 }
 
 var (
-	unixServer = regexp.MustCompile(`^SSH-(2\.0|1\.99)-(OpenSSH_\d|dropbear|tinyssh|Tailscale)`)
+	unixServer = lazyregexp.New(`^SSH-(2\.0|1\.99)-(OpenSSH_\d|dropbear|tinyssh|Tailscale)`)
 	// Ports of those servers to Windows and to Cisco's devices say so in the version line.
-	portedServer = regexp.MustCompile(`(?i)windows|win32|microsoft|cygwin|cisco|pkix`)
+	portedServer = lazyregexp.New(`(?i)windows|win32|microsoft|cygwin|cisco|pkix`)
 )
 
 // isUnix reports whether a version line is that of a server known to run on Unix.
 func isUnix(version string) bool {
-	return unixServer.MatchString(version) && !portedServer.MatchString(version)
+	return unixServer().MatchString(version) && !portedServer().MatchString(version)
 }
 
 func (f serverFeatures) check(command Command) error {

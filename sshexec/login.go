@@ -4,16 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"cofre/internal/lazyregexp"
 
 	"golang.org/x/crypto/ssh"
 )
 
 // tooManyFailures matches the disconnect message with which a server refuses the last credential that it allows.
-var tooManyFailures = regexp.MustCompile(`(?i)reason 14:|authenticat|password|denied`)
+var tooManyFailures = lazyregexp.New(`(?i)reason 14:|authenticat|password|denied`)
 
 // An attempt is one login, which may take several handshakes.
 type attempt struct {
@@ -100,7 +101,7 @@ func (t *attempt) outwaitPenalty(ctx context.Context, server ssh.ConnMetadata) {
 
 func isOutOfTries(err error) bool {
 	_, disconnected := disconnectMessage(err)
-	return disconnected && tooManyFailures.MatchString(err.Error())
+	return disconnected && tooManyFailures().MatchString(err.Error())
 }
 
 // explain returns the cause of a failed attempt, whose last handshake ended with err.

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
 
+	"cofre/internal/lazyregexp"
 	"cofre/internal/secret"
 )
 
@@ -34,17 +34,17 @@ var (
 	errPasswdSilent = fmt.Errorf("passwd stopped for %v, perhaps at a question that cofre cannot answer", passwdTimeout)
 	errOldRefused   = PasswdError("passwd did not take the present password")
 
-	newPrompt = regexp.MustCompile(`(?i)\b(new|re-?type|re-?enter|again|confirm|repeat)\b`)
+	newPrompt = lazyregexp.New(`(?i)\b(new|re-?type|re-?enter|again|confirm|repeat)\b`)
 	// passwdCauses replace the server's messages, which may contain a password.
 	passwdCauses = []struct {
-		sign  *regexp.Regexp
+		sign  lazyregexp.Regexp
 		cause error
 	}{
-		{regexp.MustCompile(`(?i)wait longer|cannot be changed yet`), PasswdError("the password was changed too recently for the server's rules")},
-		{regexp.MustCompile(`(?i)sftp connections only|account is currently not available`), PasswdError("the account has no shell to run passwd in")},
-		{regexp.MustCompile(`(?i)bad password|too (short|simple|weak|similar)|longer password`), ErrNewRefused},
-		{regexp.MustCompile(`(?i)(incorrect|wrong) password|authentication failure`), errOldRefused},
-		{regexp.MustCompile(`(?i)permission denied|not permitted|may not`), PasswdError("the account may not change its password")},
+		{lazyregexp.New(`(?i)wait longer|cannot be changed yet`), PasswdError("the password was changed too recently for the server's rules")},
+		{lazyregexp.New(`(?i)sftp connections only|account is currently not available`), PasswdError("the account has no shell to run passwd in")},
+		{lazyregexp.New(`(?i)bad password|too (short|simple|weak|similar)|longer password`), ErrNewRefused},
+		{lazyregexp.New(`(?i)(incorrect|wrong) password|authentication failure`), errOldRefused},
+		{lazyregexp.New(`(?i)permission denied|not permitted|may not`), PasswdError("the account may not change its password")},
 	}
 )
 
@@ -104,8 +104,8 @@ func (d *passwdDialog) run(terminal io.ReadWriter, progress func()) error {
 		}
 		d.output = append(d.output, chunk[:n]...)
 		unread := string(d.output[d.answered:])
-		prompt := accountInPrompt.ReplaceAllString(strings.TrimRight(unread[strings.LastIndexByte(unread, '\n')+1:], " "), ":")
-		if !strings.HasSuffix(prompt, ":") || !passwordPrompt.MatchString(prompt) {
+		prompt := accountInPrompt().ReplaceAllString(strings.TrimRight(unread[strings.LastIndexByte(unread, '\n')+1:], " "), ":")
+		if !strings.HasSuffix(prompt, ":") || !passwordPrompt().MatchString(prompt) {
 			continue
 		}
 		answer, err := d.answer(prompt)
@@ -119,7 +119,7 @@ func (d *passwdDialog) run(terminal io.ReadWriter, progress func()) error {
 }
 
 func (d *passwdDialog) answer(prompt string) (_ secret.Value, err error) {
-	switch isNew := newPrompt.MatchString(prompt); {
+	switch isNew := newPrompt().MatchString(prompt); {
 	case isNew && d.newRepeats < 2:
 		if d.newRepeats++; d.new.Empty() {
 			d.new, err = d.fresh()
@@ -143,7 +143,7 @@ func (d *passwdDialog) verdict(exit Exit) error {
 		return PasswdError("the server has no passwd program")
 	}
 	for _, known := range passwdCauses {
-		if known.sign.Match(d.output) {
+		if known.sign().Match(d.output) {
 			return known.cause
 		}
 	}

@@ -3,13 +3,13 @@ package sshexec
 import (
 	"bytes"
 	"io"
-	"regexp"
 
 	"cofre/internal/cmdline"
+	"cofre/internal/lazyregexp"
 )
 
 // listOfCommands finds the operators of a line that is meant for a Unix shell, and not for a device's CLI.
-var listOfCommands = regexp.MustCompile(`;|&&|\|\|`)
+var listOfCommands = lazyregexp.New(`;|&&|\|\|`)
 
 // knowsShell reports whether the account has shown that it has no forced command, which any
 // request of cofre's own would start.
@@ -39,7 +39,7 @@ func (p *Pool) loginOf(c *pooledConn) string {
 // command would get a changed line. So this is done only after a login without a key, where
 // nothing but dropbear's rare -c can force one.
 func (p *Pool) askForShell(c *pooledConn, command Command) Command {
-	if !c.features.hidesForcedCommand || c.login.Key != "" || command.Subsystem || !listOfCommands.MatchString(command.Line) || p.knowsShell(c) {
+	if !c.features.hidesForcedCommand || c.login.Key != "" || command.Subsystem || !listOfCommands().MatchString(command.Line) || p.knowsShell(c) {
 		return command
 	}
 	frame, asking := cmdline.NewFrame(), command

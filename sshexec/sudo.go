@@ -5,11 +5,11 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 
 	"cofre/internal/cmdline"
+	"cofre/internal/lazyregexp"
 	"cofre/internal/secret"
 )
 
@@ -22,10 +22,10 @@ var (
 	sudoScript, askpassScript = cmdline.Compact(sudoSource), cmdline.Compact(askpassSource)
 
 	// The script runs sudo in the C locale, so its messages and PAM's are in English.
-	sudoSaysExpired  = regexp.MustCompile(`(?i)(password|account) (is|has) expired|required to change your password`)
-	sudoSaysRejected = regexp.MustCompile(`(?i)incorrect (password|authentication) attempt|authentication failed`)
+	sudoSaysExpired  = lazyregexp.New(`(?i)(password|account) (is|has) expired|required to change your password`)
+	sudoSaysRejected = lazyregexp.New(`(?i)incorrect (password|authentication) attempt|authentication failed`)
 	// sudoDropsTicket finds the flags with which sudo ignores its ticket.
-	sudoDropsTicket = regexp.MustCompile(`\s(-\w*k|--reset-timestamp)`)
+	sudoDropsTicket = lazyregexp.New(`\s(-\w*k|--reset-timestamp)`)
 )
 
 var (
@@ -45,13 +45,13 @@ type Sudo struct {
 // ticketSuffices reports whether the command's only sudo is a child of the process that gave the
 // password. With no terminal, sudo's ticket holds only for the children of that process.
 func ticketSuffices(c Command) bool {
-	return c.Root || cmdline.StartsWithSudo(c.Line) && cmdline.IsOneProgram(c.Line) && !sudoDropsTicket.MatchString(c.Line)
+	return c.Root || cmdline.StartsWithSudo(c.Line) && cmdline.IsOneProgram(c.Line) && !sudoDropsTicket().MatchString(c.Line)
 }
 
 // handleSudo answers a mark of sudo.sh.
 func (d *dialog) handleSudo(mark string) {
 	switch {
-	case (mark == "%" || mark == "refused") && d.answered && sudoSaysExpired.Match(d.said):
+	case (mark == "%" || mark == "refused") && d.answered && sudoSaysExpired().Match(d.said):
 		d.fail(ErrSudoExpired)
 	case mark == "missing":
 		d.missing = true
@@ -60,7 +60,7 @@ func (d *dialog) handleSudo(mark string) {
 	case mark == "%" && !d.answered: // sudo's prompt
 		d.answered = true
 		d.send(d.password.Reveal() + "\n")
-	case mark == "%", mark == "refused" && d.answered && sudoSaysRejected.Match(d.said):
+	case mark == "%", mark == "refused" && d.answered && sudoSaysRejected().Match(d.said):
 		d.fail(ErrSudoRejected)
 	case mark == "refused" && d.launch.needsSudo && d.missing:
 		d.fail(errors.New("the server has no sudo"))

@@ -5,11 +5,12 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"cofre/internal/lazyregexp"
 
 	"golang.org/x/net/idna"
 )
@@ -24,9 +25,9 @@ var ErrNoUser = errors.New("there is no user name: write the URL as user@host")
 
 var (
 	// Compiled late, since a long count slows the start of every command.
-	hostName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,253}$`)
+	hostName = lazyregexp.New(`^[a-z0-9_][a-z0-9_.-]{0,253}$`)
 	// Schemes that are written without slashes, and would pass for user:password@host.
-	opaqueURL = regexp.MustCompile(`(?i)^(mailto|xmpp|sips?|tel|urn|about|jdbc):`)
+	opaqueURL = lazyregexp.New(`(?i)^(mailto|xmpp|sips?|tel|urn|about|jdbc):`)
 )
 
 // An Address is an account on an SSH server.
@@ -72,7 +73,7 @@ func sshAuthority(rawURL string) (string, error) {
 	// With no scheme, a path marks a web address, unless it follows user@host or scp's host:.
 	authority, path, _ := strings.Cut(rawURL, "/")
 	web := path != "" && !strings.HasSuffix(authority, ":") && !strings.Contains(authority, "@")
-	if authority == "" || web || opaqueURL.MatchString(authority) {
+	if authority == "" || web || opaqueURL().MatchString(authority) {
 		return "", ErrNotServer
 	}
 	return authority, nil
@@ -89,11 +90,11 @@ func parseHostPort(text string) (string, uint16, error) {
 			return "", 0, errors.New("the port in the URL is not a number from 1 to 65535")
 		}
 	}
-	if ip, err := netip.ParseAddr(host); err == nil && (ip.Zone() == "" || hostName.MatchString(ip.Zone())) {
+	if ip, err := netip.ParseAddr(host); err == nil && (ip.Zone() == "" || hostName().MatchString(ip.Zone())) {
 		return ip.String(), uint16(port), nil
 	}
 	host, err = idna.ToASCII(strings.ToLower(host))
-	if err != nil || !hostName.MatchString(host) {
+	if err != nil || !hostName().MatchString(host) {
 		return "", 0, errors.New("the URL is not of the form host, host:port, user@host or ssh://user@host:port")
 	}
 	return host, uint16(port), nil

@@ -5,13 +5,13 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 	"golang.org/x/net/idna"
 
+	"cofre/internal/lazyregexp"
 	"cofre/policy"
 )
 
@@ -61,11 +61,11 @@ func (r *Record) usesBasic() bool {
 	return slices.ContainsFunc(r.Attributes, func(a Attribute) bool { return Fold(a.Name) == AttrHTTP && Fold(a.Value) == string(InBasic) })
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var variableName = lazyregexp.New(`^[A-Za-z_]\w*$`)
 
 func variableNames(value string) ([]string, error) {
 	names := strings.Fields(strings.ReplaceAll(value, ",", " "))
-	if slices.ContainsFunc(names, func(name string) bool { return !variableName.MatchString(name) }) {
+	if slices.ContainsFunc(names, func(name string) bool { return !variableName().MatchString(name) }) {
 		return nil, errors.New("must be names of environment variables, such as GH_TOKEN")
 	}
 	return names, nil

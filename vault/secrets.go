@@ -2,11 +2,11 @@ package vault
 
 import (
 	"encoding/base64"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"cofre/internal/lazyregexp"
 	"cofre/internal/secret"
 )
 
@@ -14,7 +14,7 @@ import (
 const MinSecret = 6
 
 // plainWord is a word or a number that any text may hold.
-var plainWord = regexp.MustCompile(`^(\p{Lu}?\p{Ll}{1,10}|\p{Lu}{1,10}|\d{1,8})$`)
+var plainWord = lazyregexp.New(`^(\p{Lu}?\p{Ll}{1,10}|\p{Lu}{1,10}|\d{1,8})$`)
 
 // A Role is what a secret is to its entry.
 type Role int
@@ -83,7 +83,7 @@ func Values(secrets []Secret) []secret.Value {
 // IsWeak reports whether one of the record's values cannot be masked wherever it stands.
 func (r *Record) IsWeak(value secret.Value) bool {
 	text := strings.TrimSpace(value.Reveal())
-	if len(text) < MinSecret || utf8.RuneCountInString(text) <= 10 && plainWord.MatchString(text) {
+	if len(text) < MinSecret || utf8.RuneCountInString(text) <= 10 && plainWord().MatchString(text) {
 		return true
 	}
 	address, _ := ParseAddress(r.URL, r.UserName)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"cofre/internal/lazyregexp"
 	"cofre/mask/mark"
 	"cofre/mask/recognize"
 )
@@ -47,7 +48,7 @@ func inSentence(prompt string) (secret recognize.Span, found bool) {
 		stated := distance == 0 || slices.Contains(verbs, previous) || strings.HasSuffix(previous, ":")
 		switch {
 		case distance < reach && len(bare) >= shortest && (stated || slices.Contains(hints, previous)) &&
-			isPassword(word, stated, distance == 0) && (shortest != minToken || !camelCase.MatchString(word)),
+			isPassword(word, stated, distance == 0) && (shortest != minToken || !camelCase().MatchString(word)),
 			(distance < reach && shortest == minToken || word == alone) && isToken(word),
 			previous == "/" && isPassword(word, false, false) && isMixed(word), // user / password
 			endsLogin(recent, at == len(prompt) || prompt[at] == '\n' || prompt[at] == '\r'):
@@ -116,13 +117,13 @@ func hasPrefixFold(word, prefix string) bool {
 	return len(word) >= len(prefix) && strings.EqualFold(word[:len(prefix)], prefix)
 }
 
-var tokenText = regexp.MustCompile(`^[\w-]{24,}$`)
+var tokenText = lazyregexp.New(`^[\w-]{24,}$`)
 
 // isToken reports whether a word is random enough to be a token that has no known prefix.
 // It needs both cases, since commits, digests and UUIDs have only one.
 func isToken(word string) bool {
 	word = strings.Trim(word, punctuation)
-	return len(word) >= minToken && isMixed(word) && tokenText.MatchString(word) && !mark.In([]byte(word)) && recognize.IsGenerated([]byte(word))
+	return len(word) >= minToken && isMixed(word) && tokenText().MatchString(word) && !mark.In([]byte(word)) && recognize.IsGenerated([]byte(word))
 }
 
 // isAssignment is for one amid a sentence, which the recognisers take for prose.
@@ -146,7 +147,7 @@ var (
 	// seldomPassword is what variables, hosts, files and code look like.
 	seldomPassword = anyOf(`^[$%*#]|^\pL[\pL-]{0,14}[-_]\d{1,2}$|\w@[\w-]+\.\pL|\w\.\pL{2,5}(:\d+)?$|[\[=]|\w_\w+_\w`)
 	// camelCase is a name in code, which may well be a password but is no token.
-	camelCase = regexp.MustCompile(`^\p{Ll}*(\p{Lu}\p{Ll}{2,}\d*){3,}\pP?$`)
+	camelCase = lazyregexp.New(`^\p{Ll}*(\p{Lu}\p{Ll}{2,}\d*){3,}\pP?$`)
 	commit    = anyOf(`^([0-9a-f]{7,12}|[0-9a-f]{40})$`)
 )
 

@@ -2,9 +2,10 @@ package hook
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"cofre/internal/lazyregexp"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -16,7 +17,7 @@ const maxLine = 128 << 10
 var (
 	// wrappers run the command that follows their own options.
 	wrappers      = strings.Fields("sudo env command exec nohup nice timeout xargs")
-	wrapperOption = regexp.MustCompile(`^-|^\d|^\w+=`)
+	wrapperOption = lazyregexp.New(`^-|^\d|^\w+=`)
 	shells        = strings.Fields("sh bash dash zsh")
 	// searchers take a pattern or a script, and then files.
 	searchers = strings.Fields("grep rg sed awk")
@@ -67,7 +68,7 @@ func (r fileRules) literals(words ...*syntax.Word) (texts []string) {
 }
 
 func (r fileRules) judgeCommand(words []string) verdict {
-	for len(words) > 0 && (slices.Contains(wrappers, filepath.Base(words[0])) || wrapperOption.MatchString(words[0])) {
+	for len(words) > 0 && (slices.Contains(wrappers, filepath.Base(words[0])) || wrapperOption().MatchString(words[0])) {
 		words = words[1:]
 	}
 	if len(words) == 0 {

@@ -3,10 +3,10 @@ package hook
 import (
 	"encoding/json"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/internal/paths"
 )
 
@@ -77,16 +77,16 @@ type fileRules struct {
 }
 
 var (
-	vaultName   = regexp.MustCompile(`\.kdbx($|\.)`)
-	envName     = regexp.MustCompile(`^\.env($|[.*])`)
-	envTemplate = regexp.MustCompile(`\.(example|sample|template|dist)$`)
+	vaultName   = lazyregexp.New(`\.kdbx($|\.)`)
+	envName     = lazyregexp.New(`^\.env($|[.*])`)
+	envTemplate = lazyregexp.New(`\.(example|sample|template|dist)$`)
 )
 
 const useCofre = " Run cofre-lista to see the servers and APIs that you can use without a secret."
 
 func (r fileRules) judgeRead(files ...string) verdict {
 	for _, file := range files {
-		if name := filepath.Base(file); envName.MatchString(name) && !envTemplate.MatchString(name) || r.isPrivate(file) {
+		if name := filepath.Base(file); envName().MatchString(name) && !envTemplate().MatchString(name) || r.isPrivate(file) {
 			return verdict{deny, "cofre denied this call, so nothing was read: the vault, ~/.ssh and .env files hold secrets." + useCofre}
 		}
 	}
@@ -101,7 +101,7 @@ func (r fileRules) isPrivate(path string) bool {
 		path = filepath.Join(r.folder, path)
 	}
 	target := paths.Resolve(path)
-	return vaultName.MatchString(filepath.Base(target)) ||
+	return vaultName().MatchString(filepath.Base(target)) ||
 		slices.ContainsFunc(append([]string{filepath.Join(r.home, ".ssh")}, r.vault...), func(private string) bool {
 			return paths.Within(filepath.Clean(path), private) || paths.Within(target, paths.Resolve(private))
 		})

@@ -3,26 +3,26 @@ package sandbox
 import (
 	"encoding/binary"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 
+	"cofre/internal/lazyregexp"
 	"cofre/internal/paths"
 )
 
 var (
-	recentSetting = regexp.MustCompile(`(?m)^Last(?:Databases|OpenedDatabases|ActiveDatabase|KeyFiles)=(.*)$`)
-	listItem      = regexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|\\.|[^,"\\])+`)
-	character     = regexp.MustCompile(`\\x[0-9a-f]{1,4}|\\.|[^"]`)
+	recentSetting = lazyregexp.New(`(?m)^Last(?:Databases|OpenedDatabases|ActiveDatabase|KeyFiles)=(.*)$`)
+	listItem      = lazyregexp.New(`(?:"(?:\\.|[^"\\])*"|\\.|[^,"\\])+`)
+	character     = lazyregexp.New(`\\x[0-9a-f]{1,4}|\\.|[^"]`)
 )
 
 // recentFiles finds the databases and key files that keepassxc.ini remembers.
 func recentFiles(settings string) []string {
 	var files []string
-	for _, setting := range recentSetting.FindAllStringSubmatch(settings, -1) {
-		for _, item := range listItem.FindAllString(setting[1], -1) {
+	for _, setting := range recentSetting().FindAllStringSubmatch(settings, -1) {
+		for _, item := range listItem().FindAllString(setting[1], -1) {
 			units := unescape(strings.TrimSpace(item))
 			if text := string(utf16.Decode(units)); strings.HasPrefix(text, "@Variant(") {
 				files = append(files, variantPaths(units)...)
@@ -37,7 +37,7 @@ func recentFiles(settings string) []string {
 // unescape undoes the quoting of Qt's QSettings.
 func unescape(item string) []uint16 {
 	var units []uint16
-	for _, c := range character.FindAllString(item, -1) {
+	for _, c := range character().FindAllString(item, -1) {
 		if c[0] != '\\' || len(c) == 1 {
 			units = append(units, utf16.Encode([]rune(c))...)
 		} else if code, err := strconv.ParseUint(c[2:], 16, 16); err == nil {

@@ -6,11 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"cofre/agent/clients"
+	"cofre/internal/lazyregexp"
 	"cofre/internal/paths"
 )
 
@@ -106,7 +106,7 @@ func (s Sandbox) vaultFiles(f folders) []string {
 	return files
 }
 
-var socketAddress = regexp.MustCompile(`unix:(?:[^;]*,)?path=([^,;]+)`)
+var socketAddress = lazyregexp.New(`unix:(?:[^;]*,)?path=([^,;]+)`)
 
 // secrets are the other things to hide, where they exist.
 func (s Sandbox) secrets(f folders) []string {
@@ -114,7 +114,7 @@ func (s Sandbox) secrets(f folders) []string {
 		f.home + "/.ssh", f.home + "/.ansible/cp", f.home + "/.gnupg", f.data + "/keyrings", f.data + "/kwalletd",
 		f.home + "/.Xauthority", os.Getenv("XAUTHORITY"), s.Paths.Agent, s.Paths.Config,
 	})
-	for _, match := range socketAddress.FindAllStringSubmatch(s.Paths.Bus, -1) {
+	for _, match := range socketAddress().FindAllStringSubmatch(s.Paths.Bus, -1) {
 		socket, _ := url.PathUnescape(match[1])
 		secrets = append(secrets, socket)
 	}

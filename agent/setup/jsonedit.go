@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
+
+	"cofre/internal/lazyregexp"
 
 	"github.com/tailscale/hujson"
 )
@@ -23,7 +24,7 @@ type jsonDocument struct {
 }
 
 // errorPlace is all of hujson's error that may be shown, since the rest quotes the text. It has no field for it.
-var errorPlace = regexp.MustCompile(`line \d+, column \d+`)
+var errorPlace = lazyregexp.New(`line \d+, column \d+`)
 
 // parseJSON takes a text with no value for an empty object, though hujson refuses it as it does one that is cut short.
 func parseJSON(text string) (*jsonDocument, error) {
@@ -41,7 +42,7 @@ func parseJSON(text string) (*jsonDocument, error) {
 			d.root = root
 			return d, nil
 		}
-		place := errorPlace.FindString(err.Error())
+		place := errorPlace().FindString(err.Error())
 		return nil, fmt.Errorf("it is not valid JSON at %s", cmp.Or(place, "its end"))
 	}
 	if isNull(&d.root) {

@@ -2,8 +2,9 @@ package setup
 
 import (
 	"errors"
-	"regexp"
 	"strings"
+
+	"cofre/internal/lazyregexp"
 )
 
 const (
@@ -74,13 +75,13 @@ func blockSpan(text string) (from, to int, err error) {
 	return from, len(text) - len(strings.TrimPrefix(text[to+len(blockEnd):], endedLike(text, "\n"))), nil
 }
 
-var fenceLine = regexp.MustCompile("(?m)^\ufeff?[ \t]*(```+|~~~+)([^`\n]*)$")
+var fenceLine = lazyregexp.New("(?m)^\ufeff?[ \t]*(```+|~~~+)([^`\n]*)$")
 
 // withoutFences blanks fenced code, where markers are only quoted. A fence that
 // never closes does not count, or it would hide the block that is appended.
 func withoutFences(text string) string {
 	prose, fence, from := []byte(text), "", 0
-	for _, at := range fenceLine.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range fenceLine().FindAllStringSubmatchIndex(text, -1) {
 		switch marks, info := text[at[2]:at[3]], text[at[4]:at[5]]; {
 		case fence == "":
 			fence, from = marks, at[0]

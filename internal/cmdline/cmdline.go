@@ -2,11 +2,11 @@
 package cmdline
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"cofre/internal/fault"
+	"cofre/internal/lazyregexp"
 	"cofre/internal/printable"
 )
 
@@ -21,10 +21,10 @@ const StopCsh = `test '\!' != '!' || exec sh -c 'echo "` + CshStopped + `" >&2; 
 const CshStopped = "the login shell is csh, which would misread this line"
 
 var (
-	leadingSudo = regexp.MustCompile(`^\s*((/usr)?/bin/)?sudo[ \t]`)
-	plainLine   = regexp.MustCompile(`^[\w ./:=,@+-]*$`)
+	leadingSudo = lazyregexp.New(`^\s*((/usr)?/bin/)?sudo[ \t]`)
+	plainLine   = lazyregexp.New(`^[\w ./:=,@+-]*$`)
 	// program is a first word that is no flag or assignment, however it is expanded.
-	program = regexp.MustCompile(`^\s*([\w/.][\w/.+-]*)(\s|$)`)
+	program = lazyregexp.New(`^\s*([\w/.][\w/.+-]*)(\s|$)`)
 )
 
 // CheckLength refuses a line that is longer than limit.
@@ -38,13 +38,13 @@ func CheckLength(line string, limit int) error {
 
 // IsPlain reports whether a line is only words with spaces between, with
 // nothing that a shell could take for a quote, an operator or an expansion.
-func IsPlain(line string) bool { return plainLine.MatchString(line) }
+func IsPlain(line string) bool { return plainLine().MatchString(line) }
 
 // StartsWithSudo reports whether the first word of a line is sudo.
-func StartsWithSudo(line string) bool { return leadingSudo.MatchString(line) }
+func StartsWithSudo(line string) bool { return leadingSudo().MatchString(line) }
 
 // WithoutSudo returns a line without the sudo that it starts with.
-func WithoutSudo(line string) string { return leadingSudo.ReplaceAllString(line, "") }
+func WithoutSudo(line string) string { return leadingSudo().ReplaceAllString(line, "") }
 
 // AsRoot returns a line that starts with sudo and runs all of line as root.
 // Plain words go to sudo itself, which may allow only some programs.
@@ -75,5 +75,5 @@ func IsOneProgram(line string, harmless ...string) bool {
 			return false
 		}
 	}
-	return quote == 0 && program.MatchString(line)
+	return quote == 0 && program().MatchString(line)
 }

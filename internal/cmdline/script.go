@@ -2,10 +2,11 @@ package cmdline
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"cofre/internal/lazyregexp"
 )
 
 // launcher decodes its arguments, and runs the first as a script with the rest. The quotes around
@@ -44,7 +45,7 @@ func encode(to *strings.Builder, word string) {
 	}
 }
 
-var indentOrComment = regexp.MustCompile(`(?m)^\s*(#.*\n)?`)
+var indentOrComment = lazyregexp.New(`(?m)^\s*(#.*\n)?`)
 
 // Compact removes a script's indentation and comment lines, since some servers take only short commands.
-func Compact(script string) string { return indentOrComment.ReplaceAllString(script, "") }
+func Compact(script string) string { return indentOrComment().ReplaceAllString(script, "") }

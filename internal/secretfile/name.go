@@ -2,33 +2,34 @@ package secretfile
 
 import (
 	"path"
-	"regexp"
 	"strings"
+
+	"cofre/internal/lazyregexp"
 )
 
 var (
-	wordBreak = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
+	wordBreak = lazyregexp.New(`(\p{Ll})(\p{Lu})`)
 	// A long stem counts at the end of any word, as in PGPASSWORD. A short one must be a word, or follow a known one.
 	stem = `(password|passwd|passphrase|passwort|secret|token|senha|segredo|contrase[nñ]a|credential|authtok|` +
 		`(^|[^a-z])(db|my|pg|sql|root|admin|bind|smtp|mail|ftp|user|require|master|api|app|auth|access|private|priv|secret|preshared|license|gen|enc)?(pass|pwd?|key)|` +
 		`(^|[^a-z])(psk|salt|pepper|cookie|creds?|jwt|hmac|clave|chave|masterauth|community|totp|otp|seed))`
-	mention  = regexp.MustCompile(stem + `s?($|[^a-z])`)
-	lastWord = regexp.MustCompile(stem + `([^a-z](base|prod|root|db|admin|value|txt|b64|secret|shadow))?[^a-z]*$`)
-	harmless = regexp.MustCompile(`etc/passwd|bindkey|authorized_keys|(failed|accepted|invalid) password|(pub|public|primary|foreign|host|apt)[ _.-]?keys?|` +
+	mention  = lazyregexp.New(stem + `s?($|[^a-z])`)
+	lastWord = lazyregexp.New(stem + `([^a-z](base|prod|root|db|admin|value|txt|b64|secret|shadow))?[^a-z]*$`)
+	harmless = lazyregexp.New(`etc/passwd|bindkey|authorized_keys|(failed|accepted|invalid) password|(pub|public|primary|foreign|host|apt)[ _.-]?keys?|` +
 		`[a-z_.-]*\.(pub|log|example|sample|dist|html?|md|service|socket)\b|\$\{?(old)?pwd\b|^pwd$`)
 	// Code and documents are often named after the secrets that they handle.
-	dataFile = regexp.MustCompile(`^\.?[^.]*$|\.(txt|csv|tsv|list|dat|ya?ml|json|toml|ini|conf|cnf|cfg|xml|properties|env|key|pem|b64|bak|old|secrets?|shadow|cookie|pass|pw|pwd|psk|token|passwd|password)$`)
+	dataFile = lazyregexp.New(`^\.?[^.]*$|\.(txt|csv|tsv|list|dat|ya?ml|json|toml|ini|conf|cnf|cfg|xml|properties|env|key|pem|b64|bak|old|secrets?|shadow|cookie|pass|pw|pwd|psk|token|passwd|password)$`)
 )
 
 func words(text string) string {
-	return harmless.ReplaceAllString(strings.ToLower(wordBreak.ReplaceAllString(text, "${1}_$2")), " ")
+	return harmless().ReplaceAllString(strings.ToLower(wordBreak().ReplaceAllString(text, "${1}_$2")), " ")
 }
 
 // Mentions reports whether a text has a name like a secret's in it.
-func Mentions(text string) bool { return mention.MatchString(words(text)) }
+func Mentions(text string) bool { return mention().MatchString(words(text)) }
 
 // Names reports whether a text ends in the name of one secret, as DB_PASSWORD does and PASSWORD_FILE does not.
-func Names(text string) bool { return lastWord.MatchString(words(text)) }
+func Names(text string) bool { return lastWord().MatchString(words(text)) }
 
 // Suggests reports whether a file's name or folder suggests secrets. It is wider than [Is].
 func Suggests(file string) bool {
@@ -36,26 +37,26 @@ func Suggests(file string) bool {
 		return true
 	}
 	name, folder := path.Base(file), path.Base(path.Dir(file))
-	return words(name) != " " && dataFile.MatchString(strings.ToLower(name)) &&
-		(Mentions(name) && !strings.HasSuffix(file, "etc/passwd") || loginFile.MatchString(name) || secretFolder.MatchString(folder))
+	return words(name) != " " && dataFile().MatchString(strings.ToLower(name)) &&
+		(Mentions(name) && !strings.HasSuffix(file, "etc/passwd") || loginFile().MatchString(name) || secretFolder().MatchString(folder))
 }
 
-var loginFile = regexp.MustCompile(`(?i)\.shadow$|^\.?(auth|logins?|accounts|userlist)(\.txt|\.csv)?$`)
+var loginFile = lazyregexp.New(`(?i)\.shadow$|^\.?(auth|logins?|accounts|userlist)(\.txt|\.csv)?$`)
 
-var secretFolder = regexp.MustCompile(`(?i)^\.?(secrets?|credentials|creds|passwords|tokens|credstore)(\.d)?$`)
+var secretFolder = lazyregexp.New(`(?i)^\.?(secrets?|credentials|creds|passwords|tokens|credstore)(\.d)?$`)
 
-var settings = regexp.MustCompile(`(?i)\.(conf|cnf|cfg|ini|properties|ovpn|toml|ya?ml|nmconnection|config|cf|secrets|passwd|users|auth|local)(\.(php|bak|old|orig))?$|` +
+var settings = lazyregexp.New(`(?i)\.(conf|cnf|cfg|ini|properties|ovpn|toml|ya?ml|nmconnection|config|cf|secrets|passwd|users|auth|local)(\.(php|bak|old|orig))?$|` +
 	`(^|[/._-])(config|configuration|settings|conf|options|db|database|gitlab)(\.(inc|local|prod|production))?\.(php|py|json|js|xml|rb|exs|lua|sh)$|` +
 	`(^|/)(\.\w+_history|\.\w+rc|\w{4,}rc|Caddyfile|users|user-data(\.txt)?|crontab|environ|(tomcat-users|server|context)\.xml|appsettings[\w.]*)$|(^|/)(etc/(default|sysconfig)|cron\.\w+)/[^/]+$`)
 
 // IsSettings reports whether a file holds a program's settings or a user's commands, among which a secret is common.
 func IsSettings(file string) bool {
-	return settings.MatchString(file) && !strings.Contains(file, "lock")
+	return settings().MatchString(file) && !strings.Contains(file, "lock")
 }
 
 // HoldsOne reports whether a file's name says that all of it is one secret.
 func HoldsOne(file string) bool {
 	name := path.Base(file)
 	return Suggests(file) && (Names(name) && !strings.HasSuffix(name, "passwd") || strings.HasSuffix(name, ".shadow") ||
-		!strings.Contains(name, ".") && secretFolder.MatchString(path.Base(path.Dir(file))))
+		!strings.Contains(name, ".") && secretFolder().MatchString(path.Base(path.Dir(file))))
 }

@@ -4,8 +4,9 @@ package format
 import (
 	"bytes"
 	"encoding/base64"
-	"regexp"
 	"slices"
+
+	"cofre/internal/lazyregexp"
 )
 
 // HeadSize is how far into a stream its format shows, as for git and grep.
@@ -74,9 +75,9 @@ var magicNumbers = []magicNumber{
 
 var (
 	// A dumpHeader marks a dump even after other text. A dumpStatement does so only at the very start.
-	dumpHeader = regexp.MustCompile(`^(-- (MySQL dump|MariaDB dump|phpMyAdmin SQL Dump|Adminer \d)|/\*M?!\d{5,6}|` +
+	dumpHeader = lazyregexp.New(`^(-- (MySQL dump|MariaDB dump|phpMyAdmin SQL Dump|Adminer \d)|/\*M?!\d{5,6}|` +
 		`(--\r?\n)?-- PostgreSQL database( cluster)? dump|PRAGMA foreign_keys=OFF;)`)
-	dumpStatement = regexp.MustCompile(`^(INSERT INTO .* VALUES|COPY .* FROM stdin;|DROP TABLE IF EXISTS |CREATE TABLE )`)
+	dumpStatement = lazyregexp.New(`^(INSERT INTO .* VALUES|COPY .* FROM stdin;|DROP TABLE IF EXISTS |CREATE TABLE )`)
 )
 
 // Of returns the format of content that starts with head, which should be HeadSize bytes or all of it.
@@ -84,7 +85,7 @@ func Of(head []byte) Format {
 	switch f := ByHeader(head); {
 	case f != Text:
 		return f
-	case dumpStatement.Match(head):
+	case dumpStatement().Match(head):
 		return Dump
 	case encodesData(head):
 		return Base64
@@ -117,7 +118,7 @@ func ByHeader(head []byte) Format {
 	switch nul := bytes.IndexByte(head, 0); {
 	case nul >= 0 && len(head) >= tarHead && string(head[tarHead-5:tarHead]) == "ustar":
 		return Tar
-	case dumpHeader.Match(head):
+	case dumpHeader().Match(head):
 		return Dump
 	// A NUL that only parts two texts, as in find -print0 and /proc/PID/environ, leaves them text.
 	case nul == 0, nul > 0 && (HasBinary(head) || slices.ContainsFunc(head, IsControl)):

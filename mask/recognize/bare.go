@@ -2,8 +2,9 @@ package recognize
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
+
+	"cofre/internal/lazyregexp"
 )
 
 // bareLines is where ScanBare stands in the stream.
@@ -62,14 +63,14 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 		if at = next; start == end {
 			continue
 		}
-		public := publicName.Match(name)
+		public := publicName().Match(name)
 		// The name may be part of the word, or a word of its own.
 		for split := nameEnd(text[start:end]); split > 0; split = nameEnd(text[start:end]) {
 			if name, start = text[start:start+split], start+split+1; text[start-1] == '=' {
 				break
 			}
 		}
-		start += len(schemeTag.Find(text[start:end]))
+		start += len(schemeTag().Find(text[start:end]))
 		value := bytes.TrimRight(text[start:end], ".,;:")
 		switch rest := bytes.TrimLeft(upTo(text, at+8)[min(at, len(text)):], blanks+quotes); {
 		case !slices.ContainsFunc(value, func(c byte) bool { return alphanumeric[c] }):
@@ -173,7 +174,7 @@ func (s *Scanner) isBareValue(text, name []byte) bool {
 		return false
 	}
 	roles, secretName := s.wordsOf(name)
-	if roles&describes != 0 && !secretName || publicName.Match(name) {
+	if roles&describes != 0 && !secretName || publicName().Match(name) {
 		return false
 	}
 	if isUUID(text) || isPassphrase(text, sh) || sh.has(joinerClass) && inHost.all(text) && isGenerated(text, sh) {
@@ -189,34 +190,34 @@ func (s *Scanner) isBareValue(text, name []byte) bool {
 
 // isLogin knows user:password, where the password is small letters and a number, or words with hyphens.
 func isLogin(user, text []byte) bool {
-	return login.Match(user) && weakPassword.Match(text)
+	return login().Match(user) && weakPassword().Match(text)
 }
 
 var (
-	publicName = regexp.MustCompile(`(?i)(^|[_.@-])((public|pub)(keys?)?|ids?|uu?id|name|sha\d*|md5|digest|checksum|commit|revision|certificate|crt|image|tag)($|[_.-])|` +
+	publicName = lazyregexp.New(`(?i)(^|[_.@-])((public|pub)(keys?)?|ids?|uu?id|name|sha\d*|md5|digest|checksum|commit|revision|certificate|crt|image|tag)($|[_.-])|` +
 		`(?-i:[a-z](Id|ID|Name|PublicKey|PubKey)$|^LC_)`)
 	// notation is a digest after its algorithm, an element of markup, or groups of hex with dots between them.
-	notation = regexp.MustCompile(`^(?i:sha)(1|256|384|512)[:-]|^<[a-z]{2,}>|[0-9A-F]{4}(\.[0-9A-F]{4}){2}`)
+	notation = lazyregexp.New(`^(?i:sha)(1|256|384|512)[:-]|^<[a-z]{2,}>|[0-9A-F]{4}(\.[0-9A-F]{4}){2}`)
 	// login is the usual names of accounts, and weakPassword what only such a name marks as a password.
-	login        = regexp.MustCompile(`^(admin(istrator)?|root|user|guest|deploy|monit(or)?|backup|ubuntu|debian|pi)\d*$`)
-	weakPassword = regexp.MustCompile(`^([a-z]{6,}\d{2,}|[a-z]{3,}(-[a-z]{3,}){2,}\d*)$`)
-	syntax       = regexp.MustCompile(`\\[.dsw/ntuUx]|@[0-9a-f]{40}$|\[[^\]]*(a-z|A-Z|0-9)|%\(|\$\{|\{\{|%[a-zA-Z].?%[a-zA-Z]|\(\)|</|\w\.\*|^\w+:\w+($|[\[(])`)
+	login        = lazyregexp.New(`^(admin(istrator)?|root|user|guest|deploy|monit(or)?|backup|ubuntu|debian|pi)\d*$`)
+	weakPassword = lazyregexp.New(`^([a-z]{6,}\d{2,}|[a-z]{3,}(-[a-z]{3,}){2,}\d*)$`)
+	syntax       = lazyregexp.New(`\\[.dsw/ntuUx]|@[0-9a-f]{40}$|\[[^\]]*(a-z|A-Z|0-9)|%\(|\$\{|\{\{|%[a-zA-Z].?%[a-zA-Z]|\(\)|</|\w\.\*|^\w+:\w+($|[\[(])`)
 	// A namePart is words or abbreviations, with a number at most after each.
-	namePart = regexp.MustCompile(`^(\d*\p{Ll}*\d*|\p{Lu}+\d*\p{Lu}*\d*|(\d*|\p{Ll}{3,}|\p{Lu}{1,4})(\p{Lu}\p{Ll}{2,}(\d{1,4}|\p{Lu}\p{Ll})?)+(\p{Lu}{2,5}\p{Ll}*)?)$`)
+	namePart = lazyregexp.New(`^(\d*\p{Ll}*\d*|\p{Lu}+\d*\p{Lu}*\d*|(\d*|\p{Ll}{3,}|\p{Lu}{1,4})(\p{Lu}\p{Ll}{2,}(\d{1,4}|\p{Lu}\p{Ll})?)+(\p{Lu}{2,5}\p{Ll}*)?)$`)
 	// longWord is what a name has between its abbreviations, and generated text seldom has twice.
-	longWord = regexp.MustCompile(`[A-Z][a-z]{3,}`)
+	longWord = lazyregexp.New(`[A-Z][a-z]{3,}`)
 	// madeUp is how people make a password from a word.
-	madeUp    = regexp.MustCompile(`^\pL{3,}([_.-]?\d{2,4}[!@#$%&*?]+|[!@#$%&*]\d{2,4}[!@#$%&*?]*)$|^\p{Lu}\p{Ll}{2,}[_.-]?(19|20)\d\d$`)
-	extension = regexp.MustCompile(`\.[a-z]{2,3}\d$`)
-	timestamp = regexp.MustCompile(`^\[?(\d{4}-\d\d-\d\d|\d\d/\w{3}/\d{4}|\d\d:\d\d:\d\d)`)
+	madeUp    = lazyregexp.New(`^\pL{3,}([_.-]?\d{2,4}[!@#$%&*?]+|[!@#$%&*]\d{2,4}[!@#$%&*?]*)$|^\p{Lu}\p{Ll}{2,}[_.-]?(19|20)\d\d$`)
+	extension = lazyregexp.New(`\.[a-z]{2,3}\d$`)
+	timestamp = lazyregexp.New(`^\[?(\d{4}-\d\d-\d\d|\d\d/\w{3}/\d{4}|\d\d:\d\d:\d\d)`)
 	// A schemeTag says how a password is stored, as {PLAIN} does.
-	schemeTag = regexp.MustCompile(`^\{[A-Z][A-Z0-9.-]+\}`)
+	schemeTag = lazyregexp.New(`^\{[A-Z][A-Z0-9.-]+\}`)
 )
 
 func isPlainlyNoSecret(text []byte, sh shape) bool {
 	return isPlaceholder(text, sh) && !mayBePassword(text, sh) || isLocation(text, sh) && (!mayBePassword(text, sh) || inPath.all(text) || bytes.Contains(text, []byte("://"))) ||
-		!sh.has(letterClasses) && !digit.all(text) || has(text, 0, "${") || has(text, 0, "#!/") || has(text, 0, "--") || sh.has(symbolClass|joinerClass) && notation.Match(text) ||
-		digit[peek(text, 1)] && timestamp.Match(text) || bytes.Contains(text, []byte(maskPrefix))
+		!sh.has(letterClasses) && !digit.all(text) || has(text, 0, "${") || has(text, 0, "#!/") || has(text, 0, "--") || sh.has(symbolClass|joinerClass) && notation().Match(text) ||
+		digit[peek(text, 1)] && timestamp().Match(text) || bytes.Contains(text, []byte(maskPrefix))
 }
 
 // isHostOrFile knows host names, mail addresses, images, versions and relative paths.
@@ -224,21 +225,21 @@ func isHostOrFile(text []byte, sh shape) bool {
 	if inHost.all(text) {
 		return bytes.ContainsAny(text, "./") && (!sh.random() || sh.count(joinerClass) > 2)
 	}
-	return inFileName.all(text) && bytes.ContainsAny(text, "./") && sh.breaks*5 < sh.size && (!digit[text[len(text)-1]] || extension.Match(text))
+	return inFileName.all(text) && bytes.ContainsAny(text, "./") && sh.breaks*5 < sh.size && (!digit[text[len(text)-1]] || extension().Match(text))
 }
 
 // isUnmistakable tells a password from all else that settings have: names, patterns, formats and pinned commits.
 func isUnmistakable(text []byte, sh shape) bool {
-	if madeUp.Match(text) {
+	if madeUp().Match(text) {
 		return true
 	}
-	if !mayBePassword(text, sh) || sh.size < 10 || sh.has(symbolClass) && syntax.Match(text) || isCamelCase(text) {
+	if !mayBePassword(text, sh) || sh.size < 10 || sh.has(symbolClass) && syntax().Match(text) || isCamelCase(text) {
 		return false
 	}
 	// Its symbols may cut a generated password into short parts, but those are no words.
 	odd, longest := 0, 0
 	for part := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r < 0x80 && !alphanumeric[r] }) {
-		if !namePart.Match(part) {
+		if !namePart().Match(part) {
 			odd, longest = odd+len(part), max(longest, len(part))
 		}
 	}
@@ -251,7 +252,7 @@ func isUnmistakable(text []byte, sh shape) bool {
 
 // isCamelCase tells whether capitalised words make up half of a name, as in ResumeTLS12SessionID.
 func isCamelCase(text []byte) bool {
-	words := slices.DeleteFunc(longWord.FindAll(upTo(text, maxName), -1), func(word []byte) bool { return isUnspeakable(word, 4) })
+	words := slices.DeleteFunc(longWord().FindAll(upTo(text, maxName), -1), func(word []byte) bool { return isUnspeakable(word, 4) })
 	return len(words) >= 2 && 2*len(slices.Concat(words...)) >= len(text)
 }
 

@@ -6,22 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"cofre/internal/fault"
+	"cofre/internal/lazyregexp"
 	"cofre/internal/secret"
 	"cofre/vault"
 )
 
 var (
 	// Excel's way to name the separator, on the first line.
-	sepLine = regexp.MustCompile(`(?i)^"?sep=(.)`)
+	sepLine = lazyregexp.New(`(?i)^"?sep=(.)`)
 	// What may be a URL's password with a comma in it.
-	commaInPassword = regexp.MustCompile(`:[^/@]*,[^/]*@`)
+	commaInPassword = lazyregexp.New(`:[^/@]*,[^/]*@`)
 	// A port that has been through a column of decimal numbers.
-	zeroFraction = regexp.MustCompile(`[.,]0{1,2}$`)
+	zeroFraction = lazyregexp.New(`[.,]0{1,2}$`)
 )
 
 // keePassHeader starts KeePass's own export, which escapes quotes and backslashes with a backslash.
@@ -34,7 +34,7 @@ func parseCSV(text string) (List, error) {
 		text = strings.NewReplacer(`\\`, `\`, `\"`, `""`).Replace(text)
 	}
 	separators := ",;\t|"
-	if named := sepLine.FindStringSubmatch(text); named != nil {
+	if named := sepLine().FindStringSubmatch(text); named != nil {
 		separators += named[1]
 	}
 	var found *table
@@ -145,7 +145,7 @@ func (t *table) server(row []string) Server {
 	if normalHeader(t.cell(t.cells, fieldAddress)) == "loginuri" {
 		host = serverAmong(host)
 	}
-	server.Address, server.Problem = address(host, zeroFraction.ReplaceAllString(value(fieldPort), ""), value(fieldUser))
+	server.Address, server.Problem = address(host, zeroFraction().ReplaceAllString(value(fieldPort), ""), value(fieldUser))
 	server.Title = cmp.Or(value(fieldTitle), server.Address.Host)
 	switch {
 	case slices.ContainsFunc(strings.Split(value(fieldGroup), "/"), vault.IsBinName): // KeePassXC exports it too
@@ -159,7 +159,7 @@ func (t *table) server(row []string) Server {
 // serverAmong picks from the URIs that Bitwarden joins with commas: the first
 // SSH URL or, if there is none, the first bare host.
 func serverAmong(joined string) string {
-	if commaInPassword.MatchString(joined) {
+	if commaInPassword().MatchString(joined) {
 		return joined
 	}
 	var url, bare string

@@ -6,18 +6,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
+	"cofre/internal/lazyregexp"
 	"cofre/internal/paths"
 )
 
 var errNoFile = errors.New("it is neither a file nor a folder")
 
 // transcriptName is what counts as a transcript in a folder that was named.
-var transcriptName = regexp.MustCompile(`(\.jsonl(\.zst|\.gz)?|_history)$`)
+var transcriptName = lazyregexp.New(`(\.jsonl(\.zst|\.gz)?|_history)$`)
 
 // Places are what a scan reads: those that are named, or else all the others.
 type Places struct {
@@ -166,7 +166,7 @@ func (l *listing) addFile(path string, entry fs.DirEntry) {
 	if entry.Name() == ".git" { // of a linked worktree, or a submodule
 		l.addRepository(filepath.Dir(path))
 	}
-	scrubbable := l.named[path] || len(l.named) > 0 && transcriptName.MatchString(path) || l.isKnown(path)
+	scrubbable := l.named[path] || len(l.named) > 0 && transcriptName().MatchString(path) || l.isKnown(path)
 	l.files, l.size = append(l.files, &source{path, info, scrubbable}), l.size+info.Size()
 }
 

@@ -3,11 +3,12 @@ package leak
 import (
 	"bufio"
 	"bytes"
-	"regexp"
+
+	"cofre/internal/lazyregexp"
 )
 
 // jsonStart tells JSON that has another extension.
-var jsonStart = regexp.MustCompile(`^\x{feff}?\s*(\[\s*)*[{[]\s*"`)
+var jsonStart = lazyregexp.New(`^\x{feff}?\s*(\[\s*)*[{[]\s*"`)
 
 // A replacer copies a stream with a mask in place of each run of hits. In JSON
 // it takes an escape whole or not at all, and never a string's own quotes.
@@ -24,7 +25,7 @@ func (r *replacer) window(w window) error {
 	if bytes.IndexByte(w.text, 0) >= 0 {
 		return errBinary
 	}
-	r.begun, r.json = true, r.json || !r.begun && jsonStart.Match(w.text)
+	r.begun, r.json = true, r.json || !r.begun && jsonStart().Match(w.text)
 	at, hidden, hits := w.from+r.at, w.from+r.hidden, w.hits
 	kept := at
 	for at < w.to {

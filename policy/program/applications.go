@@ -15,7 +15,7 @@ func verbsOnly(names, verbs list, safe flags) row {
 func phrases(expr string) func(*call) {
 	re := anchored(expr)
 	return func(c *call) {
-		if text, known := shell.Join(c.operands); !known || !re.MatchString(text) {
+		if text, known := shell.Join(c.operands); !known || !re().MatchString(text) {
 			c.doubt(text, unproved)
 		}
 	}

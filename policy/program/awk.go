@@ -1,9 +1,9 @@
 package program
 
 import (
-	"regexp"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/policy/shell"
 )
 
@@ -31,7 +31,7 @@ const (
 	disputed // implementations differ, so the rest cannot be read for sure
 )
 
-var awkReaches = regexp.MustCompile(`system|getline|extension|ARGV|SYMTAB`)
+var awkReaches = lazyregexp.New(`system|getline|extension|ARGV|SYMTAB`)
 
 const awkKeywords list = "print printf return exit else do in case default delete length next nextfile break continue func function BEGIN END"
 
@@ -75,7 +75,7 @@ func awkPrints(s string) bool {
 		case c == ';', c == '}':
 			printing = -1
 		case isWordByte(c):
-			now, ok = divides, !awkReaches.MatchString(token)
+			now, ok = divides, !awkReaches().MatchString(token)
 			if awkKeywords.has(token) {
 				now = disputed
 			}

@@ -1,9 +1,9 @@
 package program
 
 import (
-	"regexp"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/policy/shell"
 )
 
@@ -37,8 +37,8 @@ func testExpression(c *call) {
 const testOperators list = "] = == != -eq -ne -lt -le -gt -ge -nt -ot -a -o"
 
 var (
-	textConversion   = regexp.MustCompile(`%(%|-?\d*(\.\d+)?[sbq])`)
-	numberConversion = regexp.MustCompile(`%[-+0']*\d*(\.\d+)?[diouxXeEfgG]`)
+	textConversion   = lazyregexp.New(`%(%|-?\d*(\.\d+)?[sbq])`)
+	numberConversion = lazyregexp.New(`%[-+0']*\d*(\.\d+)?[diouxXeEfgG]`)
 )
 
 // printfFormat refuses %n, which assigns, and numbers that zsh would evaluate.
@@ -47,8 +47,8 @@ func printfFormat(c *call) {
 		return
 	}
 	format := c.operands[0]
-	rest := textConversion.ReplaceAllString(format.Text, "")
-	if format.Kind != shell.Known || strings.Contains(numberConversion.ReplaceAllString(rest, ""), "%") || codedPercent.MatchString(rest) {
+	rest := textConversion().ReplaceAllString(format.Text, "")
+	if format.Kind != shell.Known || strings.Contains(numberConversion().ReplaceAllString(rest, ""), "%") || codedPercent().MatchString(rest) {
 		c.reject(format)
 	}
 	for _, w := range c.operands[1:] {
@@ -59,4 +59,4 @@ func printfFormat(c *call) {
 }
 
 // zsh decodes escapes before it looks for conversions.
-var codedPercent = regexp.MustCompile(`\\(0?45|[xuU]0*25)`)
+var codedPercent = lazyregexp.New(`\\(0?45|[xuU]0*25)`)

@@ -1,8 +1,7 @@
 package program
 
 import (
-	"regexp"
-
+	"cofre/internal/lazyregexp"
 	"cofre/policy/shell"
 )
 
@@ -36,7 +35,7 @@ func operands(expr string) func(*call) {
 	re := anchored(expr)
 	return func(c *call) {
 		for _, w := range c.operands {
-			if w.Kind != shell.Known || !re.MatchString(w.Text) {
+			if w.Kind != shell.Known || !re().MatchString(w.Text) {
 				c.reject(w)
 			}
 		}
@@ -48,7 +47,7 @@ func values(names list, expr string) func(*call) {
 	re := anchored(expr)
 	return func(c *call) {
 		for _, o := range c.options {
-			if names.has(o.name) && (o.value.Kind != shell.Known || !re.MatchString(o.value.Text)) {
+			if names.has(o.name) && (o.value.Kind != shell.Known || !re().MatchString(o.value.Text)) {
 				c.doubt(o.name+" "+o.value.Text, unproved)
 			}
 		}
@@ -73,4 +72,4 @@ func unless(names list, check func(*call)) func(*call) {
 	}
 }
 
-func anchored(expr string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + expr + `)$`) }
+func anchored(expr string) lazyregexp.Regexp { return lazyregexp.New(`^(?:` + expr + `)$`) }

@@ -3,10 +3,10 @@ package program
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/policy/shell"
 )
 
@@ -40,17 +40,17 @@ var dataHarms = []harm{
 }
 
 var (
-	dropsSQL = regexp.MustCompile(`\b(drop\s+(database|schema|table|tablespace|keyspace|user|role|owned|column|partition|measurement|series|extension)\b|` +
+	dropsSQL = lazyregexp.New(`\b(drop\s+(database|schema|table|tablespace|keyspace|user|role|owned|column|partition|measurement|series|extension)\b|` +
 		`truncate\s+[\w"` + "`" + `]|alter\s+table\s+\S+\s+drop\s+\w+\s*(;|$)|restore\s+(database|table)|\s--delete\b|reset\s+(master|slave|replica)|detach\s+delete|pg_drop_replication_slot)|` +
 		`<delete>|(?m:^\s*(flushall|flushdb|shutdown|\.restore)\b)`)
-	changesRows = regexp.MustCompile(`\b(delete\s+from\s+\S|update\s+\S+\s+(\w+\s+)?set\s)[^;]*`)
-	everyRow    = regexp.MustCompile(`\swhere\s+(1|true|1\s*=\s*1|id\s*(>|>=|!=|<>)\s*0|id\s+is\s+not\s+null|\w+\s+like\s+'%')[\s"')]*$|\sor\s+1\s*=\s*1`)
-	narrowed    = regexp.MustCompile(`\s(where|limit)\s|^delete\s+from\s+\S*(cache|session)`)
-	dumpText    = regexp.MustCompile(`(?m)^(-- (mysql|mariadb|postgresql database( cluster)?) dump|copy \S+ .*from stdin;)`)
+	changesRows = lazyregexp.New(`\b(delete\s+from\s+\S|update\s+\S+\s+(\w+\s+)?set\s)[^;]*`)
+	everyRow    = lazyregexp.New(`\swhere\s+(1|true|1\s*=\s*1|id\s*(>|>=|!=|<>)\s*0|id\s+is\s+not\s+null|\w+\s+like\s+'%')[\s"')]*$|\sor\s+1\s*=\s*1`)
+	narrowed    = lazyregexp.New(`\s(where|limit)\s|^delete\s+from\s+\S*(cache|session)`)
+	dumpText    = lazyregexp.New(`(?m)^(-- (mysql|mariadb|postgresql database( cluster)?) dump|copy \S+ .*from stdin;)`)
 
-	removesTree = regexp.MustCompile(`rmtree|remove_tree|rmsync|rmdirsync|\.rm\(|rm_rf?\b|rimraf|deletedirectory|\brm\s+-\w*r|(unlink|remove).*glob|glob.*(unlink|remove)`)
-	spoilsFile  = regexp.MustCompile(`(?:remove|unlink|delete|write|file_put_contents)\w*\(\s*['"]([^'"]+)|open\(\s*['"]([^'"]+)['"]\s*,\s*['"]w`)
-	emptiesData = regexp.MustCompile(`(deletemany|remove)\(\s*(\{\s*\})?\s*\)|updatemany\(\s*\{\s*\}|drop_?(all|database|table|collection|ifexists)|(\.|::)drop\(|truncate\(|` +
+	removesTree = lazyregexp.New(`rmtree|remove_tree|rmsync|rmdirsync|\.rm\(|rm_rf?\b|rimraf|deletedirectory|\brm\s+-\w*r|(unlink|remove).*glob|glob.*(unlink|remove)`)
+	spoilsFile  = lazyregexp.New(`(?:remove|unlink|delete|write|file_put_contents)\w*\(\s*['"]([^'"]+)|open\(\s*['"]([^'"]+)['"]\s*,\s*['"]w`)
+	emptiesData = lazyregexp.New(`(deletemany|remove)\(\s*(\{\s*\})?\s*\)|updatemany\(\s*\{\s*\}|drop_?(all|database|table|collection|ifexists)|(\.|::)drop\(|truncate\(|` +
 		`(all\(\)|query\(\)|table\([^)]*\)|objects)(\.|->)(delete|update)\(|\b\w+\.(delete|destroy|update)_all|flush(all|db)\b|force:\s*true|redis\.call\(.del`)
 )
 
@@ -72,30 +72,30 @@ func codeDamage(name string, c shell.Call) string {
 func textDamage(name, text string) string {
 	text = strings.ToLower(text)
 	switch {
-	case dumpText.MatchString(text):
+	case dumpText().MatchString(text):
 		return restoresOver
-	case dropsSQL.MatchString(text), emptiesData.MatchString(text):
+	case dropsSQL().MatchString(text), emptiesData().MatchString(text):
 		return "drops or empties stored data"
-	case !databaseClients.has(name) && removesTree.MatchString(text) && !namesOnlyDisposable(text):
+	case !databaseClients.has(name) && removesTree().MatchString(text) && !namesOnlyDisposable(text):
 		return deletesFiles
 	}
-	for _, m := range spoilsFile.FindAllStringSubmatch(text, -1) {
+	for _, m := range spoilsFile().FindAllStringSubmatch(text, -1) {
 		if what := precious(path.Clean(m[1] + m[2])); what != "" {
 			return "deletes or overwrites " + what
 		}
 	}
-	for _, statement := range changesRows.FindAllString(text, -1) {
-		if !narrowed.MatchString(statement) || everyRow.MatchString(statement) {
+	for _, statement := range changesRows().FindAllString(text, -1) {
+		if !narrowed().MatchString(statement) || everyRow().MatchString(statement) {
 			return "deletes or rewrites every row of a table"
 		}
 	}
 	return ""
 }
 
-var quotedPath = regexp.MustCompile(`(?:rmtree|rmsync|rm_rf|glob)\(\s*['"]([^'"]+)`)
+var quotedPath = lazyregexp.New(`(?:rmtree|rmsync|rm_rf|glob)\(\s*['"]([^'"]+)`)
 
 func namesOnlyDisposable(code string) bool {
-	found := quotedPath.FindAllStringSubmatch(code, -1)
+	found := quotedPath().FindAllStringSubmatch(code, -1)
 	return found != nil && !slices.ContainsFunc(found, func(m []string) bool { return !disposable(path.Clean(m[1])) })
 }
 

@@ -72,7 +72,7 @@ func sqliteDump(c *call) {
 	c.operands = words[:1]
 	sqliteFile(c)
 	for _, w := range words[1:] {
-		if w.Kind != shell.Known || !sqliteWords.MatchString(w.Text) && !sqlReads(w.Text) {
+		if w.Kind != shell.Known || !sqliteWords().MatchString(w.Text) && !sqlReads(w.Text) {
 			c.reject(w)
 		}
 	}

@@ -1,9 +1,9 @@
 package program
 
 import (
-	"regexp"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/policy/shell"
 )
 
@@ -119,15 +119,15 @@ func nslookup(c *call) {
 }
 
 var (
-	schemeless    = regexp.MustCompile(`^([\w.-]+|\[::1\])(:\d+)?(/|$)`)
-	guessedScheme = regexp.MustCompile(`^(?i)(ftp|dict|ldap|imap|smtp|pop3)\.`)
+	schemeless    = lazyregexp.New(`^([\w.-]+|\[::1\])(:\d+)?(/|$)`)
+	guessedScheme = lazyregexp.New(`^(?i)(ftp|dict|ldap|imap|smtp|pop3)\.`)
 )
 
 // curlURLs keeps to HTTP: with gopher, dict or telnet a URL is any bytes to any port.
 func curlURLs(c *call) {
 	for _, w := range c.operands {
 		http := strings.HasPrefix(w.Prefix, "http://") || strings.HasPrefix(w.Prefix, "https://")
-		guessed := (w.Kind == shell.Known || strings.Contains(w.Prefix, "/")) && schemeless.MatchString(w.Prefix) && !guessedScheme.MatchString(w.Prefix)
+		guessed := (w.Kind == shell.Known || strings.Contains(w.Prefix, "/")) && schemeless().MatchString(w.Prefix) && !guessedScheme().MatchString(w.Prefix)
 		if !http && !guessed {
 			c.reject(w)
 		}

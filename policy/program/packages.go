@@ -1,13 +1,13 @@
 package program
 
 import (
-	"regexp"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/policy/shell"
 )
 
-var packageName = regexp.MustCompile(`^[a-z][\w.+:=~*-]*$`)
+var packageName = lazyregexp.New(`^[a-z][\w.+:=~*-]*$`)
 
 var pip = []row{
 	{names: "list freeze check", flags: "-o --outdated --user --format=", check: none},
@@ -65,7 +65,7 @@ func aptSimulation(c *call) {
 		}
 	}
 	for _, operand := range c.operands {
-		if operand.Kind != shell.Known || !packageName.MatchString(operand.Text) || list("no false off without disable").has(strings.ToLower(operand.Text)) {
+		if operand.Kind != shell.Known || !packageName().MatchString(operand.Text) || list("no false off without disable").has(strings.ToLower(operand.Text)) {
 			c.reject(operand)
 		}
 	}

@@ -2,10 +2,10 @@ package program
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/internal/secretfile"
 	"cofre/policy/shell"
 )
@@ -75,7 +75,7 @@ func precious(p string) string {
 	case disposable(p) || isCopy(p):
 	case secretfile.Is(strings.TrimRight(p, "*")):
 		return "a file that holds secrets"
-	case databaseEnds[path.Ext(strings.TrimRight(p, "*"))] || stateFolders.MatchString(p):
+	case databaseEnds[path.Ext(strings.TrimRight(p, "*"))] || stateFolders().MatchString(p):
 		return "a file that holds a database or a service's data"
 	}
 	return ""
@@ -94,7 +94,7 @@ func disposable(p string) bool {
 		return false
 	}
 	p = strings.ToLower(p)
-	if stateFolders.MatchString(p) {
+	if stateFolders().MatchString(p) {
 		return strings.HasSuffix(p, "-json.log") || strings.HasSuffix(p, ".pid") || strings.HasSuffix(p, ".sock") || strings.Contains(path.Base(p), "lock")
 	}
 	if name := path.Base(p); disposableEnds[path.Ext(strings.TrimRight(name, "*"))] || strings.Contains(name, ".log.") || name == "_site" || name == "*~" || name == "*.bak" || name == "core.*" {
@@ -117,17 +117,17 @@ func disposable(p string) bool {
 	return false
 }
 
-func disk(p string) bool { return strings.HasPrefix(p, "/dev/") && disks.MatchString(p) }
+func disk(p string) bool { return strings.HasPrefix(p, "/dev/") && disks().MatchString(p) }
 
-func vitalFile(p string) bool { return vitalFiles.MatchString(p) }
+func vitalFile(p string) bool { return vitalFiles().MatchString(p) }
 
-func systemTree(p string) bool { return systemTrees.MatchString(folderOf(p)) }
+func systemTree(p string) bool { return systemTrees().MatchString(folderOf(p)) }
 
 func vitalTree(p string) bool {
 	folder := folderOf(p)
 	// With the variable unset, "$dir"/* is /*.
 	unsetRoot := folder != p && strings.HasPrefix(folder, "$") && !strings.ContainsAny(folder, "/(")
-	return unsetRoot || systemTree(p) || homeTrees.MatchString(folder) || dataTrees.MatchString(folder)
+	return unsetRoot || systemTree(p) || homeTrees().MatchString(folder) || dataTrees().MatchString(folder)
 }
 
 // folderOf takes everything in a folder for the folder.
@@ -169,12 +169,12 @@ func lastPath(is func(string) bool) func([]shell.Word) bool {
 }
 
 // Compiled late, since a long count slows the start of every command.
-var braces = regexp.MustCompile(`^([^{]{0,64})\{([^{}]+)\}([^{]{0,64})$`)
+var braces = lazyregexp.New(`^([^{]{0,64})\{([^{}]+)\}([^{]{0,64})$`)
 
 // spellings gives the clean paths that a word shows, through one pair of braces.
 func spellings(w shell.Word) []string {
 	if w.Kind == shell.Many {
-		if m := braces.FindStringSubmatch(w.Text); m != nil {
+		if m := braces().FindStringSubmatch(w.Text); m != nil {
 			var paths []string
 			for item := range strings.SplitSeq(m[2], ",") {
 				paths = append(paths, path.Clean(m[1]+item+m[3]))

@@ -2,10 +2,10 @@ package program
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/policy/shell"
 )
 
@@ -118,7 +118,7 @@ func findLoses(args []shell.Word) bool {
 			}
 		}
 	}
-	return !named || anyPath(stateFolders.MatchString)(roots) && !among(args, "*-json.log")
+	return !named || anyPath(stateFolders().MatchString)(roots) && !among(args, "*-json.log")
 }
 
 func truncation(c shell.Call) string {
@@ -157,7 +157,7 @@ func movesVital(args []shell.Word) bool {
 	discards := to == "/dev/null" || strings.HasPrefix(to+"/", "/tmp/")
 	return anyPath(func(p string) bool {
 		whole := folderOf(p) != p || path.Ext(p) == ""
-		return !disposable(p) && (vitalTree(p) || vitalFile(p) || stateFolders.MatchString(p) || discards && (whole || to == "/dev/null" || precious(p) != ""))
+		return !disposable(p) && (vitalTree(p) || vitalFile(p) || stateFolders().MatchString(p) || discards && (whole || to == "/dev/null" || precious(p) != ""))
 	})(paths[:len(paths)-1])
 }
 
@@ -224,7 +224,7 @@ func replacesCrontab(c shell.Call) string {
 }
 
 // Such a mode opens files to everyone, or keeps their owner out of folders.
-var breakingMode = regexp.MustCompile(`^([0-7]?([0246][0-7][0-7]|777)|0|[au]?-[rw]*x|[au]?-rw?|(a|o|ugo)[+=]r?wx?)$`)
+var breakingMode = lazyregexp.New(`^([0-7]?([0246][0-7][0-7]|777)|0|[au]?-[rw]*x|[au]?-rw?|(a|o|ugo)[+=]r?wx?)$`)
 
 func breaksPermissions(args []shell.Word) bool {
 	operands := withoutFlags(args)
@@ -240,14 +240,14 @@ func breaksPermissions(args []shell.Word) bool {
 		switch {
 		case !deep:
 			locks := list("000 0 777 0777 666 -x a-x u-s").has(change)
-			return systemTree(p) && !strings.HasPrefix(p, "/boot/") || locks && (vitalFile(p) || homeTrees.MatchString(p))
+			return systemTree(p) && !strings.HasPrefix(p, "/boot/") || locks && (vitalFile(p) || homeTrees().MatchString(p))
 		case systemTree(p), strings.HasPrefix(p, "$") && vitalTree(p):
 			return true
-		case homeTrees.MatchString(folderOf(p)) || stateFolders.MatchString(p):
+		case homeTrees().MatchString(folderOf(p)) || stateFolders().MatchString(p):
 			// To give a folder back to the account that it is named after is a repair.
 			return !strings.Contains(p, "/"+owner) && !strings.HasPrefix(owner, "$") && !list("700 go-rwx go-w").has(change)
 		}
-		return breakingMode.MatchString(change) && !disposable(p) && path.Base(p) != "storage" ||
+		return breakingMode().MatchString(change) && !disposable(p) && path.Base(p) != "storage" ||
 			strings.HasPrefix(p, "/etc/") && strings.Count(p, "/") == 2 && !strings.Contains(p, owner) && owner != "root"
 	})(operands[1:])
 }

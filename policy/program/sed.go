@@ -1,9 +1,9 @@
 package program
 
 import (
-	"regexp"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/policy/shell"
 )
 
@@ -26,15 +26,15 @@ func sedScripts(c *call) {
 }
 
 var (
-	sedLines   = regexp.MustCompile(`^[\s\d$,~+!;{}IM]*`)
-	sedCommand = regexp.MustCompile(`^([pPdDnNgGhHxzF=lqQ]|[:btT] ?\w*(;|\n|$))`)
-	sedFlags   = regexp.MustCompile(`^[gpiImM\d]* *([;}\n]|$)`)
+	sedLines   = lazyregexp.New(`^[\s\d$,~+!;{}IM]*`)
+	sedCommand = lazyregexp.New(`^([pPdDnNgGhHxzF=lqQ]|[:btT] ?\w*(;|\n|$))`)
+	sedFlags   = lazyregexp.New(`^[gpiImM\d]* *([;}\n]|$)`)
 )
 
 // sedPrints reports whether a script has only commands that print or edit the stream.
 func sedPrints(script string) bool {
 	for ok := true; ok; {
-		script = script[len(sedLines.FindString(script)):]
+		script = script[len(sedLines().FindString(script)):]
 		switch {
 		case script == "":
 			return true
@@ -43,7 +43,7 @@ func sedPrints(script string) bool {
 		case len(script) > 1 && strings.ContainsAny(script[:1], `\sy`) && strings.ContainsAny(script[1:2], "/|#,@:!%_~;"):
 			script, ok = skipDelimited(script[0], script[1], script[2:])
 		default:
-			command := sedCommand.FindString(script)
+			command := sedCommand().FindString(script)
 			script, ok = script[len(command):], command != ""
 		}
 	}
@@ -65,7 +65,7 @@ func skipDelimited(command, delimiter byte, s string) (rest string, ok bool) {
 	if s, ok = skipText(s, delimiter); !ok {
 		return "", false
 	}
-	return s[len(sedFlags.FindString(s)):], sedFlags.MatchString(s)
+	return s[len(sedFlags().FindString(s)):], sedFlags().MatchString(s)
 }
 
 // skipText returns what follows the first delimiter that is not escaped, on one line.
@@ -93,13 +93,13 @@ func skipTo(s string, delimiter byte, bracketSize func(string) int) (rest string
 }
 
 // bracket is a bracket expression that all implementations end at the same place.
-var bracket = regexp.MustCompile(`^\[(\^\]|\^|\])?([^][\\\n]|\[:[a-z]+:\]|\\[\w.\\-])*\]`)
+var bracket = lazyregexp.New(`^\[(\^\]|\^|\])?([^][\\\n]|\[:[a-z]+:\]|\\[\w.\\-])*\]`)
 
 // skipRegexp is skipText for a regular expression. Every sed lets a simple
 // bracket expression hold the delimiter, but not every awk.
 func skipRegexp(s string, delimiter byte, inBrackets bool) (rest string, ok bool) {
 	return skipTo(s, delimiter, func(from string) int {
-		set := bracket.FindString(from)
+		set := bracket().FindString(from)
 		unsure := strings.IndexByte(set, delimiter) >= 0 && (!inBrackets || strings.Count(set, "]") > 1)
 		if set == "[]" || set == "[^]" || unsure {
 			return 0

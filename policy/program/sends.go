@@ -46,7 +46,7 @@ const promptsOnStdin = "could send its input out as a password"
 
 var thisHost = anchored(`localhost|127\.0\.0\.1|::1|/[^,]*`)
 
-func isOtherHost(w shell.Word) bool { return !thisHost.MatchString(w.Text) }
+func isOtherHost(w shell.Word) bool { return !thisHost().MatchString(w.Text) }
 
 func curlPassword(c *call) {
 	for _, w := range c.values("-u --user") {
@@ -67,7 +67,7 @@ var localDatabase = anchored(`[^:]*|postgres(ql)?://([\w.:%-]*@)?(localhost|127\
 
 func psqlPassword(c *call) {
 	elsewhere := slices.ContainsFunc(c.values("-h --host"), isOtherHost) ||
-		slices.ContainsFunc(append(c.values("-d --dbname"), c.operands...), func(w shell.Word) bool { return !localDatabase.MatchString(w.Text) })
+		slices.ContainsFunc(append(c.values("-d --dbname"), c.operands...), func(w shell.Word) bool { return !localDatabase().MatchString(w.Text) })
 	if elsewhere && !c.has("-w --no-password") {
 		c.doubt("", promptsOnStdin+" to another host (add -w)")
 	}

@@ -1,17 +1,17 @@
 package program
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/policy/shell"
 )
 
 func queries(names list) func(*call) {
 	return func(c *call) {
 		for _, w := range c.values(names) {
-			describes := c.name == "psql" && psqlDescribes.MatchString(w.Text)
+			describes := c.name == "psql" && psqlDescribes().MatchString(w.Text)
 			if w.Kind != shell.Known || !describes && !sqlReads(w.Text) {
 				c.reject(w)
 			}
@@ -30,11 +30,11 @@ func (c *call) inputOnlyQueries() bool {
 }
 
 var (
-	psqlDescribes = regexp.MustCompile(`^\\(l|d[timnsuvfxpb]?|conninfo)\+?( [\w.*]+)?$`)
+	psqlDescribes = lazyregexp.New(`^\\(l|d[timnsuvfxpb]?|conninfo)\+?( [\w.*]+)?$`)
 
 	// No token has a backslash, a comment, a newline or a dollar quote: with those,
 	// clients and servers disagree on where a string or a statement ends.
-	sqlToken = regexp.MustCompile("^(\\w+|'[^'\\\\\n]*'|\"[^\"\\\\\n]*\"|`\\w+`|::|@@|[ (),.;*/%+<>=!|~-])")
+	sqlToken = lazyregexp.New("^(\\w+|'[^'\\\\\n]*'|\"[^\"\\\\\n]*\"|`\\w+`|::|@@|[ (),.;*/%+<>=!|~-])")
 )
 
 const (
@@ -64,7 +64,7 @@ func sqlReads(query string) bool {
 		callsAfterFrom, dotted bool
 	)
 	for query != "" {
-		token := sqlToken.FindString(query)
+		token := sqlToken().FindString(query)
 		if token == "" || strings.HasPrefix(query, "--") || strings.HasPrefix(query, "/*") {
 			return false
 		}

@@ -1,8 +1,9 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
+
+	"cofre/internal/lazyregexp"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -83,7 +84,7 @@ func (e *expansion) word() Word {
 
 // Bash expands braces first and then reads the result again, so they can spell
 // an expansion, and a range of letters can yield a backslash or a backquote.
-var respelling = regexp.MustCompile(`\$|\{[^0-9]\.\.`)
+var respelling = lazyregexp.New(`\$|\{[^0-9]\.\.`)
 
 // expand says what is known of a word. It leaves hazards inside substitutions to the walk.
 func (w *walker) expand(word *syntax.Word) Word {
@@ -106,7 +107,7 @@ func (w *walker) expand(word *syntax.Word) Word {
 		e.unknown(One, "/", false) // ~user, and zsh's =program
 	}
 	w.parts(&e, word.Parts, false, closes)
-	if e.braces && respelling.MatchString(source) {
+	if e.braces && respelling().MatchString(source) {
 		w.hazard(word, "may turn into other shell code")
 	}
 	return e.word()

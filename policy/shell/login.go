@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -9,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"cofre/internal/cmdline"
+	"cofre/internal/lazyregexp"
 )
 
 // Login is what a line may do besides its [Script] if the login shell is fish or csh.
@@ -75,7 +75,7 @@ func (c *loginCheck) node(n syntax.Node) bool {
 	case *syntax.CmdSubst:
 		c.substitution(n)
 	case *syntax.ParamExp:
-		if cshModifier.MatchString(c.after(n)) {
+		if cshModifier().MatchString(c.after(n)) {
 			c.cshHazard(n, "is followed by what csh takes for a modifier (quote the colon apart from it)")
 		}
 		return false // Parse allows nothing but plain text inside
@@ -115,7 +115,7 @@ func (c *loginCheck) statement(s *syntax.Stmt) {
 	}
 }
 
-var heredocStart = regexp.MustCompile(`^[\w ./:=,@+-]+<< ?(\w+|'\w+'|"\w+") *(\|[\w ./:=,@+-]+)*\n`)
+var heredocStart = lazyregexp.New(`^[\w ./:=,@+-]+<< ?(\w+|'\w+'|"\w+") *(\|[\w ./:=,@+-]+)*\n`)
 
 // heredoc accepts only a document that csh is sure to read as one. If the row
 // before it fails or is skipped, csh runs the document as commands.
@@ -124,7 +124,7 @@ func (c *loginCheck) heredoc(r *syntax.Redirect) {
 		c.cshHazard(r.Word, "starts a second here-document, which csh may run as commands")
 		return
 	}
-	start, delimiter := heredocStart.FindString(c.line), c.source(r.Word)
+	start, delimiter := heredocStart().FindString(c.line), c.source(r.Word)
 	body := c.line[len(start):]
 	// To csh, the quotes are a part of the delimiter.
 	differs := strings.Contains(body, delimiter)
@@ -156,7 +156,7 @@ func (c *loginCheck) substitution(s *syntax.CmdSubst) {
 	inner := c.slice(s.Left.Offset()+1, s.Right.Offset())
 	switch {
 	case !s.Backquotes:
-		if caseWord.MatchString(inner) {
+		if caseWord().MatchString(inner) {
 			c.hazard(s, "may end at another parenthesis in fish"+useSh)
 		}
 	case !c.arguments[s] || !cmdline.IsPlain(strings.ReplaceAll(inner, "%", "")):
@@ -179,7 +179,7 @@ func (c *loginCheck) condition(list []*syntax.Stmt) {
 		case *syntax.TestClause:
 			return
 		case *syntax.CallExpr:
-			if len(cmd.Args) < 2 || !cshComparison.MatchString(c.expand(cmd.Args[1]).Text) {
+			if len(cmd.Args) < 2 || !cshComparison().MatchString(c.expand(cmd.Args[1]).Text) {
 				return
 			}
 		}
@@ -189,12 +189,12 @@ func (c *loginCheck) condition(list []*syntax.Stmt) {
 }
 
 var (
-	caseWord      = regexp.MustCompile(`\bcase\s.*\besac\b`)
-	cshComparison = regexp.MustCompile(`^[=!][=~]$`)
-	cshModifier   = regexp.MustCompile(`^:[A-Za-z&]`)
+	caseWord      = lazyregexp.New(`\bcase\s.*\besac\b`)
+	cshComparison = lazyregexp.New(`^[=!][=~]$`)
+	cshModifier   = lazyregexp.New(`^:[A-Za-z&]`)
 	// csh puts in an earlier command, or a part of this one, even inside single quotes.
-	cshHistory = regexp.MustCompile(`![^ \t=(~'");|&]`)
-	escape     = regexp.MustCompile(`\\[^\w]`)
+	cshHistory = lazyregexp.New(`![^ \t=(~'");|&]`)
+	escape     = lazyregexp.New(`\\[^\w]`)
 )
 
 const inHistory = "has a ! that csh replaces from its history (put a space after it, or write \\! outside the quotes)"
@@ -203,23 +203,23 @@ func (c *loginCheck) singleQuoted(q *syntax.SglQuoted) {
 	switch {
 	case strings.Contains(q.Value, `\\`), strings.HasSuffix(q.Value, `\`), strings.Contains(q.Value, `\!`):
 		c.hazard(q, `has a backslash that is an escape to fish or csh (write it as \\ outside the quotes)`)
-	case cshHistory.MatchString(q.Value):
+	case cshHistory().MatchString(q.Value):
 		c.cshHazard(q, inHistory)
 	}
 }
 
-var doubleQuotedEscape = regexp.MustCompile("\\\\[\"$`\\\\!]")
+var doubleQuotedEscape = lazyregexp.New("\\\\[\"$`\\\\!]")
 
 func (c *loginCheck) doubleQuoted(q *syntax.DblQuoted) {
 	for _, part := range q.Parts {
 		if lit, ok := part.(*syntax.Lit); !ok {
 			continue
-		} else if doubleQuotedEscape.MatchString(lit.Value) {
+		} else if doubleQuotedEscape().MatchString(lit.Value) {
 			c.cshHazard(q, "has a backslash that csh reads in another way (use single quotes)")
 			if strings.Contains(lit.Value, "\\`") {
 				c.hazard(q, "has a backslash that fish reads in another way (use single quotes)")
 			}
-		} else if cshHistory.MatchString(c.slice(lit.Pos().Offset(), lit.End().Offset()+1)) {
+		} else if cshHistory().MatchString(c.slice(lit.Pos().Offset(), lit.End().Offset()+1)) {
 			c.cshHazard(q, inHistory)
 		}
 	}
@@ -235,7 +235,7 @@ func (c *loginCheck) word(word *syntax.Word) {
 	var unquoted strings.Builder // with _ for all that is quoted or escaped
 	for _, part := range word.Parts {
 		if lit, ok := part.(*syntax.Lit); ok {
-			unquoted.WriteString(escape.ReplaceAllString(lit.Value, "_"))
+			unquoted.WriteString(escape().ReplaceAllString(lit.Value, "_"))
 		} else {
 			unquoted.WriteByte('_')
 		}
@@ -246,7 +246,7 @@ func (c *loginCheck) word(word *syntax.Word) {
 	case strings.HasPrefix(bare, "^"), strings.ContainsFunc(bare, func(r rune) bool { return !unicode.IsPrint(r) }),
 		!closed(bare, '{', '}'), !closed(strings.TrimPrefix(bare, "["), '[', ']'):
 		c.hazard(word, "is split in another way by fish (quote it)")
-	case cshHistory.MatchString(bare):
+	case cshHistory().MatchString(bare):
 		c.cshHazard(word, inHistory)
 	case strings.Contains(bare, "#"):
 		c.cshHazard(word, "starts a comment in csh (quote it)")

@@ -3,9 +3,10 @@ package shell
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"cofre/internal/lazyregexp"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -50,10 +51,10 @@ func (p *Place) follow(words []Word) {
 }
 
 // unsetTail is a variable that ends a path. Unset, it takes cd to the folder above, or home.
-var unsetTail = regexp.MustCompile(`(^|/)\$\w+$`)
+var unsetTail = lazyregexp.New(`(^|/)\$\w+$`)
 
 func (p *Place) change(to string) {
-	to = cmp.Or(unsetTail.ReplaceAllString(strings.Replace(to, "$PWD", ".", 1), "$1"), "~")
+	to = cmp.Or(unsetTail().ReplaceAllString(strings.Replace(to, "$PWD", ".", 1), "$1"), "~")
 	switch rest, fromHome := strings.CutPrefix(to+"/", "~/"); {
 	case to == "-":
 		to = p.previous
@@ -118,7 +119,7 @@ func (w *walker) chain(cmd *syntax.BinaryCmd) {
 	default:
 		w.pipe(left, func() {
 			if cmd.Op == syntax.Pipe {
-				w.piped = feeding{text: w.printed(), blank: blankLine.MatchString(w.source(cmd.X))}
+				w.piped = feeding{text: w.printed(), blank: blankLine().MatchString(w.source(cmd.X))}
 			}
 			right()
 		})

@@ -2,8 +2,9 @@ package shell
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
+
+	"cofre/internal/lazyregexp"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -63,7 +64,7 @@ type feeding struct {
 }
 
 // blankLine is the usual way to give a program no input.
-var blankLine = regexp.MustCompile(`^(echo( -n| ""| ''| [Qq]| QUIT| quit| "Q"| "QUIT")?|true|:)$`)
+var blankLine = lazyregexp.New(`^(echo( -n| ""| ''| [Qq]| QUIT| quit| "Q"| "QUIT")?|true|:)$`)
 
 // fed applies a statement's redirections to what its pipe gives it.
 func (w *walker) fed(s *syntax.Stmt, in feeding, piped bool) feeding {
@@ -104,12 +105,12 @@ func (w *walker) input(r *syntax.Redirect, target Word) {
 	}
 }
 
-var plainDelimiter = regexp.MustCompile(`^(\\?\w+|'\w+'|"\w+")$`)
+var plainDelimiter = lazyregexp.New(`^(\\?\w+|'\w+'|"\w+")$`)
 
 // plainHeredoc reports whether a document ends at the first line that is its
 // delimiter, and at no other, however its expansions are parsed.
 func (w *walker) plainHeredoc(r *syntax.Redirect, delimiter string) bool {
-	if w.substitutions > 0 || !r.ClosePos.IsValid() || !plainDelimiter.MatchString(w.source(r.Word)) {
+	if w.substitutions > 0 || !r.ClosePos.IsValid() || !plainDelimiter().MatchString(w.source(r.Word)) {
 		return false
 	}
 	end := r.ClosePos.Offset()

@@ -1,47 +1,48 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
+
+	"cofre/internal/lazyregexp"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
 var (
 	// In an encoding such as GBK, a character can swallow the backslash after it.
-	locale = regexp.MustCompile(`^(|C|POSIX|en|en_US|\w+\.(UTF-8|utf8))$`)
-	digits = regexp.MustCompile(`^\d+$`)
-	stage  = regexp.MustCompile(`^(prod|production|staging)$`)
-	pager  = regexp.MustCompile(`^(cat)?$`)
+	locale = lazyregexp.New(`^(|C|POSIX|en|en_US|\w+\.(UTF-8|utf8))$`)
+	digits = lazyregexp.New(`^\d+$`)
+	stage  = lazyregexp.New(`^(prod|production|staging)$`)
+	pager  = lazyregexp.New(`^(cat)?$`)
 
 	// settings are variables that programs obey, with the values that do no harm.
-	settings = map[string]*regexp.Regexp{
+	settings = map[string]lazyregexp.Regexp{
 		"LANG": locale, "LANGUAGE": locale, "LC_ALL": locale, "LC_COLLATE": locale, "LC_CTYPE": locale,
 		"LC_MESSAGES": locale, "LC_NUMERIC": locale, "LC_TIME": locale,
-		"TERM":      regexp.MustCompile(`^[\w-]*$`),
+		"TERM":      lazyregexp.New(`^[\w-]*$`),
 		"RAILS_ENV": stage, "NODE_ENV": stage, "APP_ENV": stage,
-		"TZ":      regexp.MustCompile(`^[\w/+:-]*$`),
+		"TZ":      lazyregexp.New(`^[\w/+:-]*$`),
 		"COLUMNS": digits, "LINES": digits, "NO_COLOR": digits, "SYSTEMD_COLORS": digits, "GIT_OPTIONAL_LOCKS": digits,
 		"PAGER": pager, "GIT_PAGER": pager, "SYSTEMD_PAGER": pager, "MANPAGER": pager,
 	}
 
 	// A script's own variables are in lower case by convention, or have these names.
-	ownName = regexp.MustCompile(`^([a-z][a-z0-9_]*|_|[A-Z]|APP|BASE|CONF|COUNT|DATE|DIR|DOMAIN|FILES?|LOGS?|LOG_?(DIR|FILE)|NAME|NS|OUT|PID|POD|SERVICE|SINCE|SITE|SVC|TODAY|UNIT|URL)$`)
+	ownName = lazyregexp.New(`^([a-z][a-z0-9_]*|_|[A-Z]|APP|BASE|CONF|COUNT|DATE|DIR|DOMAIN|FILES?|LOGS?|LOG_?(DIR|FILE)|NAME|NS|OUT|PID|POD|SERVICE|SINCE|SITE|SVC|TODAY|UNIT|URL)$`)
 
 	// These are in lower case too, but zsh, fish or a program obeys them.
-	obeyedName = regexp.MustCompile(`^((cd|f|man|mail|module_)?path|argv|commands|(dis_)?([gs]?aliases|functions.*|builtins)|options|nameddirs|userdirs|` +
+	obeyedName = lazyregexp.New(`^((cd|f|man|mail|module_)?path|argv|commands|(dis_)?([gs]?aliases|functions.*|builtins)|options|nameddirs|userdirs|` +
 		`histchars|prompt|psvar|watch|status|signals|.*_functions|.*_proxy|p?npm_.*|yarn_.*|zsh_.*|fish_.*)$`)
 
 	// csh has values of its own for these, and keeps them where a line assigns others.
-	cshName = regexp.MustCompile(`^(_|command|cwd|owd|dirstack|home|shell|shlvl|term|tty|user|group|e?[ug]id|euser|version|tcsh|history|echo_style|killring|prompt[23]|promptchars)$`)
+	cshName = lazyregexp.New(`^(_|command|cwd|owd|dirstack|home|shell|shlvl|term|tty|user|group|e?[ug]id|euser|version|tcsh|history|echo_style|killring|prompt[23]|promptchars)$`)
 )
 
 // Harmless reports whether setting a variable leaves unchanged what programs do.
 func Harmless(name string, value Word) bool {
 	if values, ok := settings[name]; ok {
-		return value.Kind == Known && values.MatchString(value.Text)
+		return value.Kind == Known && values().MatchString(value.Text)
 	}
-	return ownName.MatchString(name) && !obeyedName.MatchString(name)
+	return ownName().MatchString(name) && !obeyedName().MatchString(name)
 }
 
 func (w *walker) assign(at syntax.Node, name string, value Word) {
@@ -59,7 +60,7 @@ func (w *walker) assign(at syntax.Node, name string, value Word) {
 // bind records a value that the variable has for sure. If it is assigned again
 // while bound, the whole line is walked anew without bindings.
 func (w *walker) bind(name string, value Word) {
-	if w.values != nil && !cshName.MatchString(name) && len(value.Text) <= longestValue {
+	if w.values != nil && !cshName().MatchString(name) && len(value.Text) <= longestValue {
 		value.Kind = min(value.Kind, One)
 		w.values[name] = value
 	}
@@ -114,19 +115,19 @@ func (w *walker) value(p *syntax.ParamExp) Word {
 
 // plainParameter is every form that neither assigns nor evaluates. Operands
 // hold no quotes, as the shells disagree on those inside double quotes.
-var plainParameter = regexp.MustCompile(`^\$\{(#?(\w+|[@*#?$!])|\w+(:?[-+?]|##?|%%?|//?)([\w ./*?:,=@%+-]|\$\w)*|\w+:\d+(:\d+)?)\}$`)
+var plainParameter = lazyregexp.New(`^\$\{(#?(\w+|[@*#?$!])|\w+(:?[-+?]|##?|%%?|//?)([\w ./*?:,=@%+-]|\$\w)*|\w+:\d+(:\d+)?)\}$`)
 
 func (w *walker) parameter(p *syntax.ParamExp) {
-	if !p.Short && !plainParameter.MatchString(w.source(p)) {
+	if !p.Short && !plainParameter().MatchString(w.source(p)) {
 		w.hazard(p, "may assign or run code as it expands")
 	}
-	if p.Short && zshSubscript.MatchString(w.after(p)) {
+	if p.Short && zshSubscript().MatchString(w.after(p)) {
 		w.hazard(p, "is followed by what zsh takes for a subscript")
 	}
 }
 
 // Compiled late, since a long count slows the start of every command.
-var zshSubscript = regexp.MustCompile(`^\w{0,256}\[`)
+var zshSubscript = lazyregexp.New(`^\w{0,256}\[`)
 
 // arithmetic evaluates the values of variables as expressions, in which a
 // subscript can run a command. So it is safe on known numbers alone.

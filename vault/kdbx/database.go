@@ -5,8 +5,9 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
-	"regexp"
 	"strings"
+
+	"cofre/internal/lazyregexp"
 
 	kp "github.com/tobischo/gokeepasslib/v3"
 )
@@ -16,8 +17,8 @@ var (
 		"which would garble the passwords after it; open it in KeePassXC and save it again")
 	errUnwritable = errors.New("it holds data that its format version cannot store; open it in KeePassXC and save it again")
 
-	protectedAttr = regexp.MustCompile(`\sProtected\s*=\s*["'](?i:true|yes|1|enabled|checked)["']`)
-	refAttr       = regexp.MustCompile(`^Value\s.*\bRef\s*=`)
+	protectedAttr = lazyregexp.New(`\sProtected\s*=\s*["'](?i:true|yes|1|enabled|checked)["']`)
+	refAttr       = lazyregexp.New(`^Value\s.*\bRef\s*=`)
 )
 
 // A database is a decrypted vault, with its protected values in the clear.
@@ -112,8 +113,8 @@ func (db *database) document() []byte {
 // countMarks counts the tags that mark a protected value or point into the
 // attachment pool. Parsing the XML again would double the time to open a vault.
 func countMarks(document []byte) (protected, refs int) {
-	protected = countTags(document, "Protected", func(tag []byte) bool { return string(tag) == `Value Protected="True"` || protectedAttr.Match(tag) })
-	return protected, countTags(document, "Ref", refAttr.Match)
+	protected = countTags(document, "Protected", func(tag []byte) bool { return string(tag) == `Value Protected="True"` || protectedAttr().Match(tag) })
+	return protected, countTags(document, "Ref", refAttr().Match)
 }
 
 // countTags counts the tags that contain word and pass the test.

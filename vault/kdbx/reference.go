@@ -3,10 +3,10 @@ package kdbx
 import (
 	"errors"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/vault"
 
 	kp "github.com/tobischo/gokeepasslib/v3"
@@ -26,13 +26,13 @@ const maxExpansion = 8 << 10
 
 var (
 	// placeholder matches what KeePassXC or KeePass would replace. Other braces are text.
-	placeholder = regexp.MustCompile(`(?i)\{(?:(?:REF|T-CONV|T-REPLACE-RX|PICKCHARS):[^}]*\}?|` +
+	placeholder = lazyregexp.New(`(?i)\{(?:(?:REF|T-CONV|T-REPLACE-RX|PICKCHARS):[^}]*\}?|` +
 		`(?:S:[^{}]+|TITLE|USERNAME|PASSWORD|NOTES|UUID|TOTP|TIMEOTP|HMACOTP|PICKCHARS|DB_DIR|` +
 		`URL(?::(?:RMVSCM|WITHOUTSCHEME|SCM|SCHEME|HOST|PORT|PATH|QUERY|FRAGMENT|USERINFO|USERNAME|PASSWORD))?|` +
 		`DT_(?:UTC_)?(?:SIMPLE|YEAR|MONTH|DAY|HOUR|MINUTE|SECOND))\})`)
-	reference = regexp.MustCompile(`(?i)^\{REF:([TUPANI])@([TUPANIO]):([^}]+)\}$`)
+	reference = lazyregexp.New(`(?i)^\{REF:([TUPANI])@([TUPANIO]):([^}]+)\}$`)
 	// urlPassword matches user:password@host.
-	urlPassword = regexp.MustCompile(`^(?:[^:/]+://)?[^/:]*:[^/]*@`)
+	urlPassword = lazyregexp.New(`^(?:[^:/]+://)?[^/:]*:[^/]*@`)
 )
 
 // These messages follow a field's name. None quotes the reference, which may contain a password.
@@ -79,7 +79,7 @@ func (r *resolver) public(entry *kp.Entry, field *kp.ValueData) (string, error) 
 		x.err = errLeak
 	}
 	if x.err != nil {
-		return placeholder.Split(field.Value.Content, 2)[0] + "{…}", x.err
+		return placeholder().Split(field.Value.Content, 2)[0] + "{…}", x.err
 	}
 	return x.text, nil
 }
@@ -112,7 +112,7 @@ func (r *resolver) expand(entry *kp.Entry, field *kp.ValueData) expansion {
 func (r *resolver) substitute(entry *kp.Entry, text string) expansion {
 	var out strings.Builder
 	tainted, from := false, 0
-	for _, at := range placeholder.FindAllStringIndex(text, -1) {
+	for _, at := range placeholder().FindAllStringIndex(text, -1) {
 		part := r.placeholder(entry, text[at[0]:at[1]])
 		if part.err != nil {
 			return expansion{err: part.err}
@@ -152,7 +152,7 @@ func (r *resolver) placeholder(entry *kp.Entry, text string) expansion {
 }
 
 func (r *resolver) reference(text string) expansion {
-	parts := reference.FindStringSubmatch(text)
+	parts := reference().FindStringSubmatch(text)
 	if parts == nil {
 		return expansion{err: errMalformed}
 	}
@@ -184,7 +184,7 @@ func (r *resolver) expandReferenced(entry *kp.Entry, field *kp.ValueData) expans
 		return expansion{err: errPIN}
 	}
 	x := r.expand(entry, field)
-	x.tainted = x.tainted || field.Key == keyURL && urlPassword.MatchString(x.text)
+	x.tainted = x.tainted || field.Key == keyURL && urlPassword().MatchString(x.text)
 	return x
 }
 

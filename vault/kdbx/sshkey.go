@@ -5,7 +5,6 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"cofre/internal/lazyregexp"
 	"cofre/internal/secret"
 	"cofre/vault"
 )
@@ -26,7 +26,7 @@ const (
 
 var (
 	// keyMark is not anchored. Even a damaged key means that the password is a passphrase.
-	keyMark = regexp.MustCompile(`BEGIN (?:[A-Z0-9]+ )*PRIVATE KEY ?----|PuTTY-User-Key-File-\d`)
+	keyMark = lazyregexp.New(`BEGIN (?:[A-Z0-9]+ )*PRIVATE KEY ?----|PuTTY-User-Key-File-\d`)
 
 	errAgentSettings = errors.New("its SSH agent settings (the attachment " + agentSettingsName + ") cannot be read")
 	errKeyMissing    = errors.New("its SSH agent settings name a key attachment that is missing or empty")
@@ -64,7 +64,7 @@ func (a attachments) sshKey(entry *kp.Entry) (vault.Credential, error) {
 }
 
 func isKey(content []byte) bool {
-	return keyMark.Match(toUTF8(content[:min(len(content), keyHeadSize)]))
+	return keyMark().Match(toUTF8(content[:min(len(content), keyHeadSize)]))
 }
 
 func attachedKey(key []byte) vault.Credential {

@@ -23,7 +23,7 @@ func checkPassword(password secret.Value) error {
 	if !utf8.ValidString(password.Reveal()) {
 		return errors.New("the password is not UTF-8 text, and KeePassXC would alter it")
 	}
-	if placeholder.MatchString(password.Reveal()) {
+	if placeholder().MatchString(password.Reveal()) {
 		return errors.New("the password holds text in braces that KeePass takes for a field reference; " +
 			"use another password, or enter the reference in KeePassXC")
 	}

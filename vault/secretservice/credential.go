@@ -3,20 +3,20 @@ package secretservice
 import (
 	"context"
 	"errors"
-	"regexp"
 	"time"
 
 	"cofre/internal/fault"
+	"cofre/internal/lazyregexp"
 	"cofre/internal/secret"
 	"cofre/internal/sessionbus"
 	"cofre/vault"
 )
 
 // KeePassXC hands over a cycle of references as if it were the password.
-var reference = regexp.MustCompile(`(?i)\{REF:[TUPANI]@[TUPANIO]:`)
+var reference = lazyregexp.New(`(?i)\{REF:[TUPANI]@[TUPANIO]:`)
 
 // KeePassXC hands over unchanged the placeholders that only KeePass, or a later KeePassXC, fills in.
-var unresolved = regexp.MustCompile(`(?i)\{((T-CONV|T-REPLACE-RX|PICKCHARS):|(TIMEOTP|HMACOTP|PICKCHARS)\})`)
+var unresolved = lazyregexp.New(`(?i)\{((T-CONV|T-REPLACE-RX|PICKCHARS):|(TIMEOTP|HMACOTP|PICKCHARS)\})`)
 
 var errNoCode = errors.New("the password manager offers none for this entry: set up its TOTP in KeePassXC, or let cofre open the vault file with `cofre use FILE`")
 
@@ -48,9 +48,9 @@ func (v *Vault) credential(ctx context.Context, p *provider, i *item) (vault.Cre
 	for i.access.Err() == nil {
 		password, ok := v.known(i)
 		switch {
-		case ok && reference.MatchString(password.Reveal()):
+		case ok && reference().MatchString(password.Reveal()):
 			return vault.Credential{}, fault.NoEntry.New("its password is a reference that goes round in a circle")
-		case ok && unresolved.MatchString(password.Reveal()):
+		case ok && unresolved().MatchString(password.Reveal()):
 			return vault.Credential{}, fault.NoEntry.New("its password holds a placeholder that the password manager has not filled in")
 		case ok:
 			return vault.Credential{Password: password, KeyPlace: vault.KeyUnknown}, nil

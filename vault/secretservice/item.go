@@ -85,7 +85,7 @@ func (p *provider) item(ctx context.Context, collection, itemPath dbus.ObjectPat
 	if group := strings.Trim(strings.TrimSuffix(attributes["Path"], "/"+label), "/"); group != "" {
 		i.Group = append(i.Group, strings.Split(group, "/")...)
 	}
-	if reference.MatchString(label) { // KeePassXC has resolved it, perhaps to a password
+	if reference().MatchString(label) { // KeePassXC has resolved it, perhaps to a password
 		i.Title, i.Err = "{…}", errors.New("its title holds a reference")
 	}
 	for _, name := range slices.Sorted(maps.Keys(attributes)) {

@@ -10,7 +10,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +20,7 @@ import (
 	"cofre/broker/wire"
 	"cofre/internal/cmdline"
 	"cofre/internal/fault"
+	"cofre/internal/lazyregexp"
 	"cofre/policy"
 	"cofre/sshexec"
 	"cofre/vault"
@@ -35,7 +35,7 @@ var (
 	//go:embed job.sh
 	jobScript string
 
-	validID       = regexp.MustCompile(`^[a-z2-7]{8}$`)
+	validID       = lazyregexp.New(`^[a-z2-7]{8}$`)
 	errNotStarted = errors.New("the job could not be recorded there; the disk may be full")
 )
 
@@ -106,7 +106,7 @@ func onJob(pools *dial.Pools, verb string, need gate.Need, typedID string, more 
 		pools: pools, op: "job " + verb, summary: fmt.Sprintf("(job %s) %s", verb, typedID), need: need,
 		arguments: append([]string{verb, id}, more...),
 	}
-	if !validID.MatchString(id) {
+	if !validID().MatchString(id) {
 		a.invalid = fault.Usage.New("a job's ID is the 8 letters and digits that --detach printed", "`cofre job list NAME` shows the IDs")
 	}
 	return a

@@ -3,19 +3,19 @@ package sshconfig
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"cofre/internal/lazyregexp"
 	"cofre/internal/paths"
 )
 
 var (
-	directive = regexp.MustCompile(`(?i)^[ \t]*(host|include|usekeychain)[ \t=]+(.*)`)
-	argument  = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`)
+	directive = lazyregexp.New(`(?i)^[ \t]*(host|include|usekeychain)[ \t=]+(.*)`)
+	argument  = lazyregexp.New(`(?:"[^"]*"|'[^']*'|\S)+`)
 	// What OpenSSH expands in an Include since 9.9, as far as it does not depend on the host.
-	variable = regexp.MustCompile(`\$\{\w+\}|%d`)
+	variable = lazyregexp.New(`\$\{\w+\}|%d`)
 )
 
 // A Config is a config file and those that it includes.
@@ -75,7 +75,7 @@ func (w *walk) read(file string) (string, error) {
 
 // line notes a line's aliases, and returns the line as any ssh can read it.
 func (w *walk) line(line string) (string, error) {
-	match := directive.FindStringSubmatch(line)
+	match := directive().FindStringSubmatch(line)
 	if match == nil {
 		return line, nil
 	}
@@ -97,7 +97,7 @@ func (w *walk) line(line string) (string, error) {
 // include reads the included files. If ssh needs other paths for them, it returns a line for each.
 func (w *walk) include(line string, patterns []string) (string, error) {
 	var lines []string
-	rewritten := slices.ContainsFunc(patterns, variable.MatchString)
+	rewritten := slices.ContainsFunc(patterns, variable().MatchString)
 	for _, pattern := range patterns {
 		for _, file := range w.glob(pattern) {
 			path, err := w.read(file)
@@ -115,7 +115,7 @@ func (w *walk) include(line string, patterns []string) (string, error) {
 }
 
 func (w *walk) glob(pattern string) []string {
-	pattern = paths.ExpandHome(variable.ReplaceAllStringFunc(pattern, func(name string) string {
+	pattern = paths.ExpandHome(variable().ReplaceAllStringFunc(pattern, func(name string) string {
 		if name == "%d" {
 			return w.home
 		}
@@ -134,7 +134,7 @@ func (w *walk) glob(pattern string) []string {
 }
 
 func arguments(text string) (words []string) {
-	for _, word := range argument.FindAllString(text, -1) {
+	for _, word := range argument().FindAllString(text, -1) {
 		if strings.HasPrefix(word, "#") {
 			break
 		}
