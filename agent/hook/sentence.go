@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -94,7 +93,7 @@ func endsLogin(recent [5]string, endsLine bool) bool {
 		return false
 	}
 	slices.Reverse(recent[:])
-	match := userAndPass.FindStringSubmatch(strings.Join(recent[:], " "))
+	match := userAndPass().FindStringSubmatch(strings.Join(recent[:], " "))
 	if match == nil {
 		return false
 	}
@@ -151,8 +150,8 @@ var (
 	commit    = anyOf(`^([0-9a-f]{7,12}|[0-9a-f]{40})$`)
 )
 
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
+func anyOf(patterns ...string) lazyregexp.Regexp {
+	return lazyregexp.New(`(?i)` + strings.Join(patterns, "|"))
 }
 
 // isPassword tells a password from the names, versions and code that talk about one is full of.
@@ -163,13 +162,13 @@ func isPassword(word string, stated, adjacent bool) bool {
 	symbol := strings.ContainsAny(strings.TrimRight(word, "!"), "!@#$%&*+")
 	switch {
 	case len(word) < minLength, isCall, !strings.ContainsFunc(word, unicode.IsDigit) && !symbol,
-		mark.In([]byte(word)), neverPassword.MatchString(word):
+		mark.In([]byte(word)), neverPassword().MatchString(word):
 		return false
 	case stated && isMixed(word):
 		return true
 	case !stated && !symbol && !isMixed(word),
-		!adjacent && commit.MatchString(word) && strings.ContainsAny(word[len(word)/2:], "abcdef"):
+		!adjacent && commit().MatchString(word) && strings.ContainsAny(word[len(word)/2:], "abcdef"):
 		return false
 	}
-	return !seldomPassword.MatchString(word)
+	return !seldomPassword().MatchString(word)
 }
