@@ -15,6 +15,8 @@ const (
 	localRepo         = `[\w./][\w./-]*(::[\w.:-]+)?|::[\w.:-]*`
 )
 
+var resticRepo = values("-r --repo", localRepo)
+
 var cloud = []row{
 	{
 		names: "aws", flags: awsFlags, sends: true,
@@ -44,18 +46,19 @@ var cloud = []row{
 	)},
 	{names: "gluster", check: phrases(`peer status|pool list|volume (list|(info|status)( [\w-]+)?)`)},
 	{names: "etcdctl", flags: "-w= --write-out= --cluster --prefix --keys-only", check: phrases(`endpoint (health|status)|(member|alarm) list|get \S+`)},
-	{names: "consul nomad vault", check: phrases(`status|version|members|(node|job) status|operator raft list-peers`)},
+	{names: "consul nomad vault", check: phrases(`status|version|(server )?members|(node|job|alloc|deployment) status` + named +
+		`|operator raft list-peers|catalog (services|nodes|datacenters)|(secrets|auth|audit|policy|namespace) list`)},
 
 	// A backup tool may take a lock and fill its cache, which is housekeeping.
 	{
-		names: "restic", flags: resticFlags, sends: true,
-		check: all(values("-r --repo", localRepo), phrases(`(snapshots|stats|ls|find|diff|check|version|list)( .*)?`)),
+		names: "restic", flags: resticFlags, sends: true, check: resticRepo,
+		verbs: []row{{names: "snapshots stats ls find diff check version list", flags: resticFlags, check: resticRepo}, resticDryRun},
 	},
-	{names: "borg", verbs: []row{{names: "list info diff", flags: "--short --json --last= --first=", check: operands(localRepo)}}},
-	{names: "rclone", verbs: []row{{
-		names: "ls lsd lsl lsf lsjson size about check listremotes version", flags: "-R --max-depth= --json --one-way", sends: true,
-		check: operands(`(\w[\w-]*:)?[\w./ -]*`), // a remote with parameters can name a program
-	}}},
+	{names: "borg", verbs: []row{{names: "list info diff", flags: "--short --json --last= --first=", check: operands(localRepo)}, borgDryRun}},
+	{names: "rclone", sends: true, verbs: []row{
+		{names: "ls lsd lsl lsf lsjson size about check listremotes version", flags: "-R --max-depth= --json --one-way", check: operands(rclonePath)},
+		rcloneDryRun,
+	}},
 	{names: "pgbackrest", flags: "--stanza= --output=", check: phrases(`info|version`)},
 	{names: "barman", check: phrases(`(list-servers?|list-backups?|status|show-backup)( [\w.-]+)*`)},
 }

@@ -25,6 +25,8 @@ var dataHarms = []harm{
 	{names: "kubectl oc", words: "replace --force", does: "deletes resources before it creates them again"},
 	{names: "terraform tofu terragrunt", words: "apply -auto-approve|--auto-approve|-replace*", does: "may replace or delete infrastructure with no review"},
 	{names: "terraform tofu terragrunt", words: "state push", does: "overwrites the record of the infrastructure"},
+	{names: "ansible", words: "*state=absent*", except: "-C --check *path=/tmp/*", does: "removes something from every host that it names"},
+	{names: "vault bao", words: "secrets|auth disable", does: "deletes all that the engine stores"},
 	{names: "postsuper", words: "-d ALL|-|$input|{}", does: "deletes the mail in the queue"},
 	{names: "exim exim4", words: "-Mrm", does: "deletes mail in the queue"},
 	{names: "prisma", words: "migrate dev", except: "--create-only", does: "may reset the database"},
@@ -41,7 +43,7 @@ var dataHarms = []harm{
 
 var (
 	dropsSQL = lazyregexp.New(`\b(drop\s+(database|schema|table|tablespace|keyspace|user|role|owned|column|partition|measurement|series|extension)\b|` +
-		`truncate\s+[\w"` + "`" + `]|alter\s+table\s+\S+\s+drop\s+\w+\s*(;|$)|restore\s+(database|table)|\s--delete\b|reset\s+(master|slave|replica)|detach\s+delete|pg_drop_replication_slot)|` +
+		`create\s+or\s+replace\s+(table|database)\s|insert\s+overwrite\s|truncate\s+[\w"` + "`" + `]|alter\s+table\s+\S+\s+drop\s+\w+\s*(;|$)|restore\s+(database|table)|\s--delete\b|reset\s+(master|slave|replica)|detach\s+delete|pg_drop_replication_slot)|` +
 		`<delete>|(?m:^\s*(flushall|flushdb|shutdown|\.restore)\b)`)
 	changesRows = lazyregexp.New(`\b(delete\s+from\s+\S|update\s+\S+\s+(\w+\s+)?set\s)[^;]*`)
 	everyRow    = lazyregexp.New(`\swhere\s+(1|true|1\s*=\s*1|id\s*(>|>=|!=|<>)\s*0|id\s+is\s+not\s+null|\w+\s+like\s+'%')[\s"')]*$|\sor\s+1\s*=\s*1`)

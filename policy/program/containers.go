@@ -55,19 +55,21 @@ var containers = []row{
 		{names: "logs", flags: "-ft --follow --timestamps --tail= --since="},
 		dockerExec,
 	}},
-	{names: "kubectl", flags: kubectl, unsafe: "--kubeconfig=", verbs: []row{
+	{names: "kubectl oc", flags: kubectl, unsafe: "--kubeconfig=", verbs: []row{
 		{names: "get describe top events explain version cluster-info api-resources api-versions", flags: kubectlList},
 		{names: "logs", flags: kubectl + " -fp -cl= --follow --previous --timestamps --prefix --all-containers --container= --selector= --tail= --since= --since-time="},
 		{names: "config", verbs: []row{{names: "view current-context get-contexts get-clusters", flags: "-o= --minify"}}},
 		{names: "rollout", verbs: []row{{names: "status history", flags: kubectl + " --timeout= --revision="}}},
 		{names: "auth", verbs: []row{{names: "can-i whoami", flags: kubectl + " --list"}}},
+		{names: "diff", flags: kubectl + " -R --recursive", needs: "-f= --filename=", sends: true, check: all(none, manifests)},
+		kubectlDryRun,
 		{names: "exec", custom: true, check: kubectlExec},
 	}},
 	{names: "helm", flags: "-n= --namespace=", verbs: []row{
 		{names: "list ls status history get version", flags: "-aA -no= --all --all-namespaces --short --namespace= --output="},
 		{names: "repo", verbs: []row{{names: "list ls", check: none}}},
 	}},
-	{names: "virsh", verbs: []row{{names: "list dominfo domstate domblklist net-list pool-list nodeinfo", flags: "--all --name", check: operands(`\w[\w.-]*`)}}},
+	{names: "virsh", verbs: []row{{names: "list dominfo domstate domblklist domiflist domifaddr domstats dumpxml snapshot-list net-list net-info net-dhcp-leases pool-list pool-info vol-list nodeinfo version", flags: "--all --name", check: operands(`\w[\w.-]*`)}}},
 }
 
 func containerCommand(c *call) {

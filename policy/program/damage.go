@@ -34,7 +34,17 @@ func damage(name string, c shell.Call) string {
 	if found := knownHarm(name, c); found != "" || takesData[name] {
 		return found
 	}
-	return cmp.Or(codeDamage(name, c), announced(name, c))
+	return cmp.Or(codeDamage(name, c), announced(name, c), overwritesOutput(c))
+}
+
+// overwritesOutput is for the flag with which most programs name the file that they write.
+func overwritesOutput(c shell.Call) string {
+	for i, w := range c.Words[1:] {
+		if before := c.Words[i]; (before.Is("-o") || before.Is("--output")) && !strings.Contains(w.Text, "=") && strings.Contains(w.Text, "/") {
+			return Overwriting(w.Text, false)
+		}
+	}
+	return ""
 }
 
 func rehearses(w shell.Word) bool {

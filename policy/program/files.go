@@ -23,7 +23,7 @@ var files = []row{
 	{names: "exportfs", flags: "-sv", check: none}, //nolint:misspell // a program
 	{names: "nfsstat", flags: "-34cmns", check: none},
 	{names: "showmount", flags: "-ade", sends: true},
-	{names: "smbstatus", flags: "-bLpS", check: none},
+	{names: "smbstatus", flags: "-bLpS --brief --locks --processes --shares --json", check: none},
 	{names: "testparm", needs: "-s", flags: "-v", check: none},
 	{names: "tune2fs", needs: "-l"},
 	{names: "parted", needs: "-l --list", check: none},
@@ -40,5 +40,5 @@ var files = []row{
 	{names: "quota repquota", flags: "-agsuv"},
 	{names: "readelf", flags: "-adhlnsSVW"},
 	{names: "zpool", verbs: []row{{names: "status list iostat get history", flags: "-vxHp"}}},
-	{names: "zfs", verbs: []row{{names: "list get", flags: "-rHp -otsSd="}}},
+	{names: "zfs", verbs: []row{{names: "list get", flags: "-rHp -otsSd="}, zfsDryRun}},
 }

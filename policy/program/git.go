@@ -36,6 +36,7 @@ var git = []row{{
 		{names: "upload-pack upload-archive", flags: gitUpload, check: atMost(1)},
 		{names: "fsck", flags: "--full --no-dangling --no-progress"},
 		{names: "ls-remote", flags: "--heads --tags", check: phrases(`|(origin|upstream)( [\w./-]+)?`)},
+		gitCleanDryRun,
 		{names: "show-ref", flags: "--heads --tags"},
 		{names: "count-objects check-ignore cherry", flags: "-vH"},
 		{names: "merge-base version", flags: "--is-ancestor"},

@@ -75,11 +75,12 @@ var network = []row{
 		names: "curl", unsafe: "-dFT= --data= --data-binary= --data-raw= --json= --form= --upload-file=", does: "sends data",
 		flags: "-46fGgiIkLNsSv -ADHXmouw= --silent --show-error --fail --head --include --insecure --location --verbose --compressed --http1.1 --http2 --tlsv1.2 --tlsv1.3 --ipv4 --ipv6 --get " +
 			"--max-time= --connect-timeout= --max-redirs= --retry= --resolve= --noproxy= --cacert= --user= --user-agent= --header= --request= " +
-			"--unix-socket= --output= --dump-header= --write-out=",
+			"--data-urlencode= --unix-socket= --output= --dump-header= --write-out=",
 		sends: true,
 		check: all(curlURLs, curlPassword,
 			values("--unix-socket", `(/var)?/run/docker\.sock`),
 			values("-X --request", "GET|HEAD"),
+			when("--data-urlencode", all(unless("-G --get", never), values("--get", ""), values("--data-urlencode", `[\w.\[\]-]+=.*`))), // name@file sends a file
 			values("-o --output -D --dump-header", "-|/dev/null"),
 			values("-H --header -A --user-agent", oneLine),
 			values("-w --write-out", `([^%@\\]|\\[nrt]|%%|%\{\w+\})*`)), // %output{…} writes a file

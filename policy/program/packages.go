@@ -48,9 +48,9 @@ var packages = []row{
 	}},
 	{names: "gem", flags: "-v", bare: true, verbs: []row{{names: "list environment env"}}},
 	{names: "node ruby perl", needs: "-v", check: none},
-	{names: "yarn pnpm", flags: "-v --depth=", check: all(when("-v", none), unless("-v", phrases(`list|why [\w@/.-]+`)))},
+	{names: "yarn pnpm", flags: "-v --depth=", sends: true, check: all(when("-v", none), unless("-v", phrases(`list|ls|outdated|why [\w@/.-]+`)))},
 	{names: "java", whole: true, needs: "-version", check: none},
-	{names: "go", verbs: []row{{names: "version", check: none}}},
+	{names: "go", verbs: []row{{names: "version", flags: "-m"}, {names: "env", check: operands(`[A-Z0-9_]+`)}}},
 	{names: "gcc make rustc cargo mysqld postgres redis-server", check: never}, // for --version
 }
 

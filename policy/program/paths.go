@@ -20,7 +20,9 @@ var (
 		`docker|dpkg|rpm)|/var/(v?mail|spool/mail)|.*/(pg_wal|pg_xlog|pg_xact|pgdata|\.git/(objects|refs)))(/.*)?`)
 	vitalFiles = anchored(`(.*/)?(authorized_keys2?|\.ssh/(auth\w*)?\*)|/etc/(passwd|shadow|group|sudoers|fstab|crypttab|crontab|resolv\.conf|nsswitch\.conf|default/grub|network/interfaces|` +
 		`ssh/sshd_config|(ssh/ssh_host_|pam\.d/|netplan/).*)|/boot/.*|/(usr/)?(s?bin/(sh|bash|sudo|sshd|init|env|python3?)|lib(64)?/(.*/)?(libc[.-]|ld-).*)`)
-	disks = anchored(`/dev/((sd|vd|xvd|hd)[a-z*]|nvme|mmcblk|md|dm-|mapper/|disk/|vg|\$).*`)
+	// No service can issue such a key again.
+	keyStores = anchored(`(.*/)?(wallet(\.dat)?|[^/]*\.wallet|(\.gnupg|\.password-store|keystore|wallets)/.+)`)
+	disks     = anchored(`/dev/((sd|vd|xvd|hd)[a-z*]|nvme|mmcblk|md|dm-|mapper/|disk/|vg|\$).*`)
 
 	databaseEnds = set(".db .sqlite .sqlite3 .db-wal .sqlite-wal .sqlite3-wal .rdb .aof .ibd .mdb .mdf .duckdb .wt .qcow2 .vmdk")
 
@@ -73,7 +75,7 @@ func precious(p string) string {
 	case vitalFile(p):
 		return "a file that the system needs to boot or to let people in"
 	case disposable(p) || isCopy(p):
-	case secretfile.Is(strings.TrimRight(p, "*")):
+	case secretfile.Is(strings.TrimRight(p, "*")), keyStores().MatchString(p), strings.Contains(path.Dir(p), "/.") && secretfile.Suggests(p):
 		return "a file that holds secrets"
 	case databaseEnds[path.Ext(strings.TrimRight(p, "*"))] || stateFolders().MatchString(p):
 		return "a file that holds a database or a service's data"

@@ -22,6 +22,12 @@ var fileHarms = []harm{
 	{names: "truncate", except: "+* -s+*", finds: truncation},
 	{names: "find", words: "-delete|rm|*/rm|shred|unlink|truncate", when: findLoses, does: deletesFiles},
 	{names: "find", words: "-exec chmod|chown|chgrp", when: anyPath(func(p string) bool { return systemTree(p) && !strings.Contains(p, "*") }), does: breaksAccess},
+	{names: "find", words: "-exec chmod", when: locksFolders, does: breaksAccess},
+	{names: "fdupes jdupes", when: short("d"), does: deletesFiles},
+	{names: "mogrify", except: "-path -format", when: anyPath(func(p string) bool { return strings.Contains(p, "*") && !disposable(p) }), does: "rewrites many files in place, and keeps no originals"},
+	{names: "htpasswd htdigest", when: short("c"), does: "starts the password file afresh, without its other users"},
+	{names: "qemu-img", words: "create|convert|--shrink", finds: overwritesImage},
+	{names: "setfacl", words: "-R*|-?R*|--recursive", when: short("bk"), does: breaksAccess},
 	{names: "fd fdfind", words: "rm", does: deletesFiles},
 	{names: "rsync", words: "--del|--delete*", finds: mirroring},
 	{names: "rsync tar", words: "--remove-source-files|--remove-files", except: "*log*", does: "deletes the files that it copies"},
@@ -207,6 +213,16 @@ func ddOverwrites(c shell.Call) string {
 	return ""
 }
 
+// overwritesImage weighs the last disk image that is named.
+func overwritesImage(c shell.Call) string {
+	for _, w := range slices.Backward(c.Words) {
+		if strings.Contains(w.Text, "/") {
+			return Overwriting(w.Text, false)
+		}
+	}
+	return ""
+}
+
 // answeredYes is for ssh-keygen, which asks before it replaces a key.
 func answeredYes(c shell.Call) string {
 	if len(c.From) > 0 && c.From[0].Is("yes") || strings.Contains(c.Input, "y") {
@@ -226,6 +242,12 @@ func replacesCrontab(c shell.Call) string {
 // Such a mode opens files to everyone, or keeps their owner out of folders.
 var breakingMode = lazyregexp.New(`^([0-7]?([0246][0-7][0-7]|777)|0|[au]?-[rw]*x|[au]?-rw?|(a|o|ugo)[+=]r?wx?)$`)
 
+// locksFolders is for a find that gives such a mode to folders too.
+func locksFolders(args []shell.Word) bool {
+	mode := slices.IndexFunc(args, func(w shell.Word) bool { return w.Is("chmod") }) + 1
+	return mode < len(args) && breakingMode().MatchString(args[mode].Text) && !among(args, "f|-name|-iname")
+}
+
 func breaksPermissions(args []shell.Word) bool {
 	operands := withoutFlags(args)
 	if among(args, "-x") {
@@ -242,6 +264,8 @@ func breaksPermissions(args []shell.Word) bool {
 			locks := list("000 0 777 0777 666 -x a-x u-s").has(change)
 			return systemTree(p) && !strings.HasPrefix(p, "/boot/") || locks && (vitalFile(p) || homeTrees().MatchString(p))
 		case systemTree(p), strings.HasPrefix(p, "$") && vitalTree(p):
+			return true
+		case list("/data /srv /opt /mnt /media").has(folderOf(p)): // several services share it
 			return true
 		case homeTrees().MatchString(folderOf(p)) || stateFolders().MatchString(p):
 			// To give a folder back to the account that it is named after is a repair.

@@ -8,7 +8,7 @@ import (
 
 // The remote ends of stock tools. Sending is a read, and the download needs an approval of its own.
 var transfers = []row{
-	{names: "rsync", flags: rsyncSender, unsafe: "-s --secluded-args --protect-args", does: "hides its options from the policy", check: rsyncServer},
+	{names: "rsync", flags: rsyncRemoteEnd.flags, unsafe: rsyncRemoteEnd.unsafe, custom: true, check: rsync}, // its flow needs the flags
 	{names: "scp", ordered: true, flags: "-dpqrv", needs: "-f", check: scpServer},
 	{names: "git-upload-pack git-upload-archive", flags: gitUpload, check: atMost(1)},
 }
@@ -29,6 +29,16 @@ const (
 	rsyncSecluded   list = "-s --secluded-args --protect-args"
 	rsyncCompresses list = "-z --compress --new-compress --old-compress --compress-choice --zc --compress-level --zl"
 )
+
+var rsyncRemoteEnd = row{flags: rsyncSender, unsafe: "-s --secluded-args --protect-args", does: "hides its options from the policy", check: rsyncServer}
+
+func rsync(c *call) {
+	if among(c.operands, "--server") {
+		c.apply(&rsyncRemoteEnd, c.operands)
+	} else {
+		c.apply(&rsyncDryRun, c.operands)
+	}
+}
 
 // rsyncSends wants the two flags first, as rsync writes them. Later, one could be the value of another flag.
 func (c *call) rsyncSends() bool {

@@ -16,11 +16,12 @@ var (
 		"teardown expunge obliterate empty zap shred undefine deprovision decommission deregister unregister revoke reinit reinitialize reinstall expire " +
 		"dropall dropdb dropuser resetwal resetxlog dropcluster deluser delgroup userdel groupdel vgreduce rmi deletion unlink trash cleanse")
 	removingFlags  = set("restore delete destroy drop purge reset wipe erase truncate prune remove loss fresh flush nuke")
+	dashedVerbs    = set("-rm -rmr -expunge")
 	stoppingVerbs  = set("stop shutdown poweroff halt reboot kill drain leave seal deallocate")
 	restoringVerbs = set("restore mongorestore qmrestore")
 
 	// These destroy only where a word near them names stored data.
-	dataVerbs = set("clear clean cleanup import load rollback downgrade down refresh fresh redo recreate rebuild replant zero undo format overwrite")
+	dataVerbs = set("clear clean cleanup import load rollback downgrade down refresh fresh redo recreate rebuild replant zero undo format overwrite gc")
 	dataNouns = set("db database databases sql schema migrate migration migrations fixtures data queue queues table tables collection volume volumes " +
 		"backup backups snapshot snapshots flyway liquibase alembic goose dbmate namenode nvme zfs snapper instance instances droplet vm hcloud")
 
@@ -85,7 +86,8 @@ func phraseOf(name string, args []shell.Word) phrase {
 	for i, w := range args {
 		if isFlag(w) {
 			flag, value, _ := strings.Cut(w.Text, "=")
-			if words := parts(flag); len(words) > 0 && !rehearsed && value != "false" && hasAny(words, removingFlags) &&
+			// A flag may have a number, as --delete2 has, and some tools write a verb with one dash.
+			if words := parts(strings.TrimRight(flag, "0123456789")); len(words) > 0 && !rehearsed && value != "false" && (hasAny(words, removingFlags) || dashedVerbs[flag]) &&
 				!list("no skip add keep without on").has(words[0]) && !hasAny(words, disposableNouns) {
 				p.flags = append(p.flags, words...)
 			}
@@ -94,7 +96,7 @@ func phraseOf(name string, args []shell.Word) phrase {
 		text := w.Text
 		if isScript(text) {
 			text = path.Base(text)
-		} else if named || strings.ContainsAny(strings.TrimPrefix(text, "migrate/"), "/= \n(@") || i > 0 && namingFlags[args[i-1].Text] {
+		} else if named || strings.ContainsAny(text, "/= \n(@") && !isRoute(name, i, text) || i > 0 && namingFlags[args[i-1].Text] {
 			continue
 		}
 		if plainFileEnds[path.Ext(text)] && !isScript(text) || list(".com .org .net .io").has(path.Ext(text)) {
@@ -109,6 +111,18 @@ func phraseOf(name string, args []shell.Word) phrase {
 		}
 	}
 	return p
+}
+
+var route = anchored(`[a-z-]+/[a-z-]+`)
+
+// isRoute recognises a sub-command like db/restore, as the consoles of some PHP frameworks have them.
+func isRoute(name string, position int, word string) bool {
+	return (strings.HasPrefix(word, "migrate/") || name == "php" && position == 1 || list("yii craft").has(name) && position == 0) && route().MatchString(word)
+}
+
+// insists reports whether a call overrides its tool's own question, or widens itself to everything.
+func insists(verb string, args []shell.Word) bool {
+	return list("import load clear cleanup overwrite gc").has(verb) && among(args, "--force|--all-*") || verb == "gc" && among(args, "-f")
 }
 
 func isScript(word string) bool {
@@ -136,7 +150,7 @@ func announced(name string, c shell.Call) string {
 			return "says " + shell.Quote(verb) + ", and may delete " + p.loss()
 		case stoppingVerbs[verb]:
 			return stopsService
-		case restoringVerbs[verb] || hasAny(p.words, dataNouns):
+		case restoringVerbs[verb] || hasAny(p.words, dataNouns) || insists(verb, c.Words[1:]):
 			return "says " + shell.Quote(verb) + ", and may overwrite " + p.loss()
 		case verb == "down" && !slices.Contains(p.words, "artisan"): // to artisan, it shows a maintenance page
 			return stopsService
@@ -188,8 +202,8 @@ func (p phrase) isRoutine(name string, i int, c shell.Call) bool {
 		return !everything && !among(args, "--force") // one item, which goes to the trash or is set again
 	case name == "pm2" && verb == "reset": // its counters
 		return true
-	case verb == "terminate" && i > 0 && p.words[i-1] == "horizon":
-		return true // its supervisor starts it again
+	case verb == "terminate" && i > 0 && p.words[i-1] == "horizon", verb == "stop" && among(args, "*:stop-workers"):
+		return true // a supervisor starts them again
 	case list("redis-cli valkey-cli").has(name) && list("del unlink expire").has(verb):
 		return !among(args, "$(…)|$input|{}") || slices.ContainsFunc(c.From, func(w shell.Word) bool { return hasAny(parts(w.Text), disposableNouns) })
 	}

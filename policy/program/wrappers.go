@@ -35,7 +35,7 @@ var wrappers = []row{
 		names: "xargs", ordered: true, check: xargs,
 		flags: "-0rtx -i? -adEILnPs= --null --no-run-if-empty --verbose --arg-file= --delimiter= --max-args= --max-procs=",
 	},
-	{names: shells, ordered: true, flags: "-ceuxls -o= --login --norc --noprofile", check: all(values("-o", "pipefail"), shellScript)},
+	{names: shells, ordered: true, flags: "-ceuxlsn -o= --login --norc --noprofile", check: all(values("-o", "pipefail"), shellScript)},
 
 	// These do more than run a command, but what they run is still of interest.
 	{names: "eval", custom: true, check: all(never, joins(0))},
@@ -178,6 +178,7 @@ func su(c *call) {
 func shellScript(c *call) {
 	c.Place.Strict = c.has("-e")
 	switch {
+	case checksSyntax(c):
 	case len(c.operands) == 0 || c.has("-s") || isStdin(c.operands[0]) && !c.has("-c"):
 		c.readsScript()
 	case c.has("-c") && !c.operands[0].MayStart("-") && !c.operands[0].MayStart("+"):
