@@ -97,7 +97,9 @@ var (
 	listsOnly   = lazyregexp.New(`^(-[a-zA-Z]*[clLq][a-zA-Z]*|--(count|quiet|files-with.*))$`)
 	onlyMatches = lazyregexp.New(`^(-[a-zA-Z]*[oA][a-zA-Z0-9]*|--only-matching)$`)
 	// namesSettings knows the verbs and the tables that show settings.
-	namesSettings = lazyregexp.New(`(?i)^(env|printenv|history|crontab|config(:\w+)*|(get|show|dump)-?conf(ig)?)$|\bfrom\s+\S*(settings?|config\w*|options|users?|accounts?)\b`)
+	namesSettings = lazyregexp.New(`(?i)^(env|printenv|alias|history|crontab|uci|nvram|settings|(\w+:)?config(:\w+)*|(get|show|dump|local)-?(conf(ig)?|xml)|show run\S*)$|\bfrom\s+\S*(settings?|config\w*|options|users?|accounts?)\b`)
+	// listsVariables knows the shell's own ways to print them. Most are syntax, and no calls.
+	listsVariables = lazyregexp.New(`^\s*((export|declare|typeset)( -[px]+)?|set)\s*($|\|)`)
 	// decrypts knows the tools that keep secrets, whatever the names of those.
 	decrypts = lazyregexp.New(`^(\S*[/-])?(vault|bao|sops|gopass|bw|op|keepassxc-cli|gpg2?|age) (.* )?(get|read|view|show|decrypt|--decrypt|-q?dq?)( |$)`)
 	traces   = lazyregexp.New(`^-[a-z]*x[a-z]*$`)
@@ -108,6 +110,9 @@ func (x *exposer) script(text string, depth int) {
 	script, err := shell.Parse(text, shell.Place{}, MaxDepth-depth)
 	if x.work += len(text); err != nil || x.work > maxWork {
 		return
+	}
+	if listsVariables().MatchString(text) {
+		x.Level = max(x.Level, ShowsSettings)
 	}
 	// A call's output is hidden if it goes to a file, or down a pipe that ends in a summary or a file.
 	hidden, cut := map[shell.Stream]bool{shell.File: true}, map[shell.Stream]bool{}

@@ -17,6 +17,7 @@ func TestExposureOf(t *testing.T) {
 			grep 'Failed password' /var/log/auth.log | cut -d' ' -f9
 			cat /etc/passwd
 			cat src/Auth/Password.php
+			cat /etc/machine-id .git/HEAD /etc/ssl/certs/ca.pem config/locales/nl.yml
 			cat ~/.ssh/id_rsa.pub
 			echo "$PWD"
 			docker ps`,
@@ -30,9 +31,14 @@ func TestExposureOf(t *testing.T) {
 			. ./.env; echo "as $DB_USER with $DB_PASS"
 			psql -Atc 'select name, token from api_tokens'
 			sops -d prod.yaml
+			cat /etc/ntp.keys
 			base64 < .db_password
 			for f in /run/secrets/*; do cat "$f"; done`,
 		ShowsSettings: `cat /etc/app/app.conf
+			cat /etc/app/peers
+			cat ~/.tool/state
+			cat bin/backup.sh
+			export -p | grep APP
 			sqlite3 app.db 'select * from settings'
 			tail ~/.bash_history`,
 		OnlySecret: `cat .db_password

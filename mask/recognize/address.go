@@ -16,6 +16,10 @@ func (s *Scanner) userinfo(at int) int {
 	text := s.text
 	start := inUserinfo.back(text, at, maxUserinfo)
 	slashes := lastSlashes(text[start:at])
+	if slashes == 0 && peek(text, start-1) == '@' { // one in the password, which was no anchor
+		start = inUserinfo.back(text, start-1, maxName)
+		slashes = lastSlashes(text[start:at])
+	}
 	switch {
 	case slashes > 0:
 		start += slashes

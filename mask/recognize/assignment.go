@@ -207,7 +207,9 @@ func (s *Scanner) assigned(n name, a assignment) int {
 		// The syntax is in doubt, but a generated value settles it.
 		switch a.operator {
 		case space, comma, field, owned:
-			s.suspect(n.grade, fieldAfter(text, a))
+			if !has(text, n.start, "pass ") || !isAfterSubject(text, n.start) {
+				s.suspect(n.grade, fieldAfter(text, a))
+			}
 		}
 		return max(n.end, v.end)
 	}
@@ -229,6 +231,15 @@ func (s *Scanner) assigned(n name, a assignment) int {
 		return v.start // if the string is no secret, it may hold one
 	}
 	return v.end
+}
+
+// isAfterSubject tells whether the word before at makes a verb of "pass".
+func isAfterSubject(text []byte, at int) bool {
+	switch string(text[letter.back(text, max(0, at-1), len("they")+1):at]) {
+	case "we ", "you ", "they ", "to ", "not ", "can ", "must ":
+		return true
+	}
+	return false
 }
 
 // fileContent reads what grep -r prints of a file that holds a secret alone.

@@ -12,6 +12,7 @@ type bareLines struct {
 	next     int64
 	skipping bool // the line at next is too long, and started earlier
 	others   int  // lines that were not a value
+	prompted bool // the line before asked for a password
 	armoured bool // in a PEM block, which has a rule of its own
 }
 
@@ -57,6 +58,11 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 	if !s.hint.Asked && (oneOf(peek(text, at), "#;") || has(text, at, "//")) {
 		return // a comment has examples
 	}
+	line, prompted := text[at:], s.bare.prompted
+	s.bare.prompted = asksForPassword(line)
+	isChosen := func(value, name []byte) bool {
+		return s.isChosen(value) && !s.describes(name) && (prompted || s.hint.Asked && !isVariable(name) || s.speaksOfLogin(line))
+	}
 	var name []byte
 	for at < len(text) {
 		start, end, next := nextField(text, at)
@@ -66,16 +72,31 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 		public := publicName().Match(name)
 		// The name may be part of the word, or a word of its own.
 		for split := nameEnd(text[start:end]); split > 0; split = nameEnd(text[start:end]) {
-			if name, start = text[start:start+split], start+split+1; text[start-1] == '=' {
+			field := text[start : start+split]
+			if peek(text, start-1) == ':' && text[start+split] == ':' && !public && (isChosen(field, nil) || isLogin(name, field) || s.hint.Asked && s.isBareValue(field, nil)) {
+				found(Span{start, start + split, false}) // in the middle of a record
+			}
+			if name, start = field, start+split+1; text[start-1] == '=' {
 				break
+			}
+		}
+		if peek(text, start-1) == '=' { // a list, as in a=1,b=2
+			if pair := nextPair().FindIndex(upTo(text[start:end], maxPrefix)); pair != nil {
+				end, at = start+pair[0], start+pair[0]
 			}
 		}
 		start += len(schemeTag().Find(text[start:end]))
 		value := bytes.TrimRight(text[start:end], ".,;:")
+		if prompted {
+			value = bytes.TrimSuffix(bytes.TrimSuffix(value, []byte(`\r`)), []byte(`\n`))
+		}
+		if user := inAccount.skip(value, 0); user > 0 && peek(value, user) == ':' && isChosen(value[user+1:], name) {
+			start, value = start+user+1, value[user+1:]
+		}
 		switch rest := bytes.TrimLeft(upTo(text, at+8)[min(at, len(text)):], blanks+quotes); {
 		case !slices.ContainsFunc(value, func(c byte) bool { return alphanumeric[c] }):
 			continue
-		case s.isBareValue(value, name), peek(text, start-1) == ':' && !public && isLogin(name, value):
+		case s.isBareValue(value, name), !public && isChosen(value, name), peek(text, start-1) == ':' && !public && isLogin(name, value):
 			found(Span{start, start + len(value), false})
 			name = nil
 		case has(value, 0, "ssh-"), has(value, 0, "ecdsa-"):
@@ -173,20 +194,30 @@ func (s *Scanner) isBareValue(text, name []byte) bool {
 	if len(text) < shortestGenerated || isPlainlyNoSecret(text, sh) || isHostOrFile(text, sh) || isCode(text, sh, value{}) && !mayBePassword(text, sh) {
 		return false
 	}
-	roles, secretName := s.wordsOf(name)
-	if roles&describes != 0 && !secretName || publicName().Match(name) {
-		return false
+	if s.describes(name) {
+		// No path, mode or host is as long and as random as a key.
+		const shortestKey = 32
+		return !publicName().Match(name) && sh.size >= shortestKey && sh.has(upperClass) && sh.has(lowerClass) && alphanumeric.all(text) && isUnmistakable(text, sh)
 	}
+	_, secretName := s.wordsOf(name)
 	if isUUID(text) || isPassphrase(text, sh) || sh.has(joinerClass) && inHost.all(text) && isGenerated(text, sh) {
 		_, mentionsStem := s.wordsOf(text)
 		return s.hint.Asked && !mentionsStem
 	}
 	// Even in a file of secrets, most variables are plain settings, and their names say so.
-	if variable := len(name) > 0 && !containsAny(name, lower); !s.hint.Asked || variable && !secretName {
+	if !s.hint.Asked || isVariable(name) && !secretName {
 		return isUnmistakable(text, sh)
 	}
 	return mayBePassword(text, sh)
 }
+
+// describes tells whether a name says that its value is no secret.
+func (s *Scanner) describes(name []byte) bool {
+	roles, secretName := s.wordsOf(name)
+	return roles&describes != 0 && !secretName || publicName().Match(name)
+}
+
+func isVariable(name []byte) bool { return len(name) > 0 && !containsAny(name, lower) }
 
 // isLogin knows user:password, where the password is small letters and a number, or words with hyphens.
 func isLogin(user, text []byte) bool {
@@ -194,7 +225,7 @@ func isLogin(user, text []byte) bool {
 }
 
 var (
-	publicName = lazyregexp.New(`(?i)(^|[_.@-])((public|pub)(keys?)?|ids?|uu?id|name|sha\d*|md5|digest|checksum|commit|revision|certificate|crt|image|tag)($|[_.-])|` +
+	publicName = lazyregexp.New(`(?i)(^|[_.@-])((public|pub)(keys?)?|ids?|uu?id|name|sha\d*|md5|digest|checksum|fingerprint|commit|revision|certificate|crt|image|tag)($|[_.-])|` +
 		`(?-i:[a-z](Id|ID|Name|PublicKey|PubKey)$|^LC_)`)
 	// notation is a digest after its algorithm, an element of markup, or groups of hex with dots between them.
 	notation = lazyregexp.New(`^(?i:sha)(1|256|384|512)[:-]|^<[a-z]{2,}>|[0-9A-F]{4}(\.[0-9A-F]{4}){2}`)
@@ -210,6 +241,7 @@ var (
 	madeUp    = lazyregexp.New(`^\pL{3,}([_.-]?\d{2,4}[!@#$%&*?]+|[!@#$%&*]\d{2,4}[!@#$%&*?]*)$|^\p{Lu}\p{Ll}{2,}[_.-]?(19|20)\d\d$`)
 	extension = lazyregexp.New(`\.[a-z]{2,3}\d$`)
 	timestamp = lazyregexp.New(`^\[?(\d{4}-\d\d-\d\d|\d\d/\w{3}/\d{4}|\d\d:\d\d:\d\d)`)
+	nextPair  = lazyregexp.New(`,[a-z][a-z_.-]{2,}=.`)
 	// A schemeTag says how a password is stored, as {PLAIN} does.
 	schemeTag = lazyregexp.New(`^\{[A-Z][A-Z0-9.-]+\}`)
 )

@@ -153,7 +153,7 @@ func (s *Scanner) looseHeading(stem, end int) {
 	for at := betweenCells.skip(text, content); at < start; column++ {
 		at = betweenCells.skip(text, cellEnd(text, at))
 	}
-	if n := s.readName(stem, end); n.grade > anyKey && column > 0 {
+	if n := s.readName(stem, end); (n.grade > anyKey || n.grade == anyKey && s.hint.Asked) && column > 0 {
 		s.follow(&follower{read: (*Scanner).looseRow, grade: n.grade, depth: column, yields: true}, end)
 	}
 }

@@ -35,6 +35,9 @@ var commands = []command{
 	{program: "lftp", flag: "-u", after: ','},
 	{program: "smbclient", flag: "-U", after: '%'},
 	{program: "zip -P "},
+	{program: "-pass pass:", joined: true}, // OpenSSL
+	{program: "-passin pass:", joined: true},
+	{program: "-passout pass:", joined: true},
 	{program: "sqlplus ", after: '/', before: '@', vague: true},
 	{program: "stats auth ", after: ':'}, // HAProxy
 	{program: "]:587 ", after: ':'},      // a relay of Postfix
@@ -140,7 +143,11 @@ func (c *command) consider(s *Scanner, v value) {
 	if end := bytes.IndexByte(s.text[v.start:v.end], c.until); end >= 0 {
 		v.end = v.start + end
 	}
-	v.firm, v.variable = !c.vague, true
+	if isSynopsis(s.text[v.start:v.end]) {
+		s.report(v.start, v.end, doubtful)
+		return
+	}
+	v.firm, v.variable = !c.vague || s.hint.Bare && s.isRunTogether(s.text[v.start:v.end]), true
 	s.consider(password, v)
 }
 
@@ -151,6 +158,9 @@ var shortFlags = []string{" -p ", " -w ", " -pw ", " -u "}
 func (s *Scanner) shortFlag(at int) int {
 	text := upTo(s.text, at+maxPrefix)
 	flag := letter.skip(text, at+2)
+	if has(text, at-len("mkdir"), "mkdir") {
+		return flag
+	}
 	v := argument(text, flag+1)
 	if text[flag-1]|0x20 == 'u' {
 		user := bytes.IndexAny(text[v.start:v.end], ":%")
@@ -220,7 +230,7 @@ func (s *Scanner) htpasswd(at int) int {
 		last = argument(text, end+1)
 		end = afterQuote(text, last.end)
 	}
-	if last.firm, last.variable = true, true; words >= 2 && words <= 5 {
+	if last.firm, last.variable = true, true; words >= 2 && words <= 5 && !isSynopsis(text[last.start:last.end]) {
 		s.consider(password, last)
 	}
 	return end

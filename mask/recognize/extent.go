@@ -44,7 +44,7 @@ func (s *Scanner) valueOf(n name, a assignment) (value, bool) {
 			return value{start: at, end: at + size, quoted: true, firm: true}, size > 0
 		}
 		end := inElement.skip(text, at)
-		return value{start: at, end: end, quoted: true, firm: true}, has(text, end, "</")
+		return value{start: at, end: end, quoted: true, firm: true}, has(text, end, "</") && !has(text, end, "</a>")
 	case fallback:
 		end := inBraces.skip(text, at)
 		return value{start: at, end: end, firm: true}, has(text, n.start-2, "${")

@@ -68,11 +68,20 @@ func (s *Scanner) judge(g grade, v value) verdict {
 	if sh.noise() && v.quoted && !containsAny(text, nonASCII) {
 		return sure
 	}
+	if g < secret && digit[text[len(text)-1]] && s.isChosen(text) {
+		return sure
+	}
 	if g < secret && !isGenerated(text, sh) || isPlaceholder(text, sh) || isLocation(text, sh) || !v.quoted && isCode(text, sh, v) {
 		return harmless
 	}
+	if hasNotation(text, sh) || s.isCalled(v, sh) {
+		return harmless
+	}
+	if isExample(text) {
+		return doubtful
+	}
 	if g < secret {
-		return unless(sh.has(blankClass) || has(text, 0, "sha256:") || containsAny(text, nonASCII) || g == anyKey && !isKeyMaterial(text, sh))
+		return unless(isCapitalisedWords(text, sh) || sh.has(blankClass) || has(text, 0, "sha256:") || containsAny(text, nonASCII) || g == anyKey && !isKeyMaterial(text, sh))
 	}
 	plain := sh.plain()
 	if isGenerated(text, sh) && (sh.random() || sh.has(upperClass)) && !containsAny(text, nonASCII) {
@@ -89,6 +98,9 @@ func (s *Scanner) judge(g grade, v value) verdict {
 	}
 	if first := letter.skip(text, 0); peek(text, first) == '|' && s.table.words.is(text[:first], setting) || !v.variable && isVersion(text) {
 		return harmless // rules of validation, or a package
+	}
+	if s.isChosen(text) || v.quoted && s.isRunTogether(text) {
+		return sure
 	}
 	roles, mentionsStem := s.wordsOf(text)
 	if v.variable && v.quoted && g == password && roles&invites == 0 && !sh.has(upperClass) {

@@ -30,7 +30,7 @@ func (s *Scanner) isLanguage(v value, sh shape) bool {
 		return false
 	case foreign:
 		return !sh.has(digitClass) || utf8.RuneCount(text)*3 < len(text)*2
-	case !inPhrase.all(text) || sh.breaks > 1:
+	case !inPhrase.all(text) || sh.breaks > 1, sh.breaks == 1 && sh.only(letterClasses) && sh.count(upperClass) >= 4 && sh.count(upperClass)*2 >= sh.size:
 		return false
 	case upper[text[0]] && sh.has(lowerClass):
 		return !s.afterAccount(v.start) && (text[len(text)-1] != '!' || s.amongPhrases(v.start))

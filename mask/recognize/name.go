@@ -36,6 +36,12 @@ func (s *Scanner) named(at int) int {
 		return at
 	}
 	end := inName.skip(upTo(text, at+maxName), at)
+	if has(text, end, "://") {
+		return end // a scheme, such as otpauth
+	}
+	if has(text, at, "Secret ID ") {
+		end += len(" ID")
+	}
 	a, assigned := assignmentAfter(text, end)
 	if endsCell(text, end) {
 		s.looseHeading(at, end)
@@ -132,6 +138,8 @@ func (s *Scanner) readName(stem, end int) name {
 			word.grade = anyToken // words run together, as in passwordsaltmain
 		}
 		switch {
+		case word.grade == password && before.role&denies != 0:
+			n.meaning = meaning{grade: anyToken} // enable_password is a switch to most programs, and a password to some
 		case word.grade != public && (before.role&denies != 0 || before.role&sorts != 0 && word.grade < secret):
 			n.meaning = meaning{}
 		case word.grade != public:
@@ -155,7 +163,7 @@ func (s *Scanner) readName(stem, end int) name {
 	if end-stem == len("pw") && upper[peek(text, stem-1)] {
 		n.grade = min(n.grade, anyToken) // as likely the end of another word
 	}
-	if hasFold(text, stem, "secret_id") || has(text, stem, "SecretID") {
+	if hasFold(text, stem, "secret_id") || has(text, stem, "SecretID") || has(text, stem, "Secret ID") {
 		n.grade = anyToken // of Vault and Consul, where it is the secret itself
 	}
 	if n.grade == anyKey && (s.table.words.is(s.introducer(n.start), declares|confirms) || n.capitals || containsAny(text[n.start:stem], letter) || oneOf(peek(text, stem-1), "?&")) {

@@ -14,11 +14,11 @@ var (
 
 // suspect reports a value if its own shape bears out the name that it is near.
 func (s *Scanner) suspect(g grade, v value) bool {
-	if text := s.text[v.start:v.end]; !v.quoted && isExpression(text) {
+	if text := s.text[v.start:v.end]; !v.quoted && (isExpression(text) || g < password && isFingerprint(text)) {
 		return false
 	}
 	found := len(s.spans)
-	if text := s.text[v.start:v.end]; g == password && isWordsAndNumber(text) && containsAny(text, joiner) && urlSafe.all(text) {
+	if text := s.text[v.start:v.end]; g == password && (isWordsAndNumber(text) && containsAny(text, joiner) && urlSafe.all(text) || s.isChosen(text)) {
 		s.report(v.start, v.end, sure)
 		return true
 	}

@@ -14,7 +14,7 @@ const (
 )
 
 var (
-	inLabel      = chars(uppers + " ")
+	inLabel      = chars(uppers + digits + " ")
 	inFoldedBody = chars(alphanumerics + `+/=\ `)
 	// stringEnd closes and continues a string literal in source code.
 	stringEnd  = chars(blanks + `"',.+\`)

@@ -65,6 +65,7 @@ func (s *Scanner) connects(at int) int {
 	const mostArguments = 6
 	text := upTo(s.text, at+maxCommand)
 	at = identifier.skip(text, at) + 1
+	afterUser := false
 	for range mostArguments {
 		at = blank.skip(text, at)
 		if q := quoteAt(text, at); q.size > 0 {
@@ -73,9 +74,12 @@ func (s *Scanner) connects(at int) int {
 				if kept := s.text[v.start : v.end-len("...")]; isGenerated(kept, shapeOf(kept)) {
 					s.report(v.start, v.end, sure)
 				}
+			} else if afterUser && s.isRunTogether(s.text[v.start:v.end]) {
+				s.report(v.start, v.end, sure)
 			} else {
 				s.suspect(password, v)
 			}
+			afterUser = inAccount.all(s.text[v.start:v.end])
 		}
 		if at = inExpression.skip(text, at); peek(text, at) != ',' {
 			break

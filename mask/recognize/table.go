@@ -77,7 +77,7 @@ func NewTable() *Table {
 	add(commandFamily, (*Scanner).htpasswd, htpasswd)
 	add(sqlFamily, (*Scanner).identified, identified)
 	add(pgpassFamily, (*Scanner).pgpass, pgpassPorts...)
-	add(blockFamily, (*Scanner).privateKey, privateKeyLabel)
+	add(blockFamily, (*Scanner).privateKey, privateKeyLabel, "SEED-----")
 	add(blockFamily, (*Scanner).dataHeading, "data:", `data":`)
 	add(blockFamily, (*Scanner).keyHeading, keyHeadings...)
 	add(flagFamily, (*Scanner).shortFlag, shortFlags...)

@@ -34,7 +34,7 @@ var tokens = []token{
 	{prefixes: "ya29. hvs. dp.st.", body: dotted, shortest: 24},
 	{prefixes: "npm_ dop_v1_ doo_v1_ shpat_ shpss_ gsk_", body: alphanumeric, shortest: 32},
 	{prefixes: "pypi-AgE dckr_pat_ glsa_ xkeysib- tskey- APP_USR-", body: urlSafe, shortest: 24},
-	{prefixes: "SWMTKN-1- glcbt- gloas- glsoat- glagent- ATATT3 sntrys_ sntryu_ pplx- figd_ lin_api_ ptla_ ptlc_ syt_ hvb. hvr.", body: inKey, shortest: 32, valid: func(t []byte) bool { return shapeOf(t).random() }},
+	{prefixes: "SWMTKN-1- glcbt- gloas- glsoat- glagent- ATATT3 sntrys_ sntryu_ pplx- figd_ lin_api_ ptla_ ptlc_ syt_ sqp_ squ_ sqa_ sha256~ hvb. hvr.", body: inKey, shortest: 32, valid: func(t []byte) bool { return shapeOf(t).random() }},
 	{prefixes: "hooks/ webhooks/ webhook/ cron/ push/ sig=", body: inSignature, shortest: 16, public: true, valid: endsGenerated},
 	{prefixes: "<prv>", body: base64Char, shortest: 64, public: true}, // pfSense's private keys
 	{prefixes: "AGE-SECRET-KEY-1", body: alphanumeric, shortest: 50},
