@@ -27,7 +27,7 @@ type command struct {
 // start runs a program, and sends its output and then its exit as frames.
 func start(argv, environment []string, frames *wire.Conn) (*command, error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env, cmd.Stdin = environment, os.Stdin
+	cmd.Env, cmd.Stdin, cmd.SysProcAttr = environment, os.Stdin, endsWithParent()
 	var copies sync.WaitGroup
 	for kind, output := range map[wire.Kind]*io.Writer{wire.Stdout: &cmd.Stdout, wire.Stderr: &cmd.Stderr} {
 		// With pipes of its own, Wait sees the exit even while a background process keeps one open.

@@ -107,7 +107,7 @@ func (o Output) withoutApproval() fault.Hint {
 	case Protocol:
 		return "leave that file out, or copy it with masks (`cofre cp --masked`)"
 	default:
-		return "no approval is needed to read it uncompressed, as text with masks (`cofre-ssh --masked`), or to keep it in a file on the server"
+		return "no approval is needed to read it uncompressed, as text with masks (`--masked`), or to keep it in a file on the server"
 	}
 }
 

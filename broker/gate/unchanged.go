@@ -10,7 +10,7 @@ import (
 	"cofre/mask/format"
 )
 
-var errVaultValue = fault.Inexact.New("it holds one of the vault's values, and cannot be passed on with a mask")
+var errVaultValue = fault.Inexact.New("the reply holds one of the vault's values, and cannot be passed on with a mask")
 
 // CheckUnchanged does for text beside the output, such as a header, what Unchanged does for the output.
 func (g *Grant) CheckUnchanged(text []byte) error {

@@ -6,10 +6,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"cofre/broker/client"
 	"cofre/broker/wire"
@@ -46,12 +48,21 @@ than GET, HEAD or OPTIONS waits for the owner's approval.`,
 		options.Timeout, err = cli.ParseTime(text)
 		return err
 	})
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "data-binary" { // -d already sends a file as it is
+			return "data"
+		}
+		return pflag.NormalizedName(name)
+	})
 	for name, letter := range map[string]string{"silent": "s", "show-error": "S", "fail": "f"} { // habits that change nothing here
 		flags.BoolP(name, letter, false, "")
 		flags.Lookup(name).Hidden = true
 	}
 
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if output == "-" { // as for curl
+			output = ""
+		}
 		request.Entry, request.Path, request.Exact = args[0], wire.Text(args[1]), output != ""
 		for _, header := range headers {
 			request.Headers = append(request.Headers, wire.Text(header))
@@ -67,23 +78,21 @@ than GET, HEAD or OPTIONS waits for the owner's approval.`,
 		ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT)
 		defer stop()
 		result := a.daemon.Print(ctx, request, options, output)
-		cli.Tell(result.Masked, result.Err(), cli.Notify)
-		return cli.Exit(result.Status())
+		return endLikeATool(result)
 	}
 	return command
 }
 
 // openBody returns the body that the values of -d stand for. The process's exit closes it.
 func openBody(data []string) (*io.SectionReader, error) {
-	name, isFile := strings.CutPrefix(data[0], "@")
-	if !isFile {
+	if !slices.ContainsFunc(data, func(value string) bool { return strings.HasPrefix(value, "@") }) {
 		text := strings.Join(data, "&")
 		return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), nil
 	}
 	if len(data) > 1 {
 		return nil, errors.New("-d @FILE goes with no other -d")
 	}
-	file := os.Stdin
+	name, file := data[0][1:], os.Stdin
 	if name != "-" {
 		var err error
 		if file, err = os.Open(name); err != nil {

@@ -2,8 +2,12 @@ package main
 
 import (
 	"errors"
+	"os"
+	"os/signal"
 	"runtime"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/syntax"
@@ -12,6 +16,7 @@ import (
 	"cofre/broker/client"
 	"cofre/broker/wire"
 	"cofre/internal/cli"
+	"cofre/internal/fault"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -41,13 +46,27 @@ A lock of the vault ends the command. For a command on a server, use cofre-ssh.`
 			request.Entries, request.Command, request.Exact = names, wire.Text(commandLine(argv)), output != ""
 			runtime.GOMAXPROCS(1) // this process only relays, and waking a second thread adds a tenth to a request's time
 			result := proxy.Run(command.Context(), a.daemon, request, argv, client.Options{Notify: cli.Notify}, output)
-			cli.Tell(result.Masked, result.Err(), cli.Notify)
-			return cli.Exit(result.Status())
+			return endLikeATool(result)
 		},
 	}
 	command.Flags().StringVarP(&output, "output", "o", "", "keep an exact copy of the output in this `file`; its secrets need the owner's approval")
 	command.Flags().BoolVar(&request.Masked, "masked", false, "read a dump or binary output as text, with masks")
 	return command
+}
+
+// endLikeATool reports a result, and ends as curl or another local program would. A closed pipe
+// ends it quietly. Ctrl-C ends it by the signal, since a shell goes on with its loop after a mere status of 130.
+func endLikeATool(result wire.Result) error {
+	if write, ok := errors.AsType[*os.PathError](result.Err()); ok && errors.Is(write, syscall.EPIPE) {
+		return cli.Exit(128 + int(syscall.SIGPIPE))
+	}
+	cli.Tell(result.Masked, result.Err(), cli.Notify)
+	if result.Signal == "INT" || fault.KindOf(result.Err()) == fault.Interrupted {
+		signal.Reset(syscall.SIGINT)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGINT) // if that fails, the status is still right
+		time.Sleep(time.Second)                       // another thread may take the signal
+	}
+	return cli.Exit(result.Status())
 }
 
 // commandLine writes a command as it would be typed, for the log.

@@ -226,9 +226,21 @@ func TestRunPassesStreamsAndTheStatus(t *testing.T) {
 	a := newAPIUser(t)
 	a.run(0, `head -c 3000000 /dev/urandom >data; cofre run dns -- sh -c 'cat; echo said >&2' <data >got 2>said; cmp data got; grep -qx said said`)
 	a.run(42, `cofre run dns -- sh -c 'exit 42'`)
-	a.run(0, `cofre run dns -- yes | head -1 || true; test -z "$(ls tmp)"`)
+	wantText(t, a.run(0, `{ cofre run dns -- yes 2>said || echo "status $?" >&2; } | head -1; test -z "$(ls tmp)"; test ! -s said`), "status 141")
 	wantText(t, a.run(0, `cofre run dns -- echo canary-web-login`), "COFRE_")
 	wantText(t, a.run(2, `cofre run dns -- no-such-program`), "nothing ran")
 	wantText(t, a.run(2, `cofre run dns uptime`), "cofre-ssh")
 	wantText(t, a.run(0, `cofre log`), "sh -c 'exit 42'")
+}
+
+func TestCtrlCEndsAShellsLoop(t *testing.T) {
+	a := newAPIUser(t)
+	for _, line := range []string{`cofre run dns -- curl -sN $API/events`, `cofre http dns /events`} {
+		loop := a.command("/usr/bin/env", "--default-signal=INT", "bash", "-c", line+"; touch went-on")
+		loop.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+		a.startUntilLine(loop)
+		must(t, syscall.Kill(-loop.Process.Pid, syscall.SIGINT))
+		wantExit(t, loop, -1)
+		a.run(0, `test ! -e went-on`)
+	}
 }

@@ -75,10 +75,15 @@ func (c Call) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) 
 			"check before sending it again")
 	}
 	defer reply.Body.Close()
-	if err := c.Deliver(reply, grant, streams.Stdout); err != nil {
+	failed := reply.StatusCode >= nethttp.StatusBadRequest
+	to := streams.Stdout
+	if failed && c.Output == gate.Exact { // the caller keeps no file then, and still needs the API's reason
+		to = streams.Stderr
+	}
+	if err := c.Deliver(reply, grant, to); err != nil {
 		return gate.Exit{}, fmt.Errorf("%s answered %d, but its reply did not arrive whole: %w", entry.Name, reply.StatusCode, err)
 	}
-	if reply.StatusCode >= nethttp.StatusBadRequest {
+	if failed {
 		return gate.Exit{Status: statusHTTPError}, nil
 	}
 	return gate.Exit{}, nil
