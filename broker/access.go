@@ -106,11 +106,13 @@ func (b *Broker) status(ctx context.Context, client *clientConn) error {
 	if err == nil {
 		status := v.Status(catalog)
 		state.NoPIN, state.IdleLock = status.NoPIN, status.IdleLock
-		for _, entry := range catalog.Servers() {
+		usable := make(map[vault.Kind]int)
+		for _, entry := range catalog.Visible() {
 			if entry.Problem() == nil {
-				state.Servers++
+				usable[entry.Kind]++
 			}
 		}
+		state.Servers, state.Secrets, state.APIs = usable[vault.Server], usable[vault.ServerSecret], usable[vault.API]
 	}
 	client.send(wire.Encode(wire.Item, state))
 	return err

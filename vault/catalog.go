@@ -30,9 +30,6 @@ type Catalog struct {
 	byName  map[string][]*Entry // under the folded form of each of their names
 }
 
-// seeNames is the hint for a name that leads nowhere.
-const seeNames = "cofre-lista shows the names"
-
 // Fold returns the form under which two names count as the same: it ignores
 // letter case, outer spaces and Unicode form.
 func Fold(name string) string {
@@ -110,7 +107,7 @@ func (c *Catalog) Matching(pattern string) ([]*Entry, error) {
 	}
 	matches := c.Fitting(pattern)
 	if len(matches) == 0 {
-		return nil, fault.WithHint(fault.NoEntry.Errorf("no entry matches %q", pattern), seeNames)
+		return nil, fault.WithHint(fault.NoEntry.Errorf("no entry matches %q", pattern), Server.seeNames())
 	}
 	return matches, nil
 }
@@ -135,8 +132,8 @@ func (c *Catalog) FindKind(name string, kind Kind) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.Kind != kind && e.Kind != Other && kind == Server { // there is nothing to correct
-		return nil, fault.NoEntry.Errorf("entry %q cannot be used: %w", e.Name, e.wrongKind(kind))
+	if e.Kind != kind && e.Kind != Other { // there is nothing to correct
+		return nil, fault.WithHint(fault.NoEntry.Errorf("entry %q cannot be used: %w", e.Name, e.wrongKind(kind)), kind.seeNames())
 	}
 	if e.Kind != kind {
 		return nil, Unusable(e, e.wrongKind(kind))
@@ -177,7 +174,7 @@ func (c *Catalog) lookup(name string, preferred Kind) (*Entry, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return nil, c.notFound(name)
+		return nil, c.notFound(name, preferred)
 	case 1:
 		return matches[0], nil
 	}
@@ -197,7 +194,7 @@ func ambiguous(name string, matches []*Entry) error {
 	return fault.NoEntry.New(fmt.Sprintf("%q matches %d entries", name, len(matches)), fault.Hintf("use one of: %s", strings.Join(names, ", ")))
 }
 
-func (c *Catalog) notFound(name string) error {
+func (c *Catalog) notFound(name string, kind Kind) error {
 	typed := Fold(name)
 	distance := make(map[*Entry]int)
 	near := filter(c.Visible(), func(e *Entry) bool {
@@ -205,12 +202,12 @@ func (c *Catalog) notFound(name string) error {
 		distance[e] = levenshtein.ComputeDistance(typed, title)
 		return distance[e] <= max(2, len(typed)/4) || len(typed) >= 3 && strings.Contains(title, typed)
 	})
-	if len(near) == 0 {
-		return fault.WithHint(fault.NoEntry.Errorf("no entry is named %q", name), seeNames)
+	hint := kind.seeNames()
+	if len(near) > 0 {
+		slices.SortStableFunc(near, func(a, b *Entry) int { return distance[a] - distance[b] })
+		hint = fault.Hintf("did you mean %s?", strings.Join(quotedNames(near[:min(len(near), maxSuggestions)]), " or "))
 	}
-	slices.SortStableFunc(near, func(a, b *Entry) int { return distance[a] - distance[b] })
-	names := quotedNames(near[:min(len(near), maxSuggestions)])
-	return fault.NoEntry.New(fmt.Sprintf("no entry is named %q", name), fault.Hintf("did you mean %s?", strings.Join(names, " or ")))
+	return fault.NoEntry.New(fmt.Sprintf("no entry is named %q", name), hint)
 }
 
 func quotedNames(entries []*Entry) []string {

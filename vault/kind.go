@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 
+	"cofre/internal/fault"
+	"cofre/internal/secret"
 	"cofre/policy"
 )
 
@@ -26,6 +28,14 @@ func (k Kind) String() string { return [...]string{"server", "secret", "api", "o
 // Noun names the kind in a sentence.
 func (k Kind) Noun() string {
 	return [...]string{"an SSH server", "a secret for a server's commands", "an API", "an entry that the agent does not see"}[k]
+}
+
+// seeNames is the hint for a name that leads to no entry of this kind.
+func (k Kind) seeNames() fault.Hint {
+	if k == Server {
+		return "cofre-lista shows the names"
+	}
+	return "cofre-lista --all shows the names"
 }
 
 // kindOf tells a record's kind from its own attributes and its URL.
@@ -52,14 +62,13 @@ func (r *Record) sets(name string) bool {
 // wrongKind says why an entry is not of the kind that a request needs.
 func (e *Entry) wrongKind(wanted Kind) error {
 	switch {
+	case e.Kind != Other:
+		program := [...]string{Server: "cofre-ssh", ServerSecret: "cofre-ssh --env", API: "cofre http"}[e.Kind]
+		return fmt.Errorf("it is %s, not %s: use it with %s", e.Kind.Noun(), wanted.Noun(), program)
 	case wanted == ServerSecret:
 		return fmt.Errorf("only an entry with %s can be given to a command", AttrServers)
 	case wanted == API:
 		return fmt.Errorf("only an entry with %s is an API", AttrHTTP)
-	case e.Kind == API:
-		return errors.New("it is an API, not a server: use cofre http")
-	case e.Kind == ServerSecret:
-		return errors.New("it is a secret for a server's commands, not a server: use cofre-ssh --env")
 	}
 	return cmp.Or(e.Problem(), ErrNotServer)
 }
@@ -72,6 +81,14 @@ func (e *Entry) Judge(intent policy.Intent) policy.Decision {
 		intent = use
 	}
 	return e.Settings.Rules.Judge(intent)
+}
+
+// CheckValue refuses a password that an entry of this kind could never use.
+func (e *Entry) CheckValue(password secret.Value) error {
+	if e.Kind == ServerSecret && e.IsWeak(password) {
+		return errors.New("its password is so short or so common that cofre could not mask it in the output")
+	}
+	return nil
 }
 
 // Receivers returns the names of the servers whose commands may get a ServerSecret.

@@ -115,8 +115,11 @@ type State struct {
 	AgentFound bool   `json:"agent_found"`
 
 	Locked  bool `json:"locked"`
-	Servers int  `json:"servers"`
 	Running int  `json:"running"`
+	// Servers, Secrets and APIs count the usable entries.
+	Servers int `json:"servers"`
+	Secrets int `json:"secrets"`
+	APIs    int `json:"apis"`
 	// NoPIN is set if only the dialog can approve.
 	NoPIN bool `json:"no_pin"`
 	// IdleLock is 0 for never.

@@ -32,7 +32,17 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func unlocked(state *wire.State) string {
-	text := "unlocked, with " + cli.Count(state.Servers, "server")
+	var entries []string
+	if state.Servers > 0 || state.Secrets+state.APIs == 0 {
+		entries = append(entries, cli.Count(state.Servers, "server"))
+	}
+	if state.Secrets > 0 {
+		entries = append(entries, cli.Count(state.Secrets, "secret"))
+	}
+	if state.APIs > 0 {
+		entries = append(entries, cli.Count(state.APIs, "API"))
+	}
+	text := "unlocked, with " + strings.Join(entries, ", ")
 	if state.IdleLock > 0 {
 		idle := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(state.IdleLock.String())
 		text += ", until it goes " + idle + " without a command"

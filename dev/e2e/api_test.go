@@ -191,6 +191,14 @@ func TestHTTPReadsAndReportsAsCurlDoes(t *testing.T) {
 	wantText(t, a.run(0, `echo one | cofre http -X PUT -d @- open /r`), "PUT /v4/r one")
 	a.run(0, `cofre http -o got dns /zones; grep -q zones got`)
 	wantText(t, a.run(0, `cofre log`), "PUT /r")
+
+	wantText(t, a.run(22, `cofre http -o got dns /missing`), "no such zone")
+	a.run(0, `grep -q /v4/zones got`)
+	wantText(t, a.run(0, `cofre http -o - dns /zones; test ! -e ./-`), "GET /v4/zones")
+	wantText(t, a.run(0, `echo two >body; cofre http --data-binary @body open /r`), "POST /v4/r two")
+	wantText(t, a.run(2, `cofre http -d a=1 -d @body open /r`), "goes with no other -d")
+	wantText(t, a.run(253, `cofre http nowhere /zones`), "cofre-lista --all")
+	wantText(t, a.run(253, `cofre-ssh --env PW=dns dns true`), "use it with cofre http")
 }
 
 func TestPromise1HTTPRepliesAreMaskedInAnyEncoding(t *testing.T) {

@@ -31,7 +31,7 @@ func TestAnAPIAtATerminal(t *testing.T) {
 	term = atTerminal(t, u.command("cofre", "shell", "dns"))
 	term.answer("Master password: ", master+"\n")
 	term.exits(253)
-	testrig.Eventually(t, "the refusal shows", func() bool { return strings.Contains(term.screen.String(), "it is an API, not a server") })
+	testrig.Eventually(t, "the refusal shows", func() bool { return strings.Contains(term.screen.String(), "it is an API, not an SSH server") })
 }
 
 func TestAnAPIThatTheRootsVouchForIsNotPinned(t *testing.T) {

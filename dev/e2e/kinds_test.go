@@ -134,7 +134,14 @@ func TestOwnerLooksAfterAnAPI(t *testing.T) {
 	wantText(t, said, "no root vouches for it")
 	wantText(t, said, "add --yes")
 	wantText(t, u.asOwner(2, "add dns "+api.URL+"/v4/ --yes", " "), "token is empty")
-	wantText(t, u.asOwner(0, "add dns "+api.URL+"/v4/ --yes", typedToken), "pinned as "+api.key())
+	wantText(t, u.asOwner(0, "add dns "+api.URL+"/v4/ --yes", "Bearer "+typedToken), "pinned as "+api.key())
+	if got := u.storedPassword("dns"); got != typedToken {
+		t.Errorf("stored %q", got)
+	}
+	u.asOwner(0, "set dns password", "bearer  "+typedToken)
+	if got := u.storedPassword("dns"); got != typedToken {
+		t.Errorf("stored %q", got)
+	}
 	wantText(t, u.asOwner(0, "doctor dns"), "shows the pinned key "+api.key())
 	wantText(t, u.asOwner(0, "trust dns"), "already pins")
 	if n := api.requests.Load(); n > 0 {
@@ -144,6 +151,7 @@ func TestOwnerLooksAfterAnAPI(t *testing.T) {
 	wantText(t, u.asAgent(0, "cofre http dns /zones"), "GET /v4/zones")
 	wantText(t, u.asOwner(0, "doctor"), `"dns": policy ask, token as bearer, pinned to `+api.key())
 	wantText(t, u.asAgent(0, "cofre doctor"), "0 usable servers, 1 API")
+	wantText(t, u.asAgent(0, "cofre status"), "unlocked, with 1 API,")
 
 	wantText(t, u.asOwner(0, `set dns deny "DELETE /zones/*"`), `"dns": cofre.deny is now "DELETE /zones/*"`)
 	for request, verdict := range map[string]string{
@@ -217,7 +225,12 @@ func TestOwnerLooksAfterASecret(t *testing.T) {
 	}
 	wantText(t, u.asOwner(253, "add other --server db"), `"db" is not an SSH server`)
 
+	for _, line := range []string{"add weak --server loja", "set typed password"} {
+		wantText(t, u.asOwner(2, line, "secret"), "could not mask it")
+	}
+
 	u.unlock()
+	wantText(t, u.asAgent(0, "cofre status"), "unlocked, with 3 servers, 2 secrets,")
 	wantText(t, u.asOwner(253, "set db servers nowhere"), "names no server")
 	wantText(t, u.asOwner(0, "set db servers loja web-1"), `cofre.servers is now "loja", "web-1"`)
 	wantText(t, u.asOwner(2, "set db policy read-only"), "takes no cofre.policy")
@@ -308,7 +321,7 @@ func TestMCPHTTP(t *testing.T) {
 	waiting := a.fails(251, "cofre approve", "http", post)
 	a.fails(252, "mask", "http", toolInput{Name: "dns", Path: "/zones", Method: "GET", Body: got.Body})
 	a.fails(252, "host", "http", toolInput{Name: "dns", Path: api.URL + "/zones"})
-	a.fails(253, "cofre.http", "http", toolInput{Name: "web", Path: "/zones"})
+	a.fails(253, "not an API", "http", toolInput{Name: "web", Path: "/zones"})
 	a.fails(0, "timeout", "http", toolInput{Name: "dns", Path: "/zones", Timeout: 600})
 	if api.requests.Load() != before {
 		t.Error("a refused request was sent")

@@ -51,11 +51,13 @@ func (r *Report) strayServers(catalog *vault.Catalog, entry *vault.Entry) {
 	}
 }
 
-// hasPassword reports a failure unless the entry's password can be read, and is not empty.
+// hasPassword reports a failure unless the entry's password can be read, and can be used.
 func (d Doctor) hasPassword(ctx context.Context, step string, entry *vault.Entry) bool {
 	stored, err := credentialOf(ctx, entry)
 	if err == nil && stored.Password.Empty() {
 		err = errors.New("the entry's password is empty")
+	} else if err == nil {
+		err = entry.CheckValue(stored.Password)
 	}
 	if err != nil {
 		d.failedStep(step, entry, err, editAdvice)

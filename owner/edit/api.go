@@ -28,12 +28,16 @@ func IsAPIURL(address string) bool {
 
 func (a API) base() (*url.URL, error) { return vault.ParseBase(a.URL, isJump(a.Jump)) }
 
+func (a API) setting() (vault.Attribute, vault.Settings, error) {
+	return vault.NewSetting(vault.AttrHTTP, cmp.Or(strings.TrimSpace(a.Auth), string(vault.InBearer)))
+}
+
 func (a API) draft(name string) (vault.NewEntry, error) {
 	base, err := a.base()
 	if err != nil {
 		return vault.NewEntry{}, err
 	}
-	auth, settings, err := vault.NewSetting(vault.AttrHTTP, cmp.Or(strings.TrimSpace(a.Auth), string(vault.InBearer)))
+	auth, settings, err := a.setting()
 	switch basic := settings.HTTP.Place == vault.InBasic; {
 	case err != nil:
 		return vault.NewEntry{}, fmt.Errorf("cannot use that --http: %w", err)
@@ -81,15 +85,28 @@ func (s Session) tellUntrusted(entry *vault.Entry, untrusted *httpexec.Certifica
 	} else {
 		s.Prompt.Say("the certificate of %s is not trusted, since %v", entry.Base.Host, untrusted.Err)
 	}
-	s.Prompt.Say("%s now shows the key %s; `cofre trust --help` tells how to compare it with the server's own", entry.Base.Host, untrusted.Fingerprint)
+	s.Prompt.Say("%s shows the key %s; `cofre trust --help` tells how to compare it with the server's own", entry.Base.Host, untrusted.Fingerprint)
 }
 
-func (API) askSecret(prompt backend.Prompter, draft vault.NewEntry) (secret.Value, error) {
+func (a API) askSecret(prompt backend.Prompter, draft vault.NewEntry) (secret.Value, error) {
 	token, err := prompt.Secret("token of " + draft.Title)
 	if err == nil && strings.TrimSpace(token.Reveal()) == "" {
 		err = fault.Usage.New("the token is empty, so nothing was saved")
 	}
-	return token, err
+	_, settings, _ := a.setting() // draft has checked it
+	return bareToken(settings.HTTP, token), err
+}
+
+// bareToken drops a prefix such as "Bearer " that was pasted with a token, since cofre sends that itself.
+func bareToken(auth vault.HTTPAuth, token secret.Value) secret.Value {
+	prefix, text := auth.Prefix, strings.TrimSpace(token.Reveal())
+	if auth.Place == vault.InBearer {
+		prefix = "Bearer "
+	}
+	if prefix != "" && len(text) > len(prefix) && strings.EqualFold(text[:len(prefix)], prefix) {
+		return secret.New(strings.TrimSpace(text[len(prefix):]))
+	}
+	return token
 }
 
 func (API) verify(_ context.Context, _ Session, editor vault.Editor, name string) (string, error) {

@@ -57,7 +57,20 @@ func (v ServerSecret) askSecret(prompt backend.Prompter, draft vault.NewEntry) (
 	if v.Generate {
 		return secret.Generate(), nil
 	}
-	return prompt.NewSecret("value of " + draft.Title)
+	value, err := prompt.NewSecret("value of " + draft.Title)
+	if err != nil {
+		return value, err
+	}
+	return value, checkValue(&vault.Entry{Record: vault.Record{Title: draft.Title}, Kind: vault.ServerSecret}, value)
+}
+
+// checkValue refuses to save a password that would leave the entry unusable.
+func checkValue(entry *vault.Entry, password secret.Value) error {
+	if err := entry.CheckValue(password); err != nil {
+		return fault.WithHint(fault.Usage.Errorf("nothing was saved, since no command could get %q: %w", entry.Title, err),
+			"choose a stronger password, and change it where it is used too")
+	}
+	return nil
 }
 
 func (ServerSecret) verify(_ context.Context, _ Session, editor vault.Editor, name string) (string, error) {

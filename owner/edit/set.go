@@ -187,7 +187,10 @@ func (s Session) setPassword(name string, values []string) error {
 		if err != nil {
 			return err
 		}
-		return editor.SetPassword(entry.ID, password)
+		if entry.Kind == vault.API {
+			password = bareToken(entry.Settings.HTTP, password)
+		}
+		return cmp.Or(checkValue(entry, password), editor.SetPassword(entry.ID, password))
 	})
 }
 

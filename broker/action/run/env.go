@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,8 +17,6 @@ import (
 
 // maxVariables bounds the secrets of one command.
 const maxVariables = 64
-
-var errWeak = errors.New("its password is so short or so common that cofre could not mask it in the output")
 
 // An Env is the secrets that a request gives to its command.
 type Env struct {
@@ -67,8 +64,9 @@ func (s *Server) Give(ctx context.Context, env Env) error {
 	for _, v := range env.Variables {
 		need := env.secret(v)
 		value, err := s.grant.Secret(ctx, need)
-		if entry := s.grant.Entry(need); err == nil && entry.IsWeak(value) {
-			err = vault.Unusable(entry, errWeak)
+		entry := s.grant.Entry(need)
+		if problem := entry.CheckValue(value); err == nil && problem != nil {
+			err = vault.Unusable(entry, problem)
 		}
 		if err != nil {
 			return fault.RanNo.Wrap(fmt.Errorf("nothing ran: %w", err))
