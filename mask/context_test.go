@@ -51,6 +51,7 @@ func TestHints(t *testing.T) {
 		{settings, "expect \"Password:\"\nsend \"otter-maple-fjord\\r\"\n", "expect \"Password:\"\nsend \"*\\r\"\n"},
 		{settings, "HEADERS=x-team=q3Zk8LmP0vXw5TyRb2Nc,x-set=blue\n", "HEADERS=*,x-set=blue\n"},
 		{settings, "theme = otter-maple-fjord\nlogin_user = johnsmith84\nsecret: shop-backup-store\nkey: dark-blue-theme\nauth: postgres16\n", ""},
+		{settings, "neighbor 10.0.0.1 password ottermaple\n# change the password immediately\n", "neighbor 10.0.0.1 password *\n# change the password immediately\n"},
 		{Hint{}, "admin = otter-maple-fjord\n", ""},
 		{bare, "rui:harborlamp31:10\n", "rui:*:10\n"},
 		{only, "sunshine", "*"},

@@ -17,7 +17,7 @@ func TestExposureOf(t *testing.T) {
 			grep 'Failed password' /var/log/auth.log | cut -d' ' -f9
 			cat /etc/passwd
 			cat src/Auth/Password.php
-			cat /etc/machine-id .git/HEAD /etc/ssl/certs/ca.pem config/locales/nl.yml
+			cat /etc/machine-id .git/HEAD /etc/ssl/certs/ca.pem config/locales/nl.yml lang/ja/password.txt
 			cat ~/.ssh/id_rsa.pub
 			echo "$PWD"
 			docker ps`,

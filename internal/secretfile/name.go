@@ -33,6 +33,9 @@ func Names(text string) bool { return lastWord().MatchString(words(text)) }
 
 // Suggests reports whether a file's name or folder suggests secrets. It is wider than [Is].
 func Suggests(file string) bool {
+	if translations().MatchString(file) {
+		return false
+	}
 	if Is(file) {
 		return true
 	}
@@ -51,11 +54,11 @@ var settings = lazyregexp.New(`(?i)\.(conf|cnf|cfg|ini|properties|ovpn|toml|ya?m
 
 var (
 	// Whatever its name, a file in such a folder holds settings or a script.
-	settingsFolder = lazyregexp.New(`(^|/)(etc|conf|configs?|\.[a-z][\w-]+|[\w.-]+\.d|cgi-bin|scripts)/|(^|/)(setup|install|access|master|notes?|info)[\w-]*\.(txt|info)$`)
+	settingsFolder = lazyregexp.New(`(^|/)(etc|conf|configs?|\.[a-z][\w-]+|[\w.-]+\.d|cgi-bin)/|(^|/)(setup|install|access|master|notes?|info)[\w-]*\.(txt|info)$`)
 	// These are full of digests, ids and public keys, or of words in other languages.
 	noSettings = lazyregexp.New(`(?i)lock|machine-id|known_hosts|authorized_keys|moduli|sums?$|\.(pem|crt|cer|csr|asc|pub|log|md|html?|css|js|go|svg)$|` +
-		`(^|/)(\.git|\.cache|\.npm|\.local|\.well-known|node_modules|logs?)/|(^|/)etc/(passwd|group|hosts|fstab|crypttab|bind/.*)$`)
-	translations = lazyregexp.New(`(^|/)(locales?|lang|languages|i18n|l10n|translations)/`)
+		`(^|/)(\.git|\.cache|\.npm|\.local|\.well-known|node_modules|logs?)/|(^|/)etc/(passwd|group|hosts|bind/.*)$`)
+	translations = lazyregexp.New(`(^|/)(locales?|lang|languages|i18n|l10n|translations)/[a-z]{2,3}([_-]\w+)?[/.]`)
 )
 
 // IsSettings reports whether a file holds a program's settings or a user's commands, among which a secret is common.

@@ -7,8 +7,8 @@ import (
 )
 
 // A password that a person chose is made of words, as the names of hosts and
-// services are. It counts only in a file of settings or of secrets, near a word
-// that speaks of a login, and if none of its words is one that such names have.
+// services are. So none of its words may be one that such names have. It counts under a
+// secret's own name; in a file of settings, a word nearby that speaks of a login is enough.
 
 var (
 	wordsAndDigits = lazyregexp.New(`^[A-Za-z][a-z]{5,}\d{2,4}[!?]?$|^([A-Z][a-z]{2,}[-_.]?){2,}\d{1,4}[!?]?$`)
@@ -19,7 +19,7 @@ var (
 		`read|write|only|allow|deny|able|check|request|session|connect|network|policy|access|account|example|ing\b|tion|ment\b|` +
 		`blowfish|chacha|camellia|argon|nistp|curve|base\d|unix|latin|\.(com|org|net|info|conf)$`)
 	// loginWords speak of a login, though what they name is no secret.
-	loginWords = lazyregexp.New(`(?i)(^|[^a-z])(login|admins?|users|root)($|[^a-z/])`)
+	loginWords = lazyregexp.New(`(?i)(^|[^a-z])(login|admins?|users|root|allow|pin)($|[^a-z/])|user \w+ \w`)
 )
 
 // longestChosen bounds the work on a value.
@@ -27,7 +27,7 @@ const longestChosen = 64
 
 // isChosen tells whether a value has the shape of such a password.
 func (s *Scanner) isChosen(text []byte) bool {
-	if !s.hint.Bare || len(text) < shortestGenerated || len(text) > longestChosen || !wordsAndDigits().Match(text) && !joinedWords().Match(text) {
+	if len(text) < shortestGenerated || len(text) > longestChosen || letter.all(text) || !wordsAndDigits().Match(text) && !joinedWords().Match(text) {
 		return false
 	}
 	roles, _ := s.wordsOf(text)

@@ -68,7 +68,7 @@ func (s *Scanner) judge(g grade, v value) verdict {
 	if sh.noise() && v.quoted && !containsAny(text, nonASCII) {
 		return sure
 	}
-	if g < secret && digit[text[len(text)-1]] && s.isChosen(text) {
+	if g < secret && s.hint.Bare && digit[text[len(text)-1]] && s.isChosen(text) {
 		return sure
 	}
 	if g < secret && !isGenerated(text, sh) || isPlaceholder(text, sh) || isLocation(text, sh) || !v.quoted && isCode(text, sh, v) {
@@ -99,7 +99,7 @@ func (s *Scanner) judge(g grade, v value) verdict {
 	if first := letter.skip(text, 0); peek(text, first) == '|' && s.table.words.is(text[:first], setting) || !v.variable && isVersion(text) {
 		return harmless // rules of validation, or a package
 	}
-	if s.isChosen(text) || v.quoted && s.isRunTogether(text) {
+	if s.isChosen(text) || s.isRunTogether(text) {
 		return sure
 	}
 	roles, mentionsStem := s.wordsOf(text)
@@ -112,6 +112,8 @@ func (s *Scanner) judge(g grade, v value) verdict {
 	case sh.has(blankClass) && (mentionsStem || g < password && !v.variable || !v.quoted && !v.variable && (sh.has(symbolClass) || plain && sh.has(upperClass))):
 		return harmless
 	case !plain && (g == password || v.variable || sh.size >= 8 && sh.has(digitClass)):
+		return sure
+	case g == password && !mentionsStem && hasScatteredCapitals(text, sh):
 		return sure
 	case !v.firm || sh.size < 4:
 		return doubtful

@@ -18,12 +18,18 @@ func (s *Scanner) suspect(g grade, v value) bool {
 		return false
 	}
 	found := len(s.spans)
-	if text := s.text[v.start:v.end]; g == password && (isWordsAndNumber(text) && containsAny(text, joiner) && urlSafe.all(text) || s.isChosen(text)) {
+	if text := s.text[v.start:v.end]; g == password && (isWordsAndNumber(text) && containsAny(text, joiner) && urlSafe.all(text) || s.hint.Bare && s.isChosen(text) || s.isRunTogether(text) && s.endsSetting(v)) {
 		s.report(v.start, v.end, sure)
 		return true
 	}
 	s.consider(min(g, anyToken), v)
 	return len(s.spans) > found
+}
+
+// endsSetting tells whether a value is the last word of a line that is no comment.
+func (s *Scanner) endsSetting(v value) bool {
+	content, _ := margin(s.text, inLine.back(s.text, v.start, maxPrefix))
+	return endsLine(s.text, afterQuote(s.text, v.end)) && letter[peek(s.text, content)] && content < v.start
 }
 
 // isExpression tells a word of source code from a password that has the same symbols.

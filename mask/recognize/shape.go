@@ -134,6 +134,11 @@ func isGenerated(text []byte, sh shape) bool {
 	return year || sh.size >= 12 && sh.count(upperClass)*2 >= sh.size && sh.count(lowerClass) >= 4 && sh.breaks >= 2 && alphanumeric.all(text) || sh.breaks >= 3 && (sh.has(digitClass) && sh.breaks*4 >= sh.size || sh.count(upperClass)*3 >= sh.size && sh.size >= 12 || sh.has(digitClass) && sh.size >= 12 && !sh.has(joinerClass))
 }
 
+// hasScatteredCapitals knows generated letters that happen to have no digit.
+func hasScatteredCapitals(text []byte, sh shape) bool {
+	return sh.size >= 10 && sh.only(letterClasses) && sh.breaks >= 2 && sh.count(upperClass)*3 >= sh.size && !containsAny(text, nonASCII) && !isCapitalisedWords(text, sh)
+}
+
 // isWordsAndNumber knows a password that a person made, such as Winter-Blue-42 or BlueWinter42!.
 func isWordsAndNumber(text []byte) bool {
 	end := ofPassword.back(text, len(text), 2)

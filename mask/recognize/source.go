@@ -57,7 +57,7 @@ func (s *Scanner) positional(at, argument int, g grade) int {
 // connectors end the names of functions that take a password among other strings.
 // Some are cut short, since a word that logs often have slows the search.
 var connectors = []string{
-	"nect(", "nnection(", "login(", "signon(", "cate(", "auth(", "bind(", "ential(", "entials(", "construct(", "client(", "imap_open(",
+	"nect(", "nnection(", "login(", "signon(", "cate(", "auth(", "bind(", "ential(", "entials(", "construct(", "client(", "imap_open(", "ftp(",
 }
 
 // connects reads the arguments of such a call, in code or in a stack trace.
@@ -74,7 +74,7 @@ func (s *Scanner) connects(at int) int {
 				if kept := s.text[v.start : v.end-len("...")]; isGenerated(kept, shapeOf(kept)) {
 					s.report(v.start, v.end, sure)
 				}
-			} else if afterUser && s.isRunTogether(s.text[v.start:v.end]) {
+			} else if text := s.text[v.start:v.end]; afterUser && (s.isChosen(text) || s.isRunTogether(text)) {
 				s.report(v.start, v.end, sure)
 			} else {
 				s.suspect(password, v)

@@ -134,6 +134,7 @@ func (s *Scanner) bareValue(n name, a assignment) (v value, ok bool) {
 		v.end, v.firm = inQuery.skip(text, at), v.firm || n.grade >= secret
 	case a.operator == equals && before == ',':
 		v.end = inOption.skip(text, at)
+		v.firm = v.firm || bytes.Contains(text[inOption.back(text, n.start-1, maxName):n.start], []byte("user")) // as in the options of a mount
 	case (before == '"' || before == '\'') && !a.quotedName:
 		q := quoteAt(text, n.start-1)
 		if peek(text, n.start-2) == '\\' {
