@@ -42,7 +42,7 @@ func (b *Broker) decide(ctx context.Context, client *clientConn, request wire.Ch
 	}
 	server, err := catalog.Find(string(run.Command))
 	if err != nil {
-		return policy.Decision{}, fault.NoEntry.New("a secret is checked against a server, and that names no usable one",
+		return policy.Decision{}, fault.NoEntry.New("a secret is checked against a server, and the second name is not a usable server",
 			"write `cofre check SECRET SERVER`")
 	}
 	return entry.Judge(policy.UseSecret{Server: server.Name}), nil

@@ -25,9 +25,9 @@ type CertificateError struct {
 
 func (e *CertificateError) Error() string {
 	if e.Changed {
-		return fmt.Sprintf("the server's certificate has changed: its key is now %s, which is not pinned, so the token was not sent", e.Fingerprint)
+		return fmt.Sprintf("the server's certificate has changed: its key is now %s, which is not pinned", e.Fingerprint)
 	}
-	return fmt.Sprintf("the server's certificate is not trusted (%v), so the token was not sent", e.Err)
+	return fmt.Sprintf("the server's certificate is not trusted (%v)", e.Err)
 }
 
 // Fingerprint returns that of a certificate's public key, in the form of cofre.hostkey.
@@ -55,7 +55,7 @@ func (t Target) verify(state tls.ConnectionState) error {
 	}
 	if _, err := leaf.Verify(options); err != nil {
 		// Not the error itself, whose text may name the host.
-		reason := errors.New("no root vouches for it")
+		reason := errors.New("no trusted authority signed it")
 		if _, wrongName := errors.AsType[x509.HostnameError](err); wrongName {
 			reason = errors.New("it is for another name")
 		} else if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {

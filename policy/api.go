@@ -86,5 +86,5 @@ type OpenProxy struct{}
 func (OpenProxy) operation() operation { return operation{} }
 
 func (OpenProxy) judge(Rules) Decision {
-	return Decision{Verdict: Allow, Reason: "each of its requests is judged by itself"}
+	return Decision{Verdict: Allow, Reason: "each of its requests is judged separately"}
 }

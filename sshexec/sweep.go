@@ -15,7 +15,7 @@ import (
 // The script's exit statuses.
 const statusClean, statusSomeLeft = 40, 41
 
-var errNoSweep = errors.New("the sweep could not run")
+var errNoSweep = errors.New("the script that ends the command's processes could not run")
 
 //go:embed sweep.sh
 var sweepScript string

@@ -33,9 +33,9 @@ func (k Kind) Noun() string {
 // seeNames is the hint for a name that leads to no entry of this kind.
 func (k Kind) seeNames() fault.Hint {
 	if k == Server {
-		return "cofre-lista shows the names"
+		return "`cofre-lista` shows the names"
 	}
-	return "cofre-lista --all shows the names"
+	return "`cofre-lista --all` shows the names"
 }
 
 // kindOf tells a record's kind from its own attributes and its URL.
@@ -64,7 +64,7 @@ func (e *Entry) wrongKind(wanted Kind) error {
 	switch {
 	case e.Kind != Other:
 		program := [...]string{Server: "cofre-ssh", ServerSecret: "cofre-ssh --env", API: "cofre http"}[e.Kind]
-		return fmt.Errorf("it is %s, not %s: use it with %s", e.Kind.Noun(), wanted.Noun(), program)
+		return fault.WithHint(fmt.Errorf("it is %s, not %s", e.Kind.Noun(), wanted.Noun()), fault.Hintf("use it with `%s`", program))
 	case wanted == ServerSecret:
 		return fmt.Errorf("only an entry with %s can be given to a command", AttrServers)
 	case wanted == API:

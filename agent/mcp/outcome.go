@@ -30,8 +30,34 @@ func (t tools) send(ctx context.Context, to onServer, request wire.Request, opti
 	if result.Err() != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		result.Failure = fault.Of(fault.Timeout.Errorf("the call's limit of %v passed: %w", callLimit, result.Err()))
 	}
+	if result.Failure != nil {
+		result.Failure = withToolNames(result.Failure)
+	}
 	o.Report = client.NewReport(to.Name, result, started)
 	return o
+}
+
+// toolNames has the tool or the argument for each command and flag that the daemon's hints name.
+var toolNames = strings.NewReplacer(
+	"`cofre-lista`", "the list tool",
+	"`cofre-ssh`", "the run tool",
+	"`cofre-lista --all`", "the list tool",
+	"`cofre http`", "the http tool",
+	"`cofre-ssh --env`", "the env argument of run",
+	"`cofre cp --masked`", "read_file",
+	"`cofre job list NAME`", "job_list",
+	"`--detach`", "run with detach",
+	"`--sudo`", "sudo: true",
+)
+
+// withToolNames rewrites an error's hints for an agent that has no shell.
+func withToolNames(err error) *fault.Error {
+	all := fault.Of(err)
+	all.Err = errors.New(err.Error()) // without the layers that hold the old hints
+	for i, hint := range all.Hints {
+		all.Hints[i] = fault.Hint(toolNames.Replace(string(hint)))
+	}
+	return all
 }
 
 // An output is an outcome with its streams.

@@ -29,9 +29,10 @@ const (
 
 // The errors of Await and Decide.
 var (
-	ErrPending = fault.Waiting.New("it is waiting for the owner")
+	ErrPending = fault.Waiting.New("the request is waiting for the owner")
 	ErrRefused = fault.Refused.New("the owner refused it", "do not try it another way")
-	ErrFull    = fault.Waiting.Errorf("it needs approval, and %d other requests are waiting for the owner, which is the limit", maxPending)
+	ErrFull    = fault.WithHint(fault.Waiting.Errorf("it needs approval, and %d other requests are waiting for the owner, which is the limit", maxPending),
+		"ask them to run `cofre approve` in another terminal; then run the same command again")
 	ErrUnknown = fault.Failed.New("no such request is waiting: it was answered, it expired, or the vault was locked since")
 )
 

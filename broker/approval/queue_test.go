@@ -243,7 +243,7 @@ func TestOneApprovalServesOneOfTwoCallersAndARefusalBoth(t *testing.T) {
 		for _, c := range []struct {
 			answer Answer
 			want   string
-		}{{Answer{}, "the owner refused it,the owner refused it,"}, {Answer{Allow: true}, "<nil>,it is waiting for the owner,"}} {
+		}{{Answer{}, "the owner refused it,the owner refused it,"}, {Answer{Allow: true}, "<nil>,the request is waiting for the owner,"}} {
 			results := make(chan error)
 			for range 2 {
 				go func() { _, err := d.Await(d.t.Context(), d.request("x"), func(string) {}); results <- err }()

@@ -144,7 +144,7 @@ type Log struct {
 // first record cannot be written, it returns an error and does not call run.
 func (l *Log) RecordRun(request Record, run func() (Outcome, error)) error {
 	if err := l.Write(request); err != nil {
-		return fault.WithHint(fmt.Errorf("nothing ran, because the request could not be recorded: %w", err), "the owner must mend that")
+		return fault.WithHint(fmt.Errorf("nothing ran, because the request could not be recorded: %w", err), "the owner must make the audit log writable again")
 	}
 	started := time.Now()
 	outcome, err := run()

@@ -119,7 +119,7 @@ func (c Client) open(call wire.Call, more ...wire.Frame) (*wire.Conn, error) {
 	}
 	if peer, err := wire.PeerOf(socket); err != nil || peer.UID != os.Getuid() {
 		_ = socket.Close()
-		return nil, fault.Locked.Errorf("the socket %s is another user's, so nothing was sent to it", socket.RemoteAddr())
+		return nil, fault.Locked.Errorf("the socket %s is another user's, so cofre does not use it", socket.RemoteAddr())
 	}
 	conn := wire.NewConn(socket)
 	// A daemon that hangs up early says why, which the next read finds.
@@ -135,7 +135,7 @@ func (c Client) dial() (*net.UnixConn, error) {
 			return conn, nil
 		case errors.Is(err, syscall.EPERM):
 			return nil, fault.Locked.New("a sandbox blocks the daemon's socket",
-				"run cofre-ssh and cofre-lista outside it, or ask the owner to exempt them in the sandbox's settings")
+				"run cofre's commands outside it, or ask the owner to exempt them in the sandbox's settings")
 		case errors.Is(err, syscall.EACCES):
 			return nil, fault.Locked.Errorf("this user may not open the socket %s; only the vault's owner can", socket)
 		case errors.Is(err, syscall.EAGAIN):

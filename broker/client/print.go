@@ -38,7 +38,7 @@ func (c Client) Print(ctx context.Context, request wire.Request, options Options
 func (c Client) save(ctx context.Context, request wire.Request, options Options, path string) wire.Result {
 	file, err := archive.Create(path)
 	if err != nil {
-		return wire.Failed(fmt.Errorf("nothing ran: %w", err))
+		return notSent(err)
 	}
 	defer file.Close()
 
@@ -47,10 +47,10 @@ func (c Client) save(ctx context.Context, request wire.Request, options Options,
 	switch {
 	case result.Status() == 0:
 		if err := file.Commit(); err != nil {
-			result.Failure = fault.Of(fault.RanYes.Wrap(fmt.Errorf("the command ran, and its output is lost: %w", err)))
+			result.Failure = fault.Of(fault.RanYes.Wrap(fmt.Errorf("it ran, but its output could not be saved: %w", err)))
 		}
 	case result.Ran() != fault.RanNo:
-		options.Notify(path + " was not written, since the command failed")
+		options.Notify(path + " was not written, since the status is not 0")
 	}
 	return result
 }

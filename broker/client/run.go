@@ -48,10 +48,10 @@ func (c Client) Do(ctx context.Context, request wire.Request, options Options) w
 		err = cmdline.CheckLength(string(request.Command), cmdline.MaxBytes)
 	}
 	if ctx.Err() != nil { // the same Ctrl-C may have cut the input short
-		err = fault.Interrupted.New("interrupted before the command was sent")
+		err = fault.Interrupted.New("interrupted")
 	}
 	if err != nil {
-		return wire.Failed(err)
+		return notSent(err)
 	}
 	return c.stream(ctx, request, options)
 }
@@ -60,7 +60,7 @@ func (c Client) Do(ctx context.Context, request wire.Request, options Options) w
 // all that need approval. It runs nothing. Without an error, Do may follow for each.
 func (c Client) Reserve(ctx context.Context, run wire.Run, entries []string, options Options) error {
 	if err := cmdline.CheckLength(string(run.Command), cmdline.MaxBytes); err != nil {
-		return err
+		return notSent(err).Err()
 	}
 	return c.stream(ctx, wire.Reserve{Run: run, Entries: entries}, options).Err()
 }
@@ -68,7 +68,7 @@ func (c Client) Reserve(ctx context.Context, run wire.Run, entries []string, opt
 func (c Client) stream(ctx context.Context, request wire.Request, options Options) wire.Result {
 	conn, err := c.open(options.call(request))
 	if err != nil {
-		return wire.Failed(err)
+		return notSent(err)
 	}
 	defer conn.Close()
 
@@ -89,22 +89,27 @@ func (c Client) stream(ctx context.Context, request wire.Request, options Option
 
 	result, err := receive(conn, func(frame wire.Frame) error { return options.deliver(frame, credits) })
 	switch stdinErr, stdinFailed := errors.AsType[inputError](context.Cause(ctx)); {
-	case errors.Is(err, ErrMismatch), err != nil && fault.Of(err).Ran == fault.RanNo:
+	case errors.Is(err, ErrMismatch):
+		return notSent(err)
+	case err != nil && fault.Of(err).Ran == fault.RanNo:
 		return wire.Failed(err)
 	case fault.KindOf(err) == fault.Connection:
 		return wire.Failed(fault.RanPartly.Wrap(err))
 	case err != nil:
 		return wire.Failed(&fault.Error{
-			Kind: fault.Connection, Ran: fault.RanPartly, Err: fmt.Errorf("lost the daemon (%w)", err),
-			Hints: []fault.Hint{"the command may have run, and may still be running, so check before running it again"},
+			Kind: fault.Connection, Ran: fault.RanPartly, Err: fmt.Errorf("lost the connection to the daemon (%w)", err),
+			Hints: []fault.Hint{"it may have run, and may still be running, so check before running it again"},
 		})
 	case stdinFailed && result.Ran() == fault.RanPartly:
-		return wire.Failed(fault.RanPartly.Wrap(fault.Connection.Errorf("the command was cut off: %w", stdinErr.error)))
+		return wire.Failed(fault.RanPartly.Wrap(fault.Connection.Errorf("cut off before the end: %w", stdinErr.error)))
 	case stdinFailed && result.Ran() == fault.RanNo:
-		return wire.Failed(fault.Usage.Default(fmt.Errorf("nothing ran: %w", stdinErr.error)))
+		return notSent(fault.Usage.Default(stdinErr.error))
 	}
 	return result
 }
+
+// notSent returns the result of a request that failed before it could have any effect.
+func notSent(err error) wire.Result { return wire.Failed(fmt.Errorf("nothing ran: %w", err)) }
 
 // An inputError ends a request because of its stdin.
 type inputError struct{ error }
@@ -132,7 +137,7 @@ func (o Options) deliver(frame wire.Frame, credits chan<- struct{}) (err error) 
 		return wire.Unexpected()
 	}
 	if err != nil {
-		return fault.Connection.Errorf("cannot write the output, so the command was cut off: %w", err)
+		return fault.Connection.Errorf("cut off before the end: cannot write the output: %w", err)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // AgentAdvice tells how to let the daemon find ssh-agent.
-const AgentAdvice = "in a terminal where `ssh-add -l` works, run `cofre setup systemd` if systemd runs cofre, and else `cofre unlock`"
+const AgentAdvice = "in a terminal where `ssh-add -l` works, run `cofre setup systemd` if systemd runs cofre, or else `cofre unlock`"
 
 // WithAdvice adds the Advice to a failed login, as a hint.
 func WithAdvice(entry *vault.Entry, err error) error {
@@ -87,7 +87,7 @@ func AdviceForUnsaved(entry *vault.Entry, p paths.Paths, err error) fault.Hint {
 	case errors.Is(err, sshexec.ErrKeyAndPassword):
 		return "give --key FILE or --agent, together with --with-password"
 	case errors.Is(err, sshexec.ErrOtherLogin):
-		return "a login by key takes --key FILE or --agent, and one by password neither"
+		return "for a login by key, give --key FILE or --agent; for one by password, leave both out"
 	case errors.Is(err, sshexec.ErrNoAgent):
 		return "run this in a shell where `ssh-add -l` lists the key"
 	}

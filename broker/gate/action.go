@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type Plan struct {
 	Op string
 	// Summary is what the owner approves and the audit log shows.
 	Summary string
+	// Noun is what messages call the action. The default is "command".
+	Noun string
 	// Needs is never empty. The first entry's settings decide how output is masked.
 	Needs  []Need
 	Input  Input
@@ -103,14 +106,17 @@ type Result struct {
 // ErrUnconfirmed is in the error of a request that was cut off and may still be running.
 var ErrUnconfirmed = errors.New("its end is not confirmed")
 
-// CutOff returns the error of a request that was sent and then cut off.
-func CutOff(cause error, ended bool) error {
+// CutOff returns the error of a command that was sent and then cut off.
+func CutOff(cause error, ended bool) error { return Plan{}.cutOff(cause, ended) }
+
+func (p Plan) cutOff(cause error, ended bool) error {
+	noun := cmp.Or(p.Noun, "command")
 	if kind := fault.KindOf(cause); ended && (kind == fault.Waiting || kind == fault.Refused) {
 		return fault.RanPartly.Wrap(cause) // it stopped for the owner's answer, which the cause explains
 	}
 	if ended {
-		return fault.RanPartly.Wrap(fmt.Errorf("%w: the command was cut off, and has ended on the server", cause))
+		return fault.RanPartly.Wrap(fmt.Errorf("%w: the %s was cut off, and has ended", cause, noun))
 	}
-	return fault.WithHint(fault.RanPartly.Wrap(fmt.Errorf("%w: the command was cut off, and %w", cause, ErrUnconfirmed)),
+	return fault.WithHint(fault.RanPartly.Wrap(fmt.Errorf("%w: the %s was cut off, and %w", cause, noun, ErrUnconfirmed)),
 		"it may have run, and may still be running, so check before running it again")
 }

@@ -68,9 +68,9 @@ func (r request) askOwner(ctx context.Context, question approval.Request, await 
 	if errors.Is(err, approval.ErrPending) {
 		var timed string
 		if question.Routine() {
-			timed = " (with `--for 15m` if more such commands will follow)"
+			timed = " (with `--for 15m` if more like it will follow)"
 		}
-		err = fault.WithHint(err, fault.Hintf("they can answer with `cofre approve %s` in another terminal%s; then run the same command again", id, timed))
+		err = fault.WithHint(err, fault.Hintf("ask them to run `cofre approve %s` in another terminal%s; then run the same command again", id, timed))
 	}
 	return answer, err
 }

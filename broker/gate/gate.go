@@ -95,7 +95,7 @@ func (g *Gate) Do(ctx context.Context, caller Caller, action Action) Result {
 // enter counts a request, and starts the caller's timeout.
 func (g *Gate) enter(ctx context.Context, caller Caller) (_ context.Context, leave func(), err error) {
 	if g.requests.Add(1) > MaxRequests {
-		err = fmt.Errorf("%d other requests are under way, which is the limit", MaxRequests)
+		err = fault.WithHint(fmt.Errorf("%d other requests are under way, which is the limit", MaxRequests), "run it again when some have ended")
 	}
 	cancel := func() {}
 	if caller.Timeout > 0 {
@@ -214,7 +214,7 @@ func (g *Gate) execute(ctx context.Context, r request, a admission, action Actio
 		done <- Result{Exit: exit, Err: err}
 	})
 
-	result, stopped := awaitAction(access, done)
+	result, stopped := r.awaitAction(access, done)
 	if !stopped {
 		recordStop = func() {
 			if late := <-done; !late.unconfirmed() {
@@ -232,7 +232,7 @@ func (g *Gate) execute(ctx context.Context, r request, a admission, action Actio
 }
 
 // awaitAction returns the action's result, or gives up on it lockAnswerTimeout after a lock.
-func awaitAction(access context.Context, done <-chan Result) (_ Result, stopped bool) {
+func (r request) awaitAction(access context.Context, done <-chan Result) (_ Result, stopped bool) {
 	select {
 	case result := <-done:
 		return result, true
@@ -242,7 +242,7 @@ func awaitAction(access context.Context, done <-chan Result) (_ Result, stopped 
 	case result := <-done:
 		return result, true
 	case <-time.After(lockAnswerTimeout):
-		return Result{Err: CutOff(context.Cause(access), false)}, false
+		return Result{Err: r.plan.cutOff(context.Cause(access), false)}, false
 	}
 }
 

@@ -102,6 +102,8 @@ func (in *input) check(ctx context.Context, r request) error {
 		reader.limits = storedLimits
 	}
 	switch err := mask.CheckInput(&chunks.Reader{Next: reader.next}); {
+	case errors.Is(err, mark.ErrFound) && in.use == BodyInput:
+		return mark.ErrInRequest
 	case errors.Is(err, mark.ErrFound):
 		return fault.Refused.Errorf("the input %w", err)
 	case errors.Is(err, errReadAheadOver):

@@ -42,7 +42,7 @@ func (o Output) reveals() bool { return o == Data || o == Exact || o == ExactFil
 const promptDelay = 200 * time.Millisecond
 
 var errVaultValueInBinary = fault.Inexact.New("the binary output holds one of the vault's values, so it ends before that value",
-	"for an exact copy, which needs the owner's approval, use cofre-ssh -o FILE; to read it as text, use --masked")
+	"for an exact copy, which needs the owner's approval, give -o FILE; to read it as text, give --masked")
 
 // An outputStream is an action's stdout or stderr. An action that was cut off may still write to it after finish.
 type outputStream struct {

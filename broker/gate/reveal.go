@@ -103,11 +103,11 @@ func (o Output) withoutApproval() fault.Hint {
 	case ExactFiles:
 		return "a copy of a text file with masks needs no approval (`cofre cp --masked`)"
 	case Masked, MaskedFiles:
-		return "no mask can reach into an archive or compressed data, so unpack it on the server and read the text"
+		return "cofre cannot mask an archive or compressed data, so ask for plain text (on a server, unpack it there)"
 	case Protocol:
 		return "leave that file out, or copy it with masks (`cofre cp --masked`)"
 	default:
-		return "no approval is needed to read it uncompressed, as text with masks (`--masked`), or to keep it in a file on the server"
+		return "no approval is needed to read it uncompressed, as text with masks (`--masked`); a remote command can also keep it in a file on the server"
 	}
 }
 

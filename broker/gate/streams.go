@@ -55,7 +55,7 @@ func (s *guardedStreams) finish(access context.Context, result Result) Result {
 	case whole && err != nil:
 		result.Err = fmt.Errorf("the end of the output was not delivered: %w", err)
 	case whole && len(stdout)+len(stderr) > 0:
-		result.Err = CutOff(locked, true)
+		result.Err = s.grant.request.plan.cutOff(locked, true)
 	}
 
 	// A held stream that is too large flows once a setting allows it, so it can still stop at a vault value.

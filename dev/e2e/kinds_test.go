@@ -131,7 +131,7 @@ func TestOwnerLooksAfterAnAPI(t *testing.T) {
 	u.writeVault()
 
 	said := u.asOwner(2, "add dns "+api.URL+"/v4/", typedToken)
-	wantText(t, said, "no root vouches for it")
+	wantText(t, said, "no trusted authority signed it")
 	wantText(t, said, "add --yes")
 	wantText(t, u.asOwner(2, "add dns "+api.URL+"/v4/ --yes", " "), "token is empty")
 	wantText(t, u.asOwner(0, "add dns "+api.URL+"/v4/ --yes", "Bearer "+typedToken), "pinned as "+api.key())

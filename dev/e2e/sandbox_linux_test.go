@@ -30,5 +30,5 @@ func TestSandboxIsNotTakenForNoDaemon(t *testing.T) {
 		output, _ := u.command("cofre-lista").CombinedOutput()
 		message <- output
 	}()
-	wantText(t, string(<-message), "a sandbox blocks the daemon's socket; run cofre-ssh and cofre-lista outside it")
+	wantText(t, string(<-message), "a sandbox blocks the daemon's socket; run cofre's commands outside it")
 }

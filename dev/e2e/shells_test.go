@@ -92,9 +92,9 @@ func TestAJobThatDidNotStartSaysSo(t *testing.T) {
 
 	// The job's files need three blocks. The mount is in the server's own namespace.
 	u.expect(0, u.command("cofre-ssh", "admin", "cd "+home+" && mkdir .cofre && mount -n -t tmpfs -o nr_blocks=1 tmpfs .cofre"))
-	wantText(t, u.expect(255, u.command("cofre-ssh", "--detach", "web", "touch ran")), "did not run")
+	wantText(t, u.expect(255, u.command("cofre-ssh", "--detach", "web", "touch ran")), "nothing ran on web")
 	u.expect(0, u.command("cofre-ssh", "admin", "mount -n -o remount,nr_blocks=2 "+home+"/.cofre"))
-	wantText(t, u.expect(255, u.command("cofre-ssh", "--detach", "web", "touch ran")), "did not run")
+	wantText(t, u.expect(255, u.command("cofre-ssh", "--detach", "web", "touch ran")), "nothing ran on web")
 
 	must(t, os.WriteFile(filepath.Join(home, ".bashrc"), []byte("echo closed today; exit 0\n"), 0o644))
 	wantText(t, u.expect(255, u.command("cofre-ssh", "--detach", "web", "touch ran")), "closed today")

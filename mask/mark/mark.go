@@ -18,15 +18,20 @@ const (
 	size    = len(prefix) + 2*TagSize
 )
 
+const holdsMask = "holds a mask (" + prefix + "…), which would take the place of the real secret"
+
+// ErrInRequest refuses an HTTP request that holds a mask.
+var ErrInRequest = fault.Refused.New("the request "+holdsMask, "leave that value out of the request, or ask the owner to set it")
+
 // ErrFound is the error of input that holds a mask.
-var ErrFound = fault.WithHint(errors.New("holds a mask ("+prefix+"…), which would take the place of the real secret"),
-	"use the secret where it is, on the server (as with sed -i, or . ./.env), or edit the file by way of `cofre cp --masked`")
+var ErrFound = fault.WithHint(errors.New(holdsMask),
+	"use the secret where it is, on the server (as with sed -i, or . ./.env), or edit a copy of the file from `cofre cp --masked`")
 
 // NotACopy returns the error of a command whose output is being stored, and has masks.
 func NotACopy(status int, why string) error {
 	return fault.WithHint(fault.RanYes.Wrap(fault.Inexact.Errorf(
-		"the command exited with %d, but its output %s and has masks in it, so do not keep it as a copy", status, why)),
-		"leave a copy on the server, or ask for an exact one with cofre-ssh -o FILE")
+		"it ran and exited with %d, but its output %s and has masks in it, so do not keep it as a copy", status, why)),
+		"for an exact copy, which needs the owner's approval, cofre-ssh, cofre http and cofre run take -o FILE")
 }
 
 // Append adds a mask to text.

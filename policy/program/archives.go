@@ -27,7 +27,7 @@ var archives = []row{
 func compressor(c *call) {
 	prints := c.has("-c --stdout") || !slices.ContainsFunc(c.operands, func(w shell.Word) bool { return !w.Is("-") })
 	if !prints && !c.has("-l -t --list --test") {
-		c.doubt("", "only reads with one of -clt --stdout --list --test")
+		c.doubt("", "may write unless it has one of the flags -clt --stdout --list --test")
 	}
 	for _, o := range c.options {
 		if o.late || !prints && (o.name == "-d" || o.name == "--decompress") {

@@ -36,7 +36,7 @@ var dataHarms = []harm{
 	{names: "mariabackup xtrabackup", words: "--copy-back|--move-back", does: restoresOver},
 	{names: "myloader initdb", does: "replaces the data of a database"},
 	{names: "borg", words: "extract", except: "-n --stdout", does: "restores a backup over the files that are there"},
-	{names: "mysqld mariadbd", words: "--initialize*", does: "starts a database afresh"},
+	{names: "mysqld mariadbd", words: "--initialize*", does: "reinitialises a database"},
 	{names: "drizzle-kit php console", words: "push|doctrine:schema:update --force", does: "changes a database's tables, even where that loses data"},
 	{names: "mysqlimport tarsnap", words: "-d", does: dropsData},
 }

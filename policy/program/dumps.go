@@ -45,7 +45,7 @@ var wpExport = row{
 		"--quick --lock-tables --skip-lock-tables --no-tablespaces --hex-blob --default-character-set --set-gtid-purged",
 	check: func(c *call) {
 		if len(c.operands) != 1 || !c.operands[0].Is("-") {
-			c.doubt("", "only reads with - for its file")
+			c.doubt("", "writes a file unless the file's name is -")
 		}
 	},
 }

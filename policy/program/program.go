@@ -170,7 +170,7 @@ func (c *call) apply(r *row, args []shell.Word) {
 		c.parse(r, args)
 	}
 	if r.needs != "" && (!r.sql || !c.inputOnlyQueries()) && !slices.ContainsFunc(c.options, func(o option) bool { return r.needs.arity(o.name, r.whole) != absent }) {
-		c.doubt("", "only reads with one of "+strings.NewReplacer("=", "", "?", "").Replace(string(r.needs)))
+		c.doubt("", "may change something unless it has one of the flags "+strings.NewReplacer("=", "", "?", "").Replace(string(r.needs)))
 	}
 	if r.check != nil {
 		r.check(c)

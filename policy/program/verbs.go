@@ -147,11 +147,11 @@ func announced(name string, c shell.Call) string {
 		case !removes(verb) && !stoppingVerbs[verb] && !restoringVerbs[verb] && !dataVerbs[verb]:
 		case p.isRoutine(name, i, c):
 		case removes(verb):
-			return "says " + shell.Quote(verb) + ", and may delete " + p.loss()
+			return "has the word " + shell.Quote(verb) + ", and may delete " + p.loss()
 		case stoppingVerbs[verb]:
 			return stopsService
 		case restoringVerbs[verb] || hasAny(p.words, dataNouns) || insists(verb, c.Words[1:]):
-			return "says " + shell.Quote(verb) + ", and may overwrite " + p.loss()
+			return "has the word " + shell.Quote(verb) + ", and may overwrite " + p.loss()
 		case verb == "down" && !slices.Contains(p.words, "artisan"): // to artisan, it shows a maintenance page
 			return stopsService
 		}

@@ -160,7 +160,7 @@ func (c *loginCheck) substitution(s *syntax.CmdSubst) {
 			c.hazard(s, "may end at another parenthesis in fish"+useSh)
 		}
 	case !c.arguments[s] || !cmdline.IsPlain(strings.ReplaceAll(inner, "%", "")):
-		c.hazard(s, "is no substitution to fish (write $(…))")
+		c.hazard(s, "is not a command substitution in fish (write $(…))")
 	}
 }
 

@@ -60,7 +60,7 @@ var (
 	errShrank       = errors.New("it shrank while it was being read")
 	errTooLarge     = errors.New("it is over 16 MiB, which is too large to be read whole")
 	errLoop         = errors.New("too many levels of symbolic links")
-	errName         = errors.New("not a possible name for a file")
+	errName         = errors.New("not a valid file name")
 	errChanged      = errors.New("it changed after the copy was checked")
 	errMode         = errors.New("the server refused to set its mode")
 	errLink         = errors.New("the link cannot be read")

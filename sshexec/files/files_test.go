@@ -100,7 +100,7 @@ func TestRefusalsNameThePathAndTheReason(t *testing.T) {
 		r.check(errors.Join(syscall.Mkfifo(r.path("fifo"), 0o666), os.Symlink("loop", r.path("loop"))))
 		for path, want := range map[string]string{
 			"none": "none: no such file", "secret": "secret: permission denied", "dir": "dir: is a directory; copy it with -r",
-			"fifo": "fifo: not a regular file", "/dev/zero": "/dev/zero: not a regular file", "a\x00": "not a possible name",
+			"fifo": "fifo: not a regular file", "/dev/zero": "/dev/zero: not a regular file", "a\x00": "not a valid file name",
 		} {
 			_, err := r.get(Download{Path: path})
 			r.wantRefusal(err, want)

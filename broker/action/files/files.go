@@ -96,7 +96,7 @@ func withFiles(ctx context.Context, pools *dial.Pools, grant *gate.Grant, need g
 func pathHint(refusal *sshfiles.PathError, isRoot bool) fault.Hint {
 	switch {
 	case !isRoot && errors.Is(refusal, fs.ErrPermission):
-		return "try --sudo"
+		return "try `--sudo`"
 	case strings.ContainsAny(refusal.Path, "*?"):
 		return "wildcards are not expanded: copy the folder with -r"
 	case errors.Is(refusal, sshfiles.ErrOwnRoot):
@@ -153,7 +153,7 @@ func except(exclude []wire.Text) string {
 
 // nothingCopied marks the error of a copy that left no change.
 func nothingCopied(err error) error {
-	if kind := fault.KindOf(err); kind == fault.Refused || kind == fault.Waiting {
+	if kind := fault.KindOf(err); (kind == fault.Refused || kind == fault.Waiting) && fault.Of(err).Ran != fault.RanNo { // RanNo already says so
 		err = fmt.Errorf("nothing was copied: %w", err)
 	}
 	return fault.RanNo.Wrap(err)

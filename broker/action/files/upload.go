@@ -114,7 +114,7 @@ func restorer(grant *gate.Grant) func(path string, content []byte, current func(
 		}
 		if now == nil {
 			return nil, fault.WithHint(
-				fault.Refused.Errorf("%s is refused: it holds masks, which turn back only in a file that has their secrets", printable.ShellWord(path)),
+				fault.Refused.Errorf("%s is refused: it holds masks, and the server has no file there to restore their secrets from", printable.ShellWord(path)),
 				"upload it to where it came from, or first copy that file here with cp on the server")
 		}
 		if content, err = grant.Restore(path, content, now); err != nil {
@@ -126,5 +126,5 @@ func restorer(grant *gate.Grant) func(path string, content []byte, current func(
 
 func notRestored(file string, err error) error {
 	return fault.WithHint(fault.Refused.Errorf("the server's %s stays as it was, and the new one is refused: %w", file, err),
-		"get a fresh copy of that very file with `cofre cp --masked` (or read_file), and leave its masks as they are")
+		"get a fresh copy of the same file with `cofre cp --masked`, and leave its masks as they are")
 }

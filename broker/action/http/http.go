@@ -45,11 +45,12 @@ func (c Call) need() gate.Need { return gate.Need{Entry: c.Entry, Kind: vault.AP
 // Plan implements gate.Action.
 func (c Call) Plan() (gate.Plan, error) {
 	plan := gate.Plan{Op: "http", Summary: c.summary(), Needs: []gate.Need{c.need()}, Input: gate.BodyInput, Output: c.Output, Exposure: c.Exposure}
+	plan.Noun = "request"
 	if c.Invalid != nil {
 		return plan, c.Invalid
 	}
 	if mark.In(fmt.Appendln(nil, c.Request.Path, c.Request.Header)) {
-		return plan, fault.Refused.Errorf("the request %w", mark.ErrFound)
+		return plan, mark.ErrInRequest
 	}
 	return plan, c.Request.Check()
 }

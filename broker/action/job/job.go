@@ -107,7 +107,7 @@ func onJob(pools *dial.Pools, verb string, need gate.Need, typedID string, more 
 		arguments: append([]string{verb, id}, more...),
 	}
 	if !validID().MatchString(id) {
-		a.invalid = fault.Usage.New("a job's ID is the 8 letters and digits that --detach printed", "`cofre job list NAME` shows the IDs")
+		a.invalid = fault.Usage.New("a job's ID is the 8 letters and digits that `--detach` printed", "`cofre job list NAME` shows the IDs")
 	}
 	return a
 }

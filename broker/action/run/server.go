@@ -54,7 +54,7 @@ func (s *Server) Shell(ctx context.Context, line string, streams gate.Streams) (
 	streams.Stderr = csh
 	exit, err := s.run(ctx, command, streams)
 	if decision.StopCsh && csh.seen.Load() && exit.Status == 126 {
-		return gate.Exit{}, s.NotStarted(fault.Refused.New("it is not proved to be a read in csh", "run it with sh -c '…'"))
+		return gate.Exit{}, s.NotStarted(fault.Refused.New("the login shell is csh, where cofre cannot tell that this line only reads", "run it with sh -c '…'"))
 	}
 	return exit, err
 }
@@ -87,7 +87,7 @@ func (s *Server) stream(ctx context.Context, command sshexec.Command, streams ga
 	case !wasSent:
 		return gate.Exit{}, s.NotStarted(err)
 	case errors.Is(cut, mark.ErrFound):
-		err = fmt.Errorf("the input, of which the start was sent, %w", err)
+		err = fmt.Errorf("part of the input was sent, but the rest %w", err)
 	}
 	return gate.Exit{}, gate.CutOff(err, cut.Ended(context.Background()))
 }
@@ -111,7 +111,7 @@ func (s *Server) Resume(ctx context.Context) io.Closer { return s.pool.Resume(ct
 
 // NotStarted returns the error of a request that never reached the server.
 func (s *Server) NotStarted(err error) error {
-	return fault.RanNo.Wrap(fmt.Errorf("the command did not run on %s: %w", s.Entry.Name, dial.WithAdvice(s.Entry, err)))
+	return fault.RanNo.Wrap(fmt.Errorf("nothing ran on %s: %w", s.Entry.Name, dial.WithAdvice(s.Entry, err)))
 }
 
 // Survey implements gate.Surveyor for any action on an SSH server. It logs in only if that could change the verdict.
