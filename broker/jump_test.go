@@ -43,7 +43,7 @@ func TestBadJumpHosts(t *testing.T) {
 	d := start(t, via("a", "b"), via("b", "a"), via("self", "self"), via("behind", "a"), via("lost", "nowhere"),
 		login("wrong", server.Addr, testrig.Account{Name: server.User.Name, Password: "not-the-password-1"}), via("after", "wrong"))
 	for _, name := range []string{"a", "self", "behind"} {
-		d.run(name, "true").want(t, 253, fault.RanNo, "circle")
+		d.run(name, "true").want(t, 253, fault.RanNo, "form a loop")
 	}
 	d.run("lost", "true").want(t, 253, fault.RanNo, "names no entry")
 	d.run("after", "true").want(t, 255, fault.RanNo, "wrong")

@@ -27,11 +27,11 @@ func (b *Broker) notifyIfLocked(result gate.Result) gate.Result {
 	case errors.Is(err, vault.ErrUnavailable):
 		remedy = "The vault is out of reach; to see why, run: cofre doctor"
 	case errors.Is(err, vault.ErrLocked):
-		remedy = "The vault is locked; to let it in, run: cofre unlock"
+		remedy = "The vault is locked; to unlock it, run: cofre unlock"
 	default:
 		return result
 	}
-	b.lockedNotices.Do(func() { b.tasks.Go(func() { b.bus.Notify("A program asked cofre for your servers", remedy) }) })
+	b.lockedNotices.Do(func() { b.tasks.Go(func() { b.bus.Notify("A program needs cofre's vault", remedy) }) })
 	return result
 }
 
@@ -40,6 +40,6 @@ func (b *Broker) announce(request approval.Request) {
 	if len(command) > maxNotified {
 		command = fmt.Sprintf("a command of %d bytes", len(request.Command))
 	}
-	b.bus.Notify("A command waits for your approval",
+	b.bus.Notify("A request waits for your approval",
 		fmt.Sprintf("On %s: %s\nTo answer, run: cofre approve %s", printable.Line(strings.Join(request.Entries(), ", ")), command, request.ID))
 }

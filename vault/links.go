@@ -35,7 +35,7 @@ func (c *Catalog) link() {
 		seen := []*Entry{e}
 		for hop := e.Jump; hop != nil; hop = hop.Jump {
 			if slices.Contains(seen, hop) {
-				e.Err = errors.New("its jump hosts (cofre.jump) go round in a circle")
+				e.Err = errors.New("its jump hosts (cofre.jump) form a loop")
 				break
 			}
 			seen, revisions[e] = append(seen, hop), revisions[e]+hop.ID+hop.Revision

@@ -101,7 +101,7 @@ func (s Sandbox) vaultFiles(f folders) []string {
 		files = append(files, recentFiles(string(settings))...)
 	}
 	if files = append(files, s.Vault.Files()...); len(files) == 0 {
-		s.Warn("no KeePassXC settings name a database, so none is hidden; keep yours in %s, which is", f.data+"/cofre")
+		s.Warn("no KeePassXC settings name a database, so none is hidden; keep yours in %s, which the sandbox hides", f.data+"/cofre")
 	}
 	return files
 }

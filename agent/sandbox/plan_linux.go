@@ -81,7 +81,7 @@ func (s Sandbox) writable(f folders) ([]string, error) {
 			path = current + "/" + path
 		}
 		if _, err := os.Stat(path); err != nil {
-			return nil, fmt.Errorf("what is to be writable must exist: %w", err)
+			return nil, fmt.Errorf("a writable path must exist: %w", err)
 		}
 		open = append(open, paths.Resolve(path))
 	}
@@ -118,7 +118,7 @@ func checkApart(open, guarded []string) error {
 		}
 		for _, system := range []string{"/dev", "/proc", "/sys"} {
 			if paths.Within(folder, system) {
-				return fmt.Errorf("%s is the kernel's, so nothing ran; start in a project's own folder", folder)
+				return fmt.Errorf("%s is a kernel file system, so nothing ran; start in a project's own folder", folder)
 			}
 		}
 	}

@@ -132,7 +132,7 @@ func jsonServer(key, shape string) func(string, string, Install) piece {
 func (m Machine) pieces(i Install, present func(string) bool) ([]piece, error) {
 	index := slices.IndexFunc(Clients(), func(c Client) bool { return c.Name == i.Client })
 	if index < 0 {
-		return nil, fmt.Errorf("this cofre knows no client %q", i.Client)
+		return nil, fmt.Errorf("this version of cofre does not know the client %q", i.Client)
 	}
 	c := Clients()[index]
 	where, program := c.user, m.Program

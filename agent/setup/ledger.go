@@ -77,7 +77,7 @@ type record struct {
 
 func parseLedger(f *file) (l ledger, err error) {
 	if f.existed && json.Unmarshal([]byte(f.before), &l) != nil {
-		err = fmt.Errorf("%s, where cofre notes what it added, is damaged; delete it, and what was added counts as yours", f.path)
+		err = fmt.Errorf("%s, where cofre notes what it added, is damaged; delete it, and cofre will treat what it added as your own settings", f.path)
 	}
 	return l, err
 }

@@ -39,7 +39,7 @@ func (m Machine) Project() (string, error) {
 	folder, err := os.Getwd()
 	folder = paths.Resolve(folder)
 	if err == nil && folder == paths.Resolve(m.Home) {
-		err = errors.New("your home folder is no project: leave out --project, or go to one")
+		err = errors.New("your home folder is not a project: leave out --project, or run this in a project's folder")
 	}
 	return folder, err
 }

@@ -34,7 +34,7 @@ A server: give USER@HOST. cofre logs in first, saves nothing if that fails, and
 pins the host key. Without --key or --agent, it asks for the password.
 
 An API: give its https:// URL. cofre checks the certificate, offers to pin one
-that no root vouches for, and then asks for the token, which it does not send.
+that is not trusted, and then asks for the token, which it does not send.
 
 A secret, such as a database's password: give --server and no address. Commands
 on those servers get it with cofre-ssh --env. Type it, or give --generate.`,
@@ -47,7 +47,7 @@ on those servers get it with cofre-ssh --env. Type it, or give --generate.`,
 	}
 	command.ValidArgsFunction = cobra.NoFileCompletions // its NAME is a new one
 	o := a.newOwner(command)
-	o.registerYes(command, "pin an API's certificate that no root vouches for, without asking")
+	o.registerYes(command, "pin an API's untrusted certificate without asking")
 	var given addFlags
 	flags := command.Flags()
 	flags.StringVar(&given.server.KeyFile, "key", "", "log in with the private key in this `file`, which is copied into the vault")
@@ -59,7 +59,7 @@ on those servers get it with cofre-ssh --env. Type it, or give --generate.`,
 	flags.StringVar(&given.api.Auth, "http", "", "the `kind` of token: bearer (the default), basic, \"header NAME [PREFIX]\" or \"query NAME\"")
 	flags.StringVar(&given.api.User, "user", "", "the user `name` for --http basic")
 	flags.StringArrayVar(&given.secret.Servers, "server", nil, "let commands on the servers that fit this `pattern` get the secret; may be repeated")
-	flags.BoolVar(&given.secret.Generate, "generate", false, "make up the secret, which nobody then needs to see")
+	flags.BoolVar(&given.secret.Generate, "generate", false, "generate a random secret, so that nobody needs to see it")
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return fault.WithHint(err, "ssh's flags are not taken: write a port as USER@HOST:PORT, and a key as --key FILE")
 	})

@@ -31,9 +31,9 @@ func (a *app) approveCommand() *cobra.Command {
 	p := &approver{app: a}
 	command := &cobra.Command{
 		Use:   "approve [ID...]",
-		Short: "List the commands that wait for you, and answer them",
-		Long: `With no ID, list the commands that wait for you, and the approvals for a time that
-are in force. With IDs, or with --all, show those commands and allow each to run
+		Short: "List the requests that wait for you, and answer them",
+		Long: `With no ID, list the requests that wait for you, and the timed approvals that are
+still active. With IDs, or with --all, show those requests and allow each to run
 once.
 
 It takes the PIN, which is the password of the entry named cofre; in a vault
@@ -48,7 +48,7 @@ file without one, the master password.`,
 		},
 	}
 	p.register(command)
-	command.Flags().Func("for", "also allow that entry's later requests for this `time`, destructive ones and exact copies aside", func(text string) (err error) {
+	command.Flags().Func("for", "also allow that entry's later requests for this `time`, except destructive ones and exact copies", func(text string) (err error) {
 		if _, err := strconv.ParseFloat(text, 64); err == nil {
 			return errors.New("it needs a unit, as in 30m")
 		}
@@ -57,7 +57,7 @@ file without one, the master password.`,
 	})
 	command.Flags().BoolVar(&p.all, "all", false, "show every request that waits now, and answer those")
 	command.Flags().BoolVar(&p.deny, "deny", false, "refuse instead")
-	command.Flags().BoolVar(&p.watch, "watch", false, "stay, and ask about each request as it comes")
+	command.Flags().BoolVar(&p.watch, "watch", false, "keep running, and ask about each new request")
 	return command
 }
 
@@ -76,7 +76,7 @@ func (p *approver) run(ctx context.Context, ids []string) error {
 	case p.also > approval.MaxFor:
 		return cli.Usagef("cofre approve", "--for takes a time up to 24h")
 	case p.deny && p.also != 0, p.watch && answering:
-		return cli.Usagef("cofre approve", "give only one of --for, --deny and --watch; and no ID or --all with --watch")
+		return cli.Usagef("cofre approve", "give only one of --for, --deny and --watch; --watch takes no ID and no --all")
 	case p.all && len(ids) > 0:
 		return cli.Usagef("cofre approve", "give either IDs or --all")
 	}

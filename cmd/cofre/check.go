@@ -19,7 +19,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var sudo, stdin bool
 	command := &cobra.Command{
 		Use:   "check NAME COMMAND...",
-		Short: "Tell what the policy makes of a command or a request, and run nothing",
+		Short: "Show whether the policy allows a command or a request, and run nothing",
 		Long: `Print allow, ask or deny, and on the next line the reason. Nothing runs, and nobody is asked.
 
 For an API, give a method and a path. For a secret, give the server that would get it.`,

@@ -17,8 +17,8 @@ import (
 func (a *app) completionCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "completion bash|zsh|fish",
-		Short: "Print the script that has a shell complete commands and names",
-		Long: `Print the script that has a shell complete cofre, cofre-ssh and cofre-lista.
+		Short: "Print a shell's completion script",
+		Long: `Print a shell's completion script for cofre, cofre-ssh and cofre-lista.
 The names of entries are offered while the vault is unlocked.
 
 The package and make install put it where shells look for it.`,

@@ -18,7 +18,7 @@ import (
 )
 
 // errCopyOver is what the local side of a copy meets once the daemon has answered.
-var errCopyOver = errors.New("the daemon ended the copy before it was whole")
+var errCopyOver = errors.New("the daemon ended the copy before it was complete")
 
 func (a *app) cpCommand() *cobra.Command {
 	var recursive, masked, sudo bool
@@ -35,7 +35,7 @@ judged before its first file is written. A downloaded file, or a tree's top fold
 is readable only by you.
 
 A download that holds a secret needs the owner's approval. With --masked it has
-masks in their place, and uploading it to the same file turns them back.`,
+masks in their place, and uploading it to the same file restores the secrets.`,
 		Example: `  cofre cp servidor-x:/var/log/app.log .
   cofre cp -r dist/. servidor-x:www
   cofre cp -r --exclude cache servidor-x:www servidor-y:www
@@ -62,13 +62,13 @@ masks in their place, and uploading it to the same file turns them back.`,
 			case args[0] == "" || args[1] == "":
 				return cli.Usagef(command.CommandPath(), "the local path is empty")
 			case args[0] == "-" || args[1] == "-":
-				return cli.Usagef(command.CommandPath(), "it takes files, not stdin or stdout; to print one, use cofre-ssh NAME cat PATH")
+				return cli.Usagef(command.CommandPath(), "cofre cp copies files, not stdin or stdout; to print one, use cofre-ssh NAME cat PATH")
 			case !up:
 				return a.download(ctx, wire.Download{
 					Entry: fromName, Path: wire.Text(fromPath), Sudo: sudo, Recursive: recursive, Masked: masked, Exclude: patterns,
 				}, args[1])
 			case masked:
-				return cli.Usagef(command.CommandPath(), "--masked is for downloads: an upload turns masks back by itself, and a copy between servers is exact")
+				return cli.Usagef(command.CommandPath(), "--masked is for downloads: an upload restores the secrets by itself, and a copy between servers is exact")
 			case down:
 				return a.daemon.Do(ctx, wire.Copy{
 					From: fromName, FromPath: wire.Text(fromPath), To: toName, ToPath: wire.Text(toPath), Sudo: sudo, Recursive: recursive, Exclude: patterns,
@@ -77,7 +77,7 @@ masks in their place, and uploading it to the same file turns them back.`,
 			return a.upload(ctx, wire.Upload{Entry: toName, Path: wire.Text(toPath), Sudo: sudo, Recursive: recursive}, args[0], excludes)
 		},
 	}
-	command.Flags().BoolVarP(&recursive, "recursive", "r", false, "copy a directory and all below it")
+	command.Flags().BoolVarP(&recursive, "recursive", "r", false, "copy a folder and everything in it")
 	command.Flags().BoolVar(&masked, "masked", false, "download with masks in place of secrets, to edit and upload")
 	command.Flags().BoolVar(&sudo, "sudo", false, "act as root on the server")
 	command.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out what matches `PATTERN`; may be repeated")
@@ -129,7 +129,7 @@ func (a *app) copy(
 	case err != nil:
 		return err
 	case result.Masked > 0:
-		display.say("masked " + cli.Count(result.Masked, "secret") + "; uploading the copy to the same place turns them back")
+		display.say("masked " + cli.Count(result.Masked, "secret") + "; uploading the copy to the same place restores them")
 	}
 	return result.Err()
 }

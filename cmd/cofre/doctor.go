@@ -15,7 +15,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor [NAME]",
 		Short: "Find what is broken and how to fix it; exit 1 if anything is",
 		Long: `Check the programs, the daemon, the vault and its entries, and give a fix beside
-each problem. Show the policy and the pinned host key in force for each entry.
+each problem. Show the policy and the pinned host key of each entry.
 With a NAME, check that entry step by step instead: a server's login, an API's
 certificate, or the servers of a secret. No token or secret is sent.
 

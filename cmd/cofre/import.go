@@ -78,7 +78,7 @@ func (m *importRun) run(ctx context.Context, sources []string) error {
 	if err := m.plan.Save(); err != nil {
 		return err
 	}
-	cli.Say("added %s; no login was tried, which `cofre doctor NAME` does", count)
+	cli.Say("added %s; no login was tried; to test one, run `cofre doctor NAME`", count)
 	m.remind(lists)
 	return nil
 }
@@ -86,7 +86,7 @@ func (m *importRun) run(ctx context.Context, sources []string) error {
 func (m *importRun) read(ctx context.Context, sources []string) (lists []importer.List, err error) {
 	if len(sources) == 0 {
 		if sources = importer.Usual(m.paths.Home); len(sources) == 0 {
-			return nil, cli.Usagef("cofre import", "there is no ~/.ssh/config and no list of FileZilla's, so name a file")
+			return nil, cli.Usagef("cofre import", "there is no ~/.ssh/config and no FileZilla site list, so name a file")
 		}
 	}
 	lists = make([]importer.List, len(sources))

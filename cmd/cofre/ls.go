@@ -17,8 +17,8 @@ func (a *app) lsCommand() *cobra.Command {
 	var sudo bool
 	command := &cobra.Command{
 		Use:   "ls [--sudo] NAME:PATH",
-		Short: "List a directory on a server, even one that allows only SFTP",
-		Long: `Print the mode, size, time (UTC) and name of a directory's entries, or of one file.
+		Short: "List a folder on a server, even one that allows only SFTP",
+		Long: `Print the mode, size, time (UTC) and name of each file in a folder, or of one file.
 PATH is relative to the account's home.`,
 		Example: "  cofre ls servidor-x:\n  cofre ls --sudo servidor-x:/var/log/nginx",
 		Args:    operands(1, 1),

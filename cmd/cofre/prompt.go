@@ -86,7 +86,7 @@ func (p *prompter) NewSecret(what string) (secret.Value, error) {
 	}
 	second, err := p.Secret(what + ", again")
 	if err == nil && first.Reveal() != second.Reveal() {
-		err = fault.Usage.Errorf("the two differ, so nothing was changed")
+		err = fault.Usage.Errorf("what you typed the second time differs, so nothing was changed")
 	}
 	return first, err
 }
@@ -94,7 +94,7 @@ func (p *prompter) NewSecret(what string) (secret.Value, error) {
 // canConfirm fails if there is neither --yes nor anybody to ask. A password on stdin is no consent.
 func (p *prompter) canConfirm() error {
 	if !p.yes && (p.fromStdin || !p.CanAsk()) {
-		return fault.Usage.New("there is no terminal to ask at, so nothing was changed", "add --yes to make this change")
+		return fault.Usage.New("there is no terminal to ask for confirmation, so nothing was changed", "add --yes to make this change")
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ func (a *app) rotateCommand() *cobra.Command {
 		Short: "Replace a server's password or key, there and in the vault",
 		Long: `Replace the password or the attached key that an entry logs in with: a password
 by the server's passwd, a key in its ~/.ssh/authorized_keys. Other entries for the
-same account follow, and the old secret stays in the history, for cofre scan.
+same account are updated too. The old secret stays in the history, for cofre scan.
 
 The new secret is saved before the server gets it, and replaces the old one once
 it has logged in. If it is cut short, run it again.`,

@@ -15,7 +15,7 @@ func (a *app) sandboxCommand() *cobra.Command {
 	var enter bool
 	command := &cobra.Command{
 		Use:   "sandbox [flags] -- COMMAND...",
-		Short: "Run an agent where it can use cofre but cannot get round it",
+		Short: "Run an agent where it can use cofre but cannot bypass it",
 		Long: `Run a command under bubblewrap, and exit with its status. Inside, cofre-ssh and
 the network work. The current folder and the agent's own state are writable, and
 the rest is read-only. The vault, cofre's config and state, ~/.ssh, ssh-agent,

@@ -151,7 +151,7 @@ func (s *scan) scanner(ctx context.Context) (*leak.Scanner, error) {
 	}
 	if weak := titlesOf(secrets.Weak); len(weak) > 0 {
 		s.leftOut = append(s.leftOut, weak...)
-		cli.Say("left out weak values, which any text may hold, of: %s; rotate them, or look for one with --prompt", strings.Join(weak, ", "))
+		cli.Say("skipped the weak values of %s, which any text may hold; rotate them, or look for one with --prompt", strings.Join(weak, ", "))
 	}
 	if len(values) == 0 {
 		return nil, &cli.ExitError{Status: statusIncomplete, Err: fmt.Errorf("the vault has no value to look for; type one with --prompt")}

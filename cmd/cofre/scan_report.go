@@ -33,7 +33,7 @@ func describeFinding(f leak.Finding) string {
 
 func (s *scan) adviseRotation(entries []string) {
 	if len(entries) == 0 {
-		cli.Say("all are past values, which the vault has replaced; make sure that nothing else still takes them")
+		cli.Say("all are past values, which the vault has replaced; make sure that nothing still accepts them")
 		return
 	}
 	cli.Say("first change each secret that is still in use, since removing copies does not undo a leak:")

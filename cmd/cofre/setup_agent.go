@@ -141,7 +141,7 @@ func (s agentSetup) report(clients []setup.Client, changed, unasked bool) {
 	case s.remove && !changed:
 		cli.Say("nothing was changed for %s: cofre has no record of adding what is there, or another client needs it", names)
 	case s.remove:
-		cli.Say("took cofre out of %s; what was yours, or another client needs, stays", names)
+		cli.Say("took cofre out of %s; your own settings stay, and so does what another client needs", names)
 	case !changed && unasked:
 		cli.Say("nothing was changed for %s, and the agent still acts without asking", names)
 	case !changed:

@@ -12,8 +12,8 @@ A key changes when a server is reinstalled, and also when someone stands between
 you and it. Compare the fingerprint with the one on the server's own console:
   ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub
 
-For an API, it pins the public key of a certificate that has changed, or that no
-root vouches for. On the server, this prints that fingerprint, with = at its end:
+For an API, it pins the public key of a certificate that has changed, or that is
+not trusted. On the server, this prints that fingerprint, with = at its end:
   openssl x509 -in CERTIFICATE -pubkey -noout | openssl pkey -pubin -outform der |
     openssl dgst -sha256 -binary | base64`,
 		Example: "  cofre trust servidor-x",

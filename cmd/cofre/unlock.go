@@ -47,7 +47,7 @@ func (o *owner) unlock(ctx context.Context) error {
 		return nil
 	}
 	if state, err = o.daemon.Status(ctx); err != nil {
-		return fault.Locked.New("the vault is unlocked, but the daemon does not see that", "run `cofre doctor`")
+		return fault.Locked.New("the vault is unlocked, but the daemon still finds it locked; run `cofre doctor`", "run `cofre doctor`")
 	}
 	cli.Say("%s", unlocked(state))
 	return nil

@@ -20,7 +20,7 @@ func (a *app) useCommand() *cobra.Command {
 
 In a file, the agent sees only the group that the vault exposes to the Secret
 Service, or else its group called cofre. secret-service is KeePassXC, or any
-other provider; of the others, only items with a Title and a URL are used.`,
+other provider. From another provider, only items with a Title and a URL are used.`,
 		Example: `  cofre use ~/Passwords.kdbx --key-file ~/Passwords.keyx
   cofre use secret-service`,
 		Args: operands(1, 1),

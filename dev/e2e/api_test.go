@@ -198,7 +198,7 @@ func TestHTTPReadsAndReportsAsCurlDoes(t *testing.T) {
 	wantText(t, a.run(0, `echo two >body; cofre http --data-binary @body open /r`), "POST /v4/r two")
 	wantText(t, a.run(2, `cofre http -d a=1 -d @body open /r`), "goes with no other -d")
 	wantText(t, a.run(253, `cofre http nowhere /zones`), "cofre-lista --all")
-	wantText(t, a.run(253, `cofre-ssh --env PW=dns dns true`), "use it with cofre http")
+	wantText(t, a.run(253, `cofre-ssh --env PW=dns dns true`), "use it with `cofre http`")
 }
 
 func TestPromise1HTTPRepliesAreMaskedInAnyEncoding(t *testing.T) {

@@ -41,7 +41,7 @@ func TestAnAPIThatTheRootsVouchForIsNotPinned(t *testing.T) {
 	must(t, os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: api.Certificate().Raw}), 0o600))
 	u.env = append(u.env, "SSL_CERT_FILE="+roots)
 	u.writeVault()
-	wantText(t, u.asOwner(0, "add dns "+api.URL+` --http "header X-Key"`, typedToken), "roots vouch")
+	wantText(t, u.asOwner(0, "add dns "+api.URL+` --http "header X-Key"`, typedToken), "certificate is trusted")
 	wantText(t, u.asOwner(0, "trust dns --yes"), "needs no pin")
 	wantText(t, u.asOwner(0, "doctor dns"), "token as header X-Key, no pinned certificate")
 	u.unlock()

@@ -153,6 +153,7 @@ func TestMCPRun(t *testing.T) {
 	a.fails(0, "no stdin", "run", toolInput{Name: "web", Command: "cat", Stdin: "x", Detach: true})
 	a.fails(0, "command", "run", toolInput{Name: "web"})
 	a.fails(253, "web", "run", toolInput{Name: "wbe", Command: "true"})
+	a.fails(253, "the list tool shows the names", "run", toolInput{Name: "nothing-like-it", Command: "true"})
 
 	asked := toolInput{Name: "guarded", Command: "id", Sudo: true}
 	r = a.fails(251, "cofre approve", "run", asked)

@@ -36,7 +36,7 @@ func TestScanFindsAndScrubs(t *testing.T) {
 	)
 	out := run(0)
 	wantText(t, out, "found nothing")
-	wantText(t, out, "left out weak values, which any text may hold, of: printer")
+	wantText(t, out, "skipped the weak values of printer")
 	wantText(t, run(3, "missing"), "could not read missing")
 
 	write(".claude/projects/p/s.jsonl", "{}\n"+`{"text":"summer `+past+`"}`)
@@ -53,7 +53,7 @@ func TestScanFindsAndScrubs(t *testing.T) {
 	wantText(t, out, "cofre rotate web")
 	wantText(t, run(1, "--json", "--prompt"), `"entry":"(typed value)"`)
 	wantText(t, run(2, "--scrub"), "--yes")
-	wantText(t, run(1, "--scrub", "--yes", "app"), "may need its password")
+	wantText(t, run(1, "--scrub", "--yes", "app"), "may need the secret")
 	wantText(t, run(0, "--scrub", "--yes"), "scrubbed 2 files")
 	run(0)
 	got, err := os.ReadFile(filepath.Join(u.paths.Home, ".claude/projects/p/s.jsonl"))

@@ -79,7 +79,7 @@ func TestShellRefusals(t *testing.T) {
 	wantText(t, u.expect(2, u.command("cofre", "shell", "web", "--password-stdin"), master), "another terminal")
 	term := atTerminal(t, u.command("cofre", "shell", "web"))
 	term.answer("Master password: ", "\r")
-	term.endsRestored(252, "takes a master password")
+	term.endsRestored(252, "needs a master password")
 	openShell(t, u, "wbe").endsRestored(253, "did you mean")
 
 	must(t, os.Mkdir(u.paths.Audit(), 0o700))

@@ -66,7 +66,7 @@ func Tell(masked int, err error, say func(string)) {
 }
 
 // SudoAdvice keeps someone from making root a second vault, or from locking that one.
-const SudoAdvice = "under sudo, this is about root's own vault: run it without sudo, and for root on a server, give --sudo"
+const SudoAdvice = "under sudo, cofre uses root's own vault, so run it without sudo; to be root on a server, give --sudo"
 
 // UnderSudo reports whether root is only borrowed.
 func UnderSudo() bool { return os.Geteuid() == 0 && os.Getenv("SUDO_USER") != "" }

@@ -24,7 +24,7 @@ const (
 
 // ErrTooManyGuesses refuses a guess when MaxWaiting others are waiting.
 var ErrTooManyGuesses = fault.WithHint(fmt.Errorf("%d other passwords are waiting to be checked, which is the limit", MaxWaiting),
-	"end the program that is guessing, or the daemon, whose process `cofre status` shows")
+	"stop the program that is guessing passwords, or stop the daemon (`cofre status` shows its process)")
 
 // IsWrong tells a wrong secret from any other failure, on either side of the socket.
 func IsWrong(err error) bool { return err != nil && fault.Of(err).WrongSecret }

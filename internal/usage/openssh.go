@@ -23,7 +23,7 @@ var spacedOptions = []string{"hostname", "port", "user", "identityfile", "proxyj
 var (
 	errVaultDecides = errors.New("the vault alone decides the host, port, user and key, so give only the entry's name")
 	errNoForwarding = errors.New("cofre forwards nothing and opens no terminal; run a command on the server instead")
-	errOtherOption  = errors.New("ssh's options are not taken, but for the harmless ones that rsync, git, scp and sftp pass; " +
+	errOtherOption  = errors.New("ssh's options are not taken, except the harmless ones that rsync, git, scp and sftp pass; " +
 		"the vault has the entry's settings. For a file of that name, write ./ before it")
 )
 

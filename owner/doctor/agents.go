@@ -27,7 +27,7 @@ func (r *Report) Agents(p paths.Paths) {
 	}
 	for _, client := range machine.Found() {
 		if !slices.ContainsFunc(installs, func(i setup.Install) bool { return i.Client == client.Name }) {
-			r.Note("%s: %s is here, and has not been taught about cofre", client.Name, client.Title)
+			r.Note("%s: %s is installed, but is not set up for cofre", client.Name, client.Title)
 			r.Fix("run `cofre setup %s`", client.Name)
 		}
 	}

@@ -38,7 +38,7 @@ func (d Doctor) CheckAll(ctx context.Context) {
 		if entries, err := d.Daemon.ListAll(ctx); err == nil {
 			d.listed(entries)
 		}
-		d.Note("pinned host keys, skipped entries, aliases and weak passwords were not looked for; that takes a terminal, for the master password")
+		d.Note("pinned host keys, skipped entries, aliases and weak passwords were not checked; that needs the master password, typed in a terminal")
 		return
 	}
 	source, err := d.Store.Open()

@@ -20,13 +20,13 @@ func (d Doctor) api(ctx context.Context, entry *vault.Entry) {
 	case untrusted:
 		d.failedStep("certificate", entry, err, "")
 	case err != nil:
-		d.failedStep("server", entry, err, "see that it is up, that the URL is right, and that no firewall is in the way")
+		d.failedStep("server", entry, err, "check that it is up, that the URL is right, and that no firewall is in the way")
 	case key == "":
 		d.OK("server: it takes a connection, in %v, without TLS", took)
 	case len(entry.Settings.HostKeys) > 0:
 		d.OK("server: it speaks TLS, in %v, and shows the pinned key %s", took, key)
 	default:
-		d.OK("server: it speaks TLS, in %v, and the system's roots vouch for its certificate", took)
+		d.OK("server: it speaks TLS, in %v, and its certificate is trusted", took)
 	}
 	if d.hasPassword(ctx, "token", entry) {
 		d.OK("token: it is in the vault, and was not sent; `cofre http %s /PATH` tries it", printable.ShellWord(entry.Name))

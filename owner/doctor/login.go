@@ -69,7 +69,7 @@ func (d Doctor) server(ctx context.Context, entry *vault.Entry) {
 	start := time.Now()
 	hostKey, err := d.Servers.HostKey(ctx, entry)
 	if err != nil {
-		d.failedStep("server", entry, err, "see that it is up, that the port is right, and that no firewall is in the way")
+		d.failedStep("server", entry, err, "check that it is up, that the port is right, and that no firewall is in the way")
 		return
 	}
 	d.OK("server: it speaks SSH, in %v, and shows the host key %s", time.Since(start).Round(time.Millisecond), hostKey.Fingerprint)

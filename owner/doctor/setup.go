@@ -45,7 +45,7 @@ func (r *Report) daemon(state *wire.State, err error, settings config.Config) {
 	switch {
 	case state == nil:
 		r.Fail("daemon: %s", err.Error())
-		r.Fix("run `cofre setup systemd` to have it always there, or `cofre unlock` for now")
+		r.Fix("run `cofre setup systemd` to start it on demand, or `cofre unlock` for now")
 		return
 	case settings.Chosen && state.Choice != settings.Digest():
 		r.Fail("daemon: process %d serves another vault than the config names", state.PID)

@@ -114,13 +114,13 @@ func (API) verify(_ context.Context, _ Session, editor vault.Editor, name string
 	if err != nil {
 		return "", err
 	}
-	found := "the system's roots vouch for its certificate"
+	found := "its certificate is trusted"
 	if len(entry.Settings.HostKeys) > 0 {
 		found = "its certificate's key is pinned as " + entry.Settings.HostKeys[0]
 	} else if entry.Base.Scheme == "http" {
 		found = "it takes connections, without TLS"
 	}
-	return fmt.Sprintf("%s; the token has not been tried yet, which `cofre http %s /PATH` does", found, printable.ShellWord(name)), nil
+	return fmt.Sprintf("%s; the token has not been tried yet; to test it, run `cofre http %s /PATH`", found, printable.ShellWord(name)), nil
 }
 
 func (API) byHand(draft vault.NewEntry) error {

@@ -60,7 +60,7 @@ func (s Session) trustCertificate(ctx context.Context, editor vault.Editor, entr
 	case len(entry.Settings.HostKeys) > 0:
 		s.Prompt.Say("%q already pins the key that it shows, %s", entry.Name, shown)
 	default:
-		s.Prompt.Say("the system's roots vouch for the certificate of %q, so it needs no pin; its key is %s", entry.Name, shown)
+		s.Prompt.Say("the certificate of %q is already trusted, so it needs no pin; its key is %s", entry.Name, shown)
 	}
 	return nil
 }

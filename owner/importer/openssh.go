@@ -40,9 +40,9 @@ func readSSHConfig(ctx context.Context, file, home string) (List, error) {
 		return List{}, err
 	}
 	if _, err := sshconfig.Resolve(ctx, config.Path, "localhost", "-o", "ProxyJump=none"); errors.Is(err, exec.ErrNotFound) {
-		return List{}, fault.WithHint(errors.New("it takes ssh to read an ssh config"), "install OpenSSH's client")
+		return List{}, fault.WithHint(errors.New("cofre needs the ssh program to read an ssh config"), "install OpenSSH's client")
 	} else if err != nil {
-		return List{}, fault.WithHint(refusedBySSH(file, "localhost"), "a table's name must end in .csv, and FileZilla's list's in .xml")
+		return List{}, fault.WithHint(refusedBySSH(file, "localhost"), "a CSV file's name must end in .csv, and that of a FileZilla site list in .xml")
 	}
 	r := sshReader{file: file, home: home, config: config, known: make(map[route]*Server)}
 	for _, alias := range config.Aliases {

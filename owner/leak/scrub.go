@@ -26,7 +26,7 @@ var (
 	errHistory  = errors.New("cofre never rewrites git history")
 	errName     = errors.New("the secret is in its name; rename it")
 	errDatabase = errors.New("it is a database; delete the session in its own program, close that, and run VACUUM with sqlite3")
-	errNotNamed = errors.New("it is no transcript or history, and may need its password; to scrub it, name it")
+	errNotNamed = errors.New("it is not a transcript or a history, and a program may need the secret in it; to scrub it, give its path")
 	errChanged  = errors.New("it changed meanwhile; close the program that writes it, and scrub again")
 	errInUse    = errors.New("a program has it open for writing; close that, and scrub again")
 	errLinked   = errors.New("it has other hard links, which would keep the secret")

@@ -93,7 +93,7 @@ func plan(ctx context.Context, c direct.Client, editor vault.Editor, entry *vaul
 	}
 	switch {
 	case methods.KeyAndPassword:
-		err = fault.WithHint(errors.New("it logs in with both a key and a password, and cofre can prove only one at a time"),
+		err = fault.WithHint(errors.New("it logs in with both a key and a password, and cofre can test only one at a time"),
 			"change either on the server, and then in the vault")
 	case methods.Agent:
 		err = fault.WithHint(errors.New("it logs in with a key from ssh-agent, which cofre cannot replace"), fault.Hintf(
@@ -218,7 +218,7 @@ func withCredential(target sshexec.Target, credential sshexec.Credential) sshexe
 	target.Credential = func(context.Context) (sshexec.Credential, error) { return credential, nil }
 	target.OnLogin = func(login sshexec.Login) error {
 		if login.NoAuth {
-			return errors.New("the server lets this account in with no password or key, so a new one cannot be proved")
+			return errors.New("the server lets this account in with no password or key, so a new one cannot be tested")
 		}
 		return nil
 	}

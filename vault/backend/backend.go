@@ -59,10 +59,10 @@ func ParseChoice(ctx context.Context, bus *sessionbus.Bus, name, keyFile string)
 		return choice, "", fault.Locked.Wrap(cmp.Or(err, kdbx.Check(kdbx.Source{Path: choice.Vault, KeyFile: choice.KeyFile})))
 	}
 	if keyFile != "" {
-		return choice, "", fault.Usage.New("over the Secret Service, it is KeePassXC that takes the key file")
+		return choice, "", fault.Usage.New("over the Secret Service, give the key file to KeePassXC, not to cofre")
 	}
 	if holder, err := secretservice.FindHolder(ctx, bus); err != nil {
-		warning = fmt.Sprintf("chosen, but out of reach for now: %v", err)
+		warning = fmt.Sprintf("the vault is chosen, but is out of reach for now: %v", err)
 	} else if !holder.IsKeePassXC() {
 		warning = fmt.Sprintf("the Secret Service is held by %v; cofre uses its items that have a Title and a URL", holder)
 	}

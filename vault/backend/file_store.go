@@ -64,7 +64,7 @@ func (s fileStore) FindAsOwner(ctx context.Context, name string) (*vault.Entry, 
 	var catalog *vault.Catalog
 	err := s.withMasterPassword(func(password secret.Value) error {
 		if password.Empty() {
-			return fault.Refused.New("a shell takes a master password, since a key file alone does not tell the owner from an agent",
+			return fault.Refused.New("cofre shell needs a master password, since an agent could use a key file too",
 				"if the vault has none, set one in KeePassXC")
 		}
 		return guess.TryShared(ctx, s.Paths, func() error {

@@ -13,7 +13,7 @@ import (
 
 var (
 	errNoSecret = fault.WithHint(errors.New("it has neither a master password nor a key file, so anyone could unlock it"), "set one in KeePassXC")
-	errNoProof  = fmt.Errorf("%w (with no master password, it takes a process that can read the key file)", ErrWrongKey)
+	errNoProof  = fmt.Errorf("%w (with no master password, only a process that can read the key file may unlock it)", ErrWrongKey)
 )
 
 // Proof returns what the owner sends to unlock the daemon: the master

@@ -41,7 +41,7 @@ var (
 	errNoTarget    = errors.New("refers to an entry that is missing or in the recycle bin")
 	errManyTargets = errors.New("holds a reference that fits several entries")
 	errNoAttribute = errors.New("refers to an attribute that the entry does not have")
-	errCycle       = errors.New("holds references that go round in a circle")
+	errCycle       = errors.New("holds references that form a loop")
 	errTooLong     = errors.New("grows too long when its references are filled in")
 	errNotFixed    = errors.New("holds a placeholder for a one-time code, a text conversion, a date or a folder, which cofre does not fill in")
 	errURLPart     = errors.New("refers to a part of a URL that cannot be parsed")

@@ -49,7 +49,7 @@ func (v *Vault) credential(ctx context.Context, p *provider, i *item) (vault.Cre
 		password, ok := v.known(i)
 		switch {
 		case ok && reference().MatchString(password.Reveal()):
-			return vault.Credential{}, fault.NoEntry.New("its password is a reference that goes round in a circle")
+			return vault.Credential{}, fault.NoEntry.New("its password is a reference that forms a loop")
 		case ok && unresolved().MatchString(password.Reveal()):
 			return vault.Credential{}, fault.NoEntry.New("its password holds a placeholder that the password manager has not filled in")
 		case ok:

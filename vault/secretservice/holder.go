@@ -67,7 +67,7 @@ func FindHolder(ctx context.Context, bus *sessionbus.Bus) (Holder, error) {
 // WrongProvider returns the error for a holder that stands where KeePassXC should.
 func WrongProvider(h Holder) error {
 	return vault.Unavailable(fmt.Sprintf("the Secret Service is held by %v, not by KeePassXC", h),
-		"the owner must move it aside, and `cofre doctor` in another terminal tells how")
+		"the owner must turn that one off; `cofre doctor` in another terminal tells how")
 }
 
 func absent(err error) error {
