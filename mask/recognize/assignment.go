@@ -207,8 +207,12 @@ func (s *Scanner) assigned(n name, a assignment) int {
 		// The syntax is in doubt, but a generated value settles it.
 		switch a.operator {
 		case space, comma, field, owned:
-			if !has(text, n.start, "pass ") || !isAfterSubject(text, n.start) {
-				s.suspect(n.grade, fieldAfter(text, a))
+			switch next := fieldAfter(text, a); {
+			case has(text, n.start, "pass ") && isAfterSubject(text, n.start):
+			case a.operator == space && n.grade == password && s.isChosen(text[next.start:next.end]):
+				s.report(next.start, next.end, sure)
+			default:
+				s.suspect(n.grade, next)
 			}
 		}
 		return max(n.end, v.end)

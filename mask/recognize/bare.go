@@ -80,7 +80,7 @@ func (s *Scanner) bareLine(text []byte, at int, found func(Span)) {
 				break
 			}
 		}
-		if peek(text, start-1) == '=' { // a list, as in a=1,b=2
+		if peek(text, start-1) == '=' && end-start <= maxCommand { // a list, as in a=1,b=2, whose rest is read again
 			if pair := nextPair().FindIndex(upTo(text[start:end], maxPrefix)); pair != nil {
 				end, at = start+pair[0], start+pair[0]
 			}

@@ -12,7 +12,7 @@ import (
 
 var (
 	wordsAndDigits = lazyregexp.New(`^[A-Za-z][a-z]{5,}\d{2,4}[!?]?$|^([A-Z][a-z]{2,}[-_.]?){2,}\d{1,4}[!?]?$`)
-	joinedWords    = lazyregexp.New(`^[A-Za-z][a-z]{3,}([-_.][A-Za-z][a-z]{3,}){2,}([-_.]?\d{1,4})?$|^[a-z]{3,}( [a-z]{3,}){3,}$`)
+	joinedWords    = lazyregexp.New(`^[A-Za-z][a-z]{3,}(-[A-Za-z][a-z]{3,}){2,}([-_.]?\d{1,4})?$|^[a-z]{3,}( [a-z]{3,}){3,}$`)
 	technical      = lazyregexp.New(`(?i)serv|client|host|node|cluster|master|worker|prod|stag|test|backup|data|base|config|default|local|public|private|` +
 		`intern|extern|proxy|cache|store|stor[ae]g|file|path|name|user|admin|group|auth|login|pass|secret|token|key|cert|crypt|hash|sign|plain|` +
 		`http|sql|postgres|mongo|redis|elastic|linux|ubuntu|debian|windows|python|docker|kube|mail|smtp|ldap|system|manag|control|operat|monitor|` +
