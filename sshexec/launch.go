@@ -171,9 +171,12 @@ func (l *launch) noShell() error {
 }
 
 // check refuses a command that cannot be sent on a connection.
-func (p *Pool) check(c *conn, command Command) error {
+func (p *Pool) check(c *pooledConn, command Command) error {
 	if err := cmp.Or(c.features.check(command), checkEnv(command.Env), p.account.sudoRejection(command.Sudo)); err != nil {
 		return err
+	}
+	if command.Unasked && !c.features.padsRequests && !p.knowsShell(c) {
+		return ErrNoShell
 	}
 	if command.Script != nil && strings.ContainsRune(strings.Join(command.Script.Arguments, ""), 0) {
 		return errNUL

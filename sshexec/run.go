@@ -38,6 +38,9 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// Elevates is set if part of the command may run as root. Ending it then needs sudo.
 	Elevates bool
+	// Unasked marks a Script that the caller did not ask for, so it must not start the account's
+	// forced command. If the account has one, or cofre cannot keep one from starting, Run returns ErrNoShell.
+	Unasked bool
 	// Optional makes the command fail at once unless an open connection has room for it.
 	Optional bool
 	// Parking, if set, lets a subsystem wait for a later request. Run fills it in.
@@ -89,6 +92,8 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	command, e.elevates = e.launch.command, e.elevates || command.Sudo != nil
 	if !e.launch.framed {
 		command = p.askForShell(c, command)
+	} else if command.Unasked && !p.knowsShell(c) {
+		command.Line = padded(command.Line)
 	}
 	e.exec = ch.start(command, p.takesMarker.Load(), func() { go e.copyInput(ctx, cancel, command.Stdin) })
 	var output sync.WaitGroup
@@ -161,7 +166,7 @@ func (p *Pool) channelFor(ctx context.Context, command Command) (*lease, *channe
 			command.IfNotUnix = nil
 			continue
 		}
-		if err := p.check(c.conn, command); err != nil {
+		if err := p.check(c, command); err != nil {
 			p.release(l, true)
 			return nil, nil, err
 		}

@@ -19,8 +19,8 @@ func (s Server) List(ctx context.Context, path string, out io.Writer) error {
 		entries, err = listAny(d, path)
 		return err
 	}
-	// SFTP goes first even where find does the work. It shows that the account's forced command, if any, is
-	// safe to start, and what find must agree with. A parked session shows that at no cost.
+	// SFTP goes first even where find does the work. It shows the home that find must agree with.
+	// A parked session shows that at no cost.
 	var peer *session
 	err := s.withDisk(ctx, 0, path, func(d disk, path string) error {
 		if bySFTP, ok := d.(*sftpDisk); ok && bySFTP.canPark() && !bySFTP.noFind.Load() {
