@@ -39,7 +39,7 @@ type disk interface {
 	symlink(target, path string) error
 	rename(from, to string) error
 	remove(path string) error
-	// concurrency returns how many files to work on at once.
+	// concurrency returns how many files to work on at once. It may take a round trip.
 	concurrency() int64
 	// close ends the use of the disk. With idle, no step is under way, so its session may be used again.
 	close(idle bool)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cofre/sshexec"
+	"cofre/sshexec/sftp"
 )
 
 // maxAnswer bounds a script's output, and leaves room for half a million entries.
@@ -39,7 +40,7 @@ func (d shellDisk) run(text, path, other string) ([]string, error) {
 	defer s.Close()
 	answer, err := io.ReadAll(io.LimitReader(s, maxAnswer))
 	if len(answer) == maxAnswer {
-		return nil, &PathError{path, errors.New("it has too many entries")}
+		return nil, &PathError{path, sftp.ErrLongListing}
 	}
 	fields := strings.Split(string(answer), "\x00")
 	return fields[:len(fields)-1], err

@@ -31,9 +31,8 @@ type session struct {
 	// detach stops the end of the current request from ending the session. It reports false if that is too late.
 	detach func() bool
 
-	realHome sftp.Reply[string]
-	// maxHandles is how many files the server can have open; 0 while that is unknown.
-	maxHandles atomic.Uint64
+	realHome   sftp.Reply[string]
+	maxHandles sftp.Reply[uint64]
 	// noFind is set once find has proved to be no way to list this account's files.
 	noFind atomic.Bool
 }
@@ -71,12 +70,7 @@ func (s Server) dial(sessionCtx, dialCtx context.Context, extra bool) (_ *sessio
 		return nil, p.failure(errNoSFTP)
 	}
 	opened.attach(sessionCtx)
-	opened.realHome = opened.RealPath(".")
-	maxHandles := opened.MaxHandles()
-	go func() {
-		limit, _ := maxHandles()
-		opened.maxHandles.Store(limit)
-	}()
+	opened.realHome, opened.maxHandles = opened.RealPath("."), opened.MaxHandles()
 	return opened, nil
 }
 
@@ -117,8 +111,8 @@ func (s *session) translateError(path string, err error) error {
 		return &PathError{path, syscall.ENOENT}
 	case errors.Is(err, fs.ErrPermission):
 		return &PathError{path, syscall.EACCES}
-	case errors.Is(err, errors.ErrUnsupported):
-		return &PathError{path, errors.ErrUnsupported}
+	case errors.Is(err, errors.ErrUnsupported), errors.Is(err, sftp.ErrLongListing):
+		return &PathError{path, err}
 	}
 	return &PathError{path, errRefused}
 }

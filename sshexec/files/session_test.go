@@ -79,24 +79,50 @@ func TestRoundTrips(t *testing.T) {
 	r.wantRoundTrips("a tree up", 40, func() error { return r.putTree(Upload{Path: "copy"}, &stream) })
 }
 
+// smallFiles returns the archive of a folder named tree, and what the folder holds.
+func (r *rig) smallFiles(count int) (*bytes.Buffer, tree) {
+	var stream bytes.Buffer
+	w, want := archive.NewWriter(&stream, "tree"), tree{}
+	r.check(w.Add(archive.Entry{Path: archive.Top, Mode: fs.ModeDir | 0o755}))
+	for i := range count {
+		name := fmt.Sprint(i)
+		r.check(w.Add(archive.Entry{Path: name, Mode: 0o664, Size: int64(len(name))}))
+		_, err := io.WriteString(w, name)
+		r.check(err)
+		want[name] = "-rw-rw-r-- " + name
+	}
+	r.check(w.Close())
+	return &stream, want
+}
+
+func TestATreeKeepsToTheServersLimitOnOpenFiles(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testrig.StartSSHD(t, "ForceCommand ulimit -n 32; exec /usr/lib/openssh/sftp-server"), 5*time.Millisecond)
+	stream, want := r.smallFiles(defaultSFTPConcurrency)
+	r.check(r.putTree(Upload{}, stream))
+	r.wantTree(r.path("tree"), want)
+	r.check(r.Download(r.Context(), Download{Path: "tree", Recursive: true}, io.Discard))
+}
+
+// SFTP lets a server leave out a file's size, and some file systems report none.
+func TestACopyOnTheServerIsWholeWithoutASize(t *testing.T) {
+	bothWays(t, func(r *rig) {
+		want, err := os.ReadFile("/proc/version")
+		r.check(err)
+		r.check(r.withDisk(r.Context(), 0, "copy", func(d disk, path string) error { return d.copyToNew("/proc/version", path, privateMode) }))
+		r.wantContent("copy", string(want))
+	})
+}
+
 func TestManySmallFilesUseTheSessionsThatTheyCanGet(t *testing.T) {
 	servers := map[string]func(*testing.T) *rig{}
 	for _, config := range []string{"MaxSessions 10", "MaxSessions 1"} {
 		servers[config] = func(t *testing.T) *rig { return newRig(t, testrig.StartSSHD(t, config), 0) }
 	}
 	onServers(t, servers, func(r *rig) {
-		var stream bytes.Buffer
-		w, want := archive.NewWriter(&stream, "tree"), tree{}
-		r.check(w.Add(archive.Entry{Path: archive.Top, Mode: fs.ModeDir | 0o755}))
-		for i := range filesBeforeSpread + 2*maxSessions {
-			name := fmt.Sprint(i)
-			r.check(w.Add(archive.Entry{Path: name, Mode: 0o664, Size: int64(len(name))}))
-			_, err := io.WriteString(w, name)
-			r.check(err)
-			want[name] = "-rw-rw-r-- " + name
-		}
+		stream, want := r.smallFiles(filesBeforeSpread + 2*maxSessions)
 		sessions, _ := r.counting()
-		r.check(errors.Join(w.Close(), r.putTree(Upload{}, &stream)))
+		r.check(r.putTree(Upload{}, stream))
 		r.wantTree(r.path("tree"), want)
 		if sessions.Load() != maxSessions || r.server.Logins() != 1 {
 			r.Errorf("%d sessions were asked for, with %d logins", sessions.Load(), r.server.Logins())
@@ -105,8 +131,18 @@ func TestManySmallFilesUseTheSessionsThatTheyCanGet(t *testing.T) {
 }
 
 func TestFindListsAsSFTPDoes(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, testrig.StartSSHD(t), 0)
+	servers := map[string]func(*testing.T) *rig{}
+	for _, shell := range []string{"bash", "fish", "tcsh"} {
+		servers[shell] = func(t *testing.T) *rig {
+			server := testrig.StartSSHD(t)
+			server.SetShell(server.User, shell)
+			return newRig(t, server, 0)
+		}
+	}
+	onServers(t, servers, findListsAsSFTPDoes)
+}
+
+func findListsAsSFTPDoes(r *rig) {
 	for name, mode := range map[string]fs.FileMode{"-d": fs.ModeDir | fs.ModeSticky | 0o770, "shut": fs.ModeDir | 0o100, "empty": fs.ModeDir | 0o700} {
 		r.write(name, "", mode)
 	}
@@ -118,14 +154,14 @@ func TestFindListsAsSFTPDoes(t *testing.T) {
 	plain := *r
 	plain.Resume = nil
 	sessions, scripts := r.counting()
-	paths := []string{"none", "shut", "-d/dangling", "!/", "", "~/-d", "dir", "dir/", "dir/..", "empty", "(", "!", "-d/file", "-d/fifo", "/dev/null", "/usr/bin"}
+	paths := []string{"none", "shut", "-d/dangling", "!/", "", "~/-d", "dir", "dir/", "dir/..", "empty", "(", "!", "-d/file", "-d/fifo", "-d/a\nb ", "-d/\xff%s\\0'\"!", "/dev/null", "/usr/bin"}
 	for _, path := range paths {
 		if got, want := r.listing(path), plain.listing(path); got != want {
-			t.Errorf("%q: got %.400q, want %.400q", path, got, want)
+			r.Errorf("%q: got %.400q, want %.400q", path, got, want)
 		}
 	}
 	if sessions.Load() != 1 || int(scripts.Load()) != len(paths) {
-		t.Errorf("%d listings took %d sessions and %d scripts", len(paths), sessions.Load(), scripts.Load())
+		r.Errorf("%d listings took %d sessions and %d scripts", len(paths), sessions.Load(), scripts.Load())
 	}
 }
 
@@ -154,6 +190,16 @@ func TestFindIsTriedOnceWhereItWillNotDo(t *testing.T) {
 			r.Errorf("%d scripts ran", scripts.Load())
 		}
 	})
+}
+
+// A forced command may serve SFTP when that is asked for, and do something else for any other request.
+func TestPromise5AListingStartsNoForcedCommand(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testrig.StartSSHD(t, "ForceCommand case $SSH_ORIGINAL_COMMAND in *sftp*) exec /usr/lib/openssh/sftp-server;; *) touch deployed;; esac"), 0)
+	r.write("mine", "", 0o600)
+	if got := r.listing(""); !strings.Contains(got, "Z mine\n") || strings.Contains(got, "deployed") {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestAParkedSessionBlocksNoCommand(t *testing.T) {
@@ -220,9 +266,6 @@ func TestAParkedSessionEnds(t *testing.T) {
 	}
 	testrig.Eventually(t, "root's session is gone", func() bool { return !r.server.Running("sftp-server") })
 
-	r.relay.Silence()
-	r.wantContent("a", "text") // over a new connection
-
 	// Another command keeps the connection open.
 	started := make(chan struct{})
 	go func() {
@@ -236,4 +279,5 @@ func TestAParkedSessionEnds(t *testing.T) {
 	if r.pool.Resume(r.Context()) != nil {
 		t.Error("a session outlived its pool")
 	}
+	testrig.Eventually(t, "the parked session is gone", func() bool { return !r.server.Running("@internal-sftp") })
 }

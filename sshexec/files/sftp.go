@@ -17,8 +17,8 @@ import (
 
 // The number of files to work on at once follows the server's limit on open files, if it tells that limit.
 const (
-	minSFTPConcurrency = 64
-	maxSFTPConcurrency = 512
+	defaultSFTPConcurrency = 64
+	maxSFTPConcurrency     = 512
 	// handlesPerFile is the most that one job has open: a source, a destination, and a listing.
 	handlesPerFile = 3
 )
@@ -59,7 +59,11 @@ func (s Server) connectSFTP(sessionCtx, dialCtx context.Context) (*sftpDisk, err
 }
 
 func (d *sftpDisk) concurrency() int64 {
-	return int64(min(max(d.maxHandles.Load()/handlesPerFile, minSFTPConcurrency), maxSFTPConcurrency))
+	limit, _ := d.maxHandles() // the next step reports a broken session
+	if limit == 0 {
+		return defaultSFTPConcurrency
+	}
+	return int64(min(max(limit/handlesPerFile, 1), maxSFTPConcurrency))
 }
 
 func (d *sftpDisk) close(idle bool) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 
 	"cofre/internal/chunks"
 	"cofre/sshexec/sftp"
@@ -209,9 +210,10 @@ func (d *sftpDisk) copy(from string, openDestination func() (remoteFile, error))
 	if err != nil {
 		return err
 	}
-	content := &io.LimitedReader{R: source, N: size}
-	err = d.write(file, newFile{content: content, size: size})
-	if err == nil && content.N > 0 {
+	// A size of 0 may mean that the server does not tell it.
+	content := &io.LimitedReader{R: source, N: cmp.Or(size, math.MaxInt64)}
+	err = d.write(file, newFile{content: content, size: cmp.Or(size, pieceSize)})
+	if err == nil && size > 0 && content.N > 0 {
 		err = &PathError{from, errShrank}
 	}
 	return cmp.Or(err, file.flushAndClose())

@@ -81,7 +81,11 @@ type finder func() (location, error)
 
 // readArchive calls visit for each entry of the stream's next archive, and waits for the jobs that visit starts.
 func (u *uploader) readArchive(ctx context.Context, visit func(archive.Entry) error) error {
-	return withWorkers(ctx, u.disk.concurrency(), func(workers *workerGroup) error {
+	concurrency := int64(1)
+	if u.Previewed {
+		concurrency = u.disk.concurrency()
+	}
+	return withWorkers(ctx, concurrency, func(workers *workerGroup) error {
 		u.workers, u.archive = workers, archive.NewReader(interruptible{workers.ctx, u.from})
 		for {
 			next, err := u.archive.Next()

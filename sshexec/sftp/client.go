@@ -23,10 +23,15 @@ const (
 	maxPacket = 256 << 10
 	// maxQueued is how many requests may wait to be written before a sender blocks.
 	maxQueued = 64
+	// maxListing bounds the names of one directory, in bytes. It leaves room for half a million usual entries.
+	maxListing = 64 << 20
 )
 
 // ErrBroken means that the conversation has ended, or that the server sent an invalid reply.
 var ErrBroken = errors.New("the server's SFTP service ended, or sent an invalid reply")
+
+// ErrLongListing means that a directory has more entries than ReadDir takes.
+var ErrLongListing = errors.New("it has too many entries")
 
 // A Reply waits for the result of a request. It may be called any number of times, or never.
 type Reply[T any] func() (T, error)
@@ -48,9 +53,11 @@ type Client struct {
 
 type call struct {
 	request, content []byte
-	answered         chan struct{}
-	kind             packetType
-	reply            []byte
+	// reads is set if the request may meet the end of a file or of a directory.
+	reads    bool
+	answered chan struct{}
+	kind     packetType
+	reply    []byte
 }
 
 // Start greets a server, and waits for its answer.
@@ -133,7 +140,7 @@ func (c *Client) transmit(to *bufio.Writer) {
 
 // send queues a request. Its content must stay unchanged until the reply has come.
 func (c *Client) send(kind packetType, arguments packet, content []byte) *call {
-	sent := &call{content: content, answered: make(chan struct{})}
+	sent := &call{content: content, reads: kind == typeRead || kind == typeReaddir, answered: make(chan struct{})}
 	c.mu.Lock()
 	c.lastID++
 	id := c.lastID
@@ -160,7 +167,10 @@ func (c *Client) await(sent *call, want packetType) (*fields, error) {
 	}
 	reply := &fields{rest: sent.reply}
 	if sent.kind == typeStatus {
-		if code := status(reply.uint32()); code != statusOK {
+		switch code := status(reply.uint32()); {
+		case code == statusEOF && sent.reads:
+			return nil, io.EOF
+		case code != statusOK:
 			return nil, code.err()
 		}
 	}

@@ -82,3 +82,33 @@ func TestACountIsNotTrusted(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAListingWithNoEndIsRefused(t *testing.T) {
+	sent, page := 0, packet(nil).uint32(1).string("name").string(string(make([]byte, maxPacket/2))).uint32(0)
+	c := scripted(t, func(kind packetType, _ *fields) (packetType, packet) {
+		if kind == typeOpendir {
+			return typeHandle, about("h")
+		}
+		if sent += len(page); sent > 2*maxListing {
+			return typeStatus, packet(nil).uint32(uint32(statusEOF))
+		}
+		return typeName, page
+	})
+	if err := c.ReadDir(".", func(Name) {}); !errors.Is(err, ErrLongListing) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// A caller would take io.EOF for the proper end of a copy.
+func TestOnlyAReadMeetsTheEndOfAFile(t *testing.T) {
+	c := scripted(t, func(packetType, *fields) (packetType, packet) {
+		return typeStatus, packet(nil).uint32(uint32(statusEOF))
+	})
+	_, opened := c.Open("f", ForReading)()
+	_, resolved := c.RealPath("f")()
+	for i, err := range []error{opened, resolved, c.WriteAt("h", []byte("x"), 0)(), c.Rename("a", "b")(), c.ReadDir(".", nil)} {
+		if err == nil || errors.Is(err, io.EOF) {
+			t.Errorf("request %d: got %v", i, err)
+		}
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"time"
 )
@@ -59,11 +58,9 @@ const (
 	statusUnsupported status = 8
 )
 
-// err is for any status but statusOK.
+// err is for a refusal.
 func (s status) err() error {
 	switch s {
-	case statusEOF:
-		return io.EOF
 	case statusNoSuchFile:
 		return fs.ErrNotExist
 	case statusPermission:

@@ -184,19 +184,27 @@ func (c *Client) ReadDir(path string, visit func(Name)) error {
 		return err
 	}
 	defer c.send(typeClose, about(h), nil) // the reply is not worth a round trip
+	var size int
+	names := func(reply *fields) []Name {
+		size += len(reply.rest)
+		return reply.names()
+	}
 	for count := 4; ; count = min(8*count, 128) {
 		replies := make([]Reply[[]Name], count)
 		for i := range replies {
-			replies[i] = expect(c, c.send(typeReaddir, about(h), nil), typeName, (*fields).names)
+			replies[i] = expect(c, c.send(typeReaddir, about(h), nil), typeName, names)
 		}
 		for _, reply := range replies {
-			names, err := reply()
-			if errors.Is(err, io.EOF) {
+			page, err := reply()
+			switch {
+			case errors.Is(err, io.EOF):
 				return nil
-			} else if err != nil {
+			case err != nil:
 				return err
+			case size > maxListing:
+				return ErrLongListing
 			}
-			for _, name := range names {
+			for _, name := range page {
 				if name.Name != "." && name.Name != ".." {
 					visit(name)
 				}
