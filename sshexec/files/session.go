@@ -18,7 +18,7 @@ const findServer = `for dir in /usr/lib/openssh /usr/libexec/openssh /usr/lib/ss
 	`[ -x $dir/sftp-server ] && exec $dir/sftp-server; done; exit 127`
 
 var (
-	errNoSFTP  = errors.New("the server does not speak SFTP to this account, which may be tied to one command")
+	errNoSFTP  = errors.New("the server does not speak SFTP to this account, which may be tied to one command, or whose password may have expired")
 	errRefused = errors.New("the server refused, and SFTP does not tell why")
 )
 
