@@ -18,7 +18,7 @@ type Finding int
 const (
 	OwnSecret Finding = iota // one of the server's
 	VaultValue
-	Unreadable // an archive or a database file that cannot be opened
+	Unreadable // an archive or a database file that cannot be opened, or UTF-16 text
 	TooLarge   // to be checked before its first byte leaves
 )
 

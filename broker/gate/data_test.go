@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
 
 	"cofre/internal/fault"
 	"cofre/mask"
@@ -355,4 +356,23 @@ func TestInputThatCannotBeJudgedAsksOnlyIfItMayBeRun(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A terminal drops the NULs of UTF-16, so it would show a secret that no mask has covered.
+func TestUTF16TextWaitsForApproval(t *testing.T) {
+	random := rand.New(rand.NewPCG(16, 1))
+	withRig(t, func(r *rig) {
+		for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+			for _, bom := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
+				for _, text := range []string{ownSecret, password, "[db]\r\nlogin " + password + "\r\n"} {
+					content, err := unicode.UTF16(order, bom).NewEncoder().String(text)
+					if err != nil {
+						t.Fatal(err)
+					}
+					r.wantAsked(sending(chunksOf(random, content)...), content)
+					r.wantAsked(sending(asTar(content)), asTar(content))
+				}
+			}
+		}
+	})
 }

@@ -16,7 +16,7 @@ import (
 var revealReasons = map[mask.Finding]string{
 	mask.OwnSecret:  "the exact copy holds a secret",
 	mask.VaultValue: "the exact copy holds a secret from the vault",
-	mask.Unreadable: "the exact copy is an archive or a database that cofre cannot check for secrets",
+	mask.Unreadable: "the exact copy is an archive, a database or UTF-16 text that cofre cannot check for secrets",
 	mask.TooLarge:   "the exact copy is too large to check for secrets before it leaves",
 }
 
@@ -103,7 +103,7 @@ func (o Output) withoutApproval() fault.Hint {
 	case ExactFiles:
 		return "a copy of a text file with masks needs no approval (`cofre cp --masked`)"
 	case Masked, MaskedFiles:
-		return "cofre cannot mask an archive or compressed data, so ask for plain text (on a server, unpack it there)"
+		return "cofre cannot mask an archive, compressed data or UTF-16, so ask for plain text (on a server, unpack it there, or use iconv)"
 	case Protocol:
 		return "leave that file out, or copy it with masks (`cofre cp --masked`)"
 	default:

@@ -32,7 +32,7 @@ const (
 	Base64 // of any other data
 	SQLite
 	SQLiteLog
-	Sealed // any other archive or database file
+	Sealed // any other archive or database file, or UTF-16 text
 )
 
 type magicNumber struct {
@@ -71,6 +71,7 @@ var magicNumbers = []magicNumber{
 	{"XBSTCK01", Sealed},                         // xbstream
 	{"\xfebin", Sealed},                          // MySQL's binary log
 	{"\x03\xd9\xa2\x9a\x67\xfb\x4b\xb5", Sealed}, // KeePass
+	{"\xff\xfe", Sealed}, {"\xfe\xff", Sealed},   // UTF-16
 }
 
 var (
@@ -120,11 +121,29 @@ func ByHeader(head []byte) Format {
 		return Tar
 	case dumpHeader().Match(head):
 		return Dump
+	case nul >= 0 && isUTF16(head):
+		return Sealed
 	// A NUL that only parts two texts, as in find -print0 and /proc/PID/environ, leaves them text.
 	case nul == 0, nul > 0 && (HasBinary(head) || slices.ContainsFunc(head, IsControl)):
 		return Binary
 	}
 	return Text
+}
+
+// utf16Evidence is how many characters show that text is UTF-16. No shorter secret is masked.
+const utf16Evidence = 6
+
+// isUTF16 reports whether head starts as Latin text does in UTF-16: every other byte is a NUL.
+func isUTF16(head []byte) bool {
+	if len(head) < 2*utf16Evidence {
+		return false
+	}
+	for i, b := range head[1 : 2*utf16Evidence] {
+		if (b == 0) == (head[i] == 0) || IsControl(b) {
+			return false
+		}
+	}
+	return true
 }
 
 // HasBinary reports whether content has what no text has: two NULs in a row.
@@ -142,7 +161,7 @@ func (f Format) IsContainer() bool { return f >= Tar && f <= Base64 }
 // IsSealed reports whether f can hide content that cofre cannot read.
 func (f Format) IsSealed() bool { return f >= SQLite }
 
-// IsPacked reports whether f is an archive or compressed data, whose secrets no mask can cover.
+// IsPacked reports whether f is an archive, compressed data or UTF-16 text, whose secrets no mask can cover.
 func (f Format) IsPacked() bool { return f.IsContainer() || f == Sealed }
 
 // MayBeCompressed reports whether head is too short to tell if compressed data starts with it.
