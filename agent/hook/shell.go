@@ -15,10 +15,15 @@ import (
 const maxLine = 128 << 10
 
 var (
-	// wrappers run the command that follows their own options.
-	wrappers      = strings.Fields("sudo env command exec nohup nice timeout xargs")
+	// wrappers run the command that follows their own options. Each has those that take a word as their value.
+	wrappers = map[string][]string{
+		"sudo": {"-u", "-g"}, "env": {"-u", "-C"}, "timeout": {"-s"}, "xargs": {"-I"},
+		"command": {"-v", "-V"}, "exec": nil, "nohup": nil, "nice": nil,
+	}
 	wrapperOption = lazyregexp.New(`^-|^\d|^\w+=`)
 	shells        = strings.Fields("sh bash dash zsh")
+	// shellOption finds the options of a shell that take a word as their value, such as -euo.
+	shellOption = lazyregexp.New(`^[-+][a-zA-Z]*[oO]$`)
 	// searchers take a pattern or a script, and then files.
 	searchers = strings.Fields("grep rg sed awk")
 
@@ -67,11 +72,36 @@ func (r fileRules) literals(words ...*syntax.Word) (texts []string) {
 	return texts
 }
 
-func (r fileRules) judgeCommand(words []string) verdict {
-	for len(words) > 0 && (slices.Contains(wrappers, filepath.Base(words[0])) || wrapperOption().MatchString(words[0])) {
-		words = words[1:]
+// unwrap returns the command that some wrappers run.
+func unwrap(words []string) []string {
+	var takeValue []string
+	for ; len(words) > 0; words = words[1:] {
+		options, isWrapper := wrappers[filepath.Base(words[0])]
+		switch {
+		case isWrapper:
+			takeValue = options
+		case slices.Contains(takeValue, words[0]) && len(words) > 1:
+			words = words[1:]
+		case !wrapperOption().MatchString(words[0]):
+			return words
+		}
 	}
-	if len(words) == 0 {
+	return nil
+}
+
+// shellLine returns the first operand among a shell's arguments, which is its line if it has -c.
+func shellLine(arguments []string) string {
+	for i, word := range arguments {
+		isValue := i > 0 && shellOption().MatchString(arguments[i-1])
+		if !isValue && !strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "+") {
+			return word
+		}
+	}
+	return ""
+}
+
+func (r fileRules) judgeCommand(words []string) verdict {
+	if words = unwrap(words); len(words) == 0 {
 		return verdict{}
 	}
 	program := filepath.Base(words[0])
@@ -82,7 +112,7 @@ func (r fileRules) judgeCommand(words []string) verdict {
 	case len(operands) == 0:
 		return verdict{}
 	case slices.Contains(shells, program):
-		return r.judgeLine(operands[0])
+		return r.judgeLine(shellLine(words[1:]))
 	case program == "cp":
 		return r.judgeRead(operands[:len(operands)-1]...)
 	case slices.Contains(FileReaders(), program):

@@ -22,11 +22,16 @@ func TestShellLines(t *testing.T) {
 			"printenv", "ls && /usr/bin/printenv | sort", "echo $(secret-tool lookup a b)", "timeout 5 keepassxc-cli ls x",
 			"bash -lc 'cat .env'", `head -n 3 "$HOME/.ssh/id_rsa"`, "cat ~/.ssh/config", "cat ../.ssh/id_rsa", "grep KEY .env.local",
 			"base64 < /keys/vault.key", "cp /backup/a.kdbx /tmp", "cofre run dns -- true; printenv", "diff <(cat .env) x", "printenv\nif",
+			"sudo -u root cat .env", "timeout -s KILL 5 cat .env", "bash -euo pipefail -c printenv",
 		},
-		askUser: {"cofre run dns -- curl x", "cd x && A=1 /usr/bin/cofre 'run' dns -- sh", "sudo -u ana cofre run dns -- sh", "cofre run dns -- ls *(.) ("},
+		askUser: {
+			"cofre run dns -- curl x", "cd x && A=1 /usr/bin/cofre 'run' dns -- sh", "sudo -u ana cofre run dns -- sh", "cofre run dns -- ls *(.) (",
+			"bash -o pipefail -c 'cofre run dns -- sh'",
+		},
 		"": {
 			"", "ls -la", "cofre-ssh web printenv", "cofre-ssh web cat .env", "cofre-ssh web 'cat ~/.ssh/authorized_keys'", "cofre status",
 			"cp .env.example .env", "grep -r .env src", "echo .env >> .gitignore", "git commit -m 'Deny printenv and cofre run'", "cat .envrc",
+			"command -v secret-tool",
 		},
 	} {
 		for _, line := range lines {
