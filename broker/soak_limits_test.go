@@ -25,19 +25,6 @@ import (
 // loadSlack is added to a stated limit, for a loaded machine.
 const loadSlack = 5 * time.Second
 
-func misbehave(t *testing.T, serve func(net.Conn)) (addr string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	var serving sync.WaitGroup
-	t.Cleanup(func() { _ = listener.Close(); serving.Wait() })
-	serving.Go(func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			serving.Go(func() { defer conn.Close(); serve(conn) })
-		}
-	})
-	return listener.Addr().String()
-}
-
 func endless(text string) func(net.Conn) {
 	return func(conn net.Conn) {
 		for err := error(nil); err == nil; {
@@ -55,9 +42,6 @@ func TestSoakServersWithNoEnd(t *testing.T) {
 		},
 		PasswordCallback: func(ssh.ConnMetadata, []byte) (*ssh.Permissions, error) { return nil, errors.ErrUnsupported },
 	}
-	key, err := ssh.NewSignerFromKey(testrig.NewKey(t, "").Private)
-	must(t, err)
-	banners.AddHostKey(key)
 	prompts := &ssh.ServerConfig{KeyboardInteractiveCallback: func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
 		for {
 			if _, err := ask("", "", nil, nil); err != nil {
@@ -65,13 +49,12 @@ func TestSoakServersWithNoEnd(t *testing.T) {
 			}
 		}
 	}}
-	prompts.AddHostKey(key)
 	server := testrig.StartSSHD(t)
 	d := start(t, login("web", server.Addr, server.User),
-		login("line", misbehave(t, endless("x")), server.User),
-		login("lines", misbehave(t, endless("welcome\r\n")), server.User),
-		login("prompts", misbehave(t, func(conn net.Conn) { _, _, _, _ = ssh.NewServerConn(conn, prompts) }), server.User),
-		login("banners", misbehave(t, func(conn net.Conn) { _, _, _, _ = ssh.NewServerConn(conn, banners) }), server.User))
+		login("line", testrig.Listen(t, endless("x")), server.User),
+		login("lines", testrig.Listen(t, endless("welcome\r\n")), server.User),
+		login("prompts", testrig.FakeSSH(t, prompts, nil), server.User),
+		login("banners", testrig.FakeSSH(t, banners, nil), server.User))
 	before := d.baseline()
 
 	var refused sync.WaitGroup

@@ -88,12 +88,9 @@ func TestExpiredAccount(t *testing.T) {
 
 func TestLinkThatDropsTwiceAfterThePassword(t *testing.T) {
 	t.Parallel()
-	hostKey, err := ssh.NewSignerFromKey(testrig.NewKey(t, "").Private)
-	if err != nil {
-		t.Fatal(err)
-	}
+	hostKey := testrig.NewHostKey(t)
 	var given atomic.Int32
-	account := newAccount(newDialer(t), byPassword(listen(t, func(conn net.Conn) {
+	account := newAccount(newDialer(t), byPassword(testrig.Listen(t, func(conn net.Conn) {
 		config := &ssh.ServerConfig{PasswordCallback: func(ssh.ConnMetadata, []byte) (*ssh.Permissions, error) {
 			if given.Add(1) <= 2 {
 				return nil, errors.Join(io.EOF, conn.Close())
@@ -118,7 +115,7 @@ func TestLinkThatDropsTwiceAfterThePassword(t *testing.T) {
 
 func TestServersOwnReasonIsKept(t *testing.T) {
 	t.Parallel()
-	addr := listen(t, func(conn net.Conn) {
+	addr := testrig.Listen(t, func(conn net.Conn) {
 		message := ssh.Marshal(struct {
 			Reason         uint32 `sshtype:"1"`
 			Text, Language string

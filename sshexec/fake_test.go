@@ -14,56 +14,11 @@ import (
 
 // These servers have faults that OpenSSH and dropbear cannot be given.
 
-func listen(t *testing.T, serve func(net.Conn)) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				serve(conn)
-			}()
-		}
-	}()
-	return listener.Addr().String()
-}
-
-func fakeServer(t *testing.T, config *ssh.ServerConfig, session func(ssh.Channel, *ssh.Request)) string {
-	hostKey, err := ssh.NewSignerFromKey(testrig.NewKey(t, "").Private)
-	if err != nil {
-		t.Fatal(err)
-	}
-	config.AddHostKey(hostKey)
-	return listen(t, func(conn net.Conn) {
-		_, channels, requests, err := ssh.NewServerConn(conn, config)
-		if err != nil {
-			return
-		}
-		go ssh.DiscardRequests(requests)
-		for opening := range channels {
-			if ch, requests, err := opening.Accept(); err == nil {
-				go func() {
-					for request := range requests {
-						session(ch, request)
-					}
-				}()
-			}
-		}
-	})
-}
-
 var anyone = testrig.Account{Name: "admin", Password: "hunter2-canary"}
 
 func TestListenerThatSaysNothingMore(t *testing.T) {
 	t.Parallel()
-	addr := listen(t, func(conn net.Conn) {
+	addr := testrig.Listen(t, func(conn net.Conn) {
 		_, _ = io.WriteString(conn, "SSH-2.0-OpenSSH_9.2\r\n")
 		_, _ = io.Copy(io.Discard, conn)
 	})
@@ -90,7 +45,7 @@ func TestOnlyAPasswordPromptGetsThePassword(t *testing.T) {
 		"Your mother's maiden name? ":           0,
 	} {
 		var given atomic.Int32
-		addr := fakeServer(t, &ssh.ServerConfig{
+		addr := testrig.FakeSSH(t, &ssh.ServerConfig{
 			KeyboardInteractiveCallback: func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
 				for { // and it asks for ever
 					answers, err := ask("", "", []string{prompt}, []bool{false})
@@ -111,7 +66,7 @@ func TestOnlyAPasswordPromptGetsThePassword(t *testing.T) {
 
 func TestEndlessEmptyPrompts(t *testing.T) {
 	t.Parallel()
-	addr := fakeServer(t, &ssh.ServerConfig{
+	addr := testrig.FakeSSH(t, &ssh.ServerConfig{
 		KeyboardInteractiveCallback: func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (_ *ssh.Permissions, err error) {
 			for err == nil {
 				_, err = ask("", "", nil, nil)
@@ -126,7 +81,7 @@ func TestEndlessEmptyPrompts(t *testing.T) {
 func TestRouters(t *testing.T) {
 	t.Parallel()
 	router := func(session func(ssh.Channel, *ssh.Request)) *Pool {
-		addr := fakeServer(t, &ssh.ServerConfig{NoClientAuth: true, ServerVersion: "SSH-2.0-Cisco-1.25"}, session)
+		addr := testrig.FakeSSH(t, &ssh.ServerConfig{NoClientAuth: true, ServerVersion: "SSH-2.0-Cisco-1.25"}, session)
 		return newPool(t, byPassword(addr, anyone))
 	}
 	exit := func(ch ssh.Channel, status uint32) {
@@ -169,12 +124,9 @@ func TestRouters(t *testing.T) {
 
 func TestPasswordThatGetsNoVerdictIsNotSentForEver(t *testing.T) {
 	t.Parallel()
-	hostKey, err := ssh.NewSignerFromKey(testrig.NewKey(t, "").Private)
-	if err != nil {
-		t.Fatal(err)
-	}
+	hostKey := testrig.NewHostKey(t)
 	var given atomic.Int32
-	pool := newPool(t, byPassword(listen(t, func(conn net.Conn) {
+	pool := newPool(t, byPassword(testrig.Listen(t, func(conn net.Conn) {
 		config := &ssh.ServerConfig{PasswordCallback: func(ssh.ConnMetadata, []byte) (*ssh.Permissions, error) {
 			given.Add(1)
 			return nil, errors.Join(io.EOF, conn.Close())
@@ -182,6 +134,7 @@ func TestPasswordThatGetsNoVerdictIsNotSentForEver(t *testing.T) {
 		config.AddHostKey(hostKey)
 		_, _, _, _ = ssh.NewServerConn(conn, config)
 	}), anyone))
+	var err error
 	for range 5 {
 		_, err = try(t.Context(), pool, "true")
 	}

@@ -254,7 +254,7 @@ func TestCutOnDropbearWithNoProofOfAShellOnlySignals(t *testing.T) {
 func TestInputDoesNotWaitForTheServersReply(t *testing.T) {
 	t.Parallel()
 	// This server answers nothing from the exec request on, until it has read all the input.
-	addr := fakeServer(t, &ssh.ServerConfig{NoClientAuth: true, ServerVersion: "SSH-2.0-OpenSSH_9.2"}, func(ch ssh.Channel, request *ssh.Request) {
+	addr := testrig.FakeSSH(t, &ssh.ServerConfig{NoClientAuth: true, ServerVersion: "SSH-2.0-OpenSSH_9.2"}, func(ch ssh.Channel, request *ssh.Request) {
 		if request.Type == "exec" {
 			_, _ = io.Copy(ch, ch)
 			_, _ = ch.SendRequest("exit-status", false, make([]byte, 4))

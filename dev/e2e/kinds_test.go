@@ -83,16 +83,9 @@ func (u *user) storedPassword(name string) string {
 func TestAddFindsAWrongAddressBeforeAnyPassword(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			_ = conn.Close()
-		}
-	}()
+	addr := testrig.Listen(t, func(net.Conn) {})
 	for _, scheme := range []string{"deploy@", "https://"} { // with nothing on stdin, a question would end in status 2
-		wantText(t, u.expect(255, u.command("cofre", "add", "x", scheme+listener.Addr().String(), "--password-stdin")), "nothing was saved; check the host and the port")
+		wantText(t, u.expect(255, u.command("cofre", "add", "x", scheme+addr, "--password-stdin")), "nothing was saved; check the host and the port")
 	}
 	wantAbsent(t, u.paths.DefaultVault)
 }

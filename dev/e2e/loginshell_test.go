@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -75,47 +74,19 @@ func TestReadOnlyHoldsUnderFishAndTcsh(t *testing.T) {
 // startAppliance starts a server that shows a version line and accepts any
 // command. It returns the address, and a function that lists the commands so far.
 func startAppliance(t *testing.T, version string) (string, func() []string) {
-	hostKey, err := ssh.NewSignerFromKey(testrig.NewKey(t, "").Private)
-	must(t, err)
-	config := &ssh.ServerConfig{NoClientAuth: true, ServerVersion: version}
-	config.AddHostKey(hostKey)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-
 	var mu sync.Mutex
 	var commands []string
-	session := func(ch ssh.Channel, requests <-chan *ssh.Request) {
-		for request := range requests {
-			var exec struct{ Command string }
-			_ = ssh.Unmarshal(request.Payload, &exec)
-			mu.Lock()
-			commands = append(commands, exec.Command)
-			mu.Unlock()
-			_ = request.Reply(true, nil)
-			_, _ = ch.SendRequest("exit-status", false, make([]byte, 4))
-			_ = ch.Close()
-		}
-	}
-	serve := func(conn net.Conn) {
-		defer conn.Close()
-		_, channels, requests, err := ssh.NewServerConn(conn, config)
-		if err != nil {
-			return
-		}
-		go ssh.DiscardRequests(requests)
-		for opening := range channels {
-			if ch, requests, err := opening.Accept(); err == nil {
-				go session(ch, requests)
-			}
-		}
-	}
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go serve(conn)
-		}
-	}()
-	return listener.Addr().String(), func() []string {
+	addr := testrig.FakeSSH(t, &ssh.ServerConfig{NoClientAuth: true, ServerVersion: version}, func(ch ssh.Channel, request *ssh.Request) {
+		var exec struct{ Command string }
+		_ = ssh.Unmarshal(request.Payload, &exec)
+		mu.Lock()
+		commands = append(commands, exec.Command)
+		mu.Unlock()
+		_ = request.Reply(true, nil)
+		_, _ = ch.SendRequest("exit-status", false, make([]byte, 4))
+		_ = ch.Close()
+	})
+	return addr, func() []string {
 		mu.Lock()
 		defer mu.Unlock()
 		return slices.Clone(commands)

@@ -15,24 +15,7 @@ import (
 
 func relayToEcho(t *testing.T, roundTrip time.Duration) *testrig.Relay {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				_, _ = io.Copy(conn, conn)
-			}()
-		}
-	}()
-	return testrig.StartRelay(t, listener.Addr().String(), roundTrip)
+	return testrig.StartRelay(t, testrig.Listen(t, func(conn net.Conn) { _, _ = io.Copy(conn, conn) }), roundTrip)
 }
 
 func connect(t *testing.T, r *testrig.Relay) *net.TCPConn {
