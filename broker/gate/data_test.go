@@ -2,6 +2,7 @@ package gate
 
 import (
 	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"context"
@@ -52,6 +53,15 @@ func asTar(content string) string {
 		_ = archive.WriteHeader(&tar.Header{Name: "www/.env", Size: int64(len(content))})
 		return archive
 	})
+}
+
+func asZip(content string) string {
+	var out strings.Builder
+	archive := zip.NewWriter(&out)
+	entry, _ := archive.Create("www/.env")
+	_, _ = io.WriteString(entry, content)
+	_ = archive.Close()
+	return out.String()
 }
 
 func asBase64(content string) string {
@@ -143,7 +153,7 @@ func TestPromise6DataArrivesExactOrNotAtAll(t *testing.T) {
 func TestDataThatCannotBeCheckedNeedsTheOwner(t *testing.T) {
 	large := "-- MySQL dump 10.13\n" + strings.Repeat("harmless row\n", mask.MaxHeld/13+1)
 	for name, data := range map[string]string{
-		"zip": "PK\x03\x04 and so on", "damaged xz": "\xfd7zXZ\x00 and so on", "SQLite in a tar": asTar("SQLite format 3\x00"), "cut short": asGzip(ownSecret)[:15], "large": large,
+		"zip": asZip("harmless\n"), "damaged zip": "PK\x03\x04 and so on", "damaged xz": "\xfd7zXZ\x00 and so on", "SQLite in a tar": asTar("SQLite format 3\x00"), "cut short": asGzip(ownSecret)[:15], "large": large,
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(r *rig) {
@@ -223,7 +233,7 @@ func storing(use Input, stored *bytes.Buffer) *fakeAction {
 
 func TestPromise6NoMaskReachesAServer(t *testing.T) {
 	random := rand.New(rand.NewPCG(15, 3))
-	forms := append([]func(string) string{strings.Clone, asBase64}, dataForms...)
+	forms := append([]func(string) string{strings.Clone, asBase64, asZip}, dataForms...)
 	withRig(t, func(r *rig) {
 		for i := range 60 {
 			form := forms[i%len(forms)]

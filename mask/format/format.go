@@ -30,6 +30,7 @@ const (
 	XZ
 	Bzip2
 	Base64 // of any other data
+	Zip    // as a piece, its headers and directory. A zip can hold more than Walk finds, so it is sealed too
 	SQLite
 	SQLiteLog
 	Sealed // any other archive or database file, or UTF-16 text
@@ -51,9 +52,9 @@ var magicNumbers = []magicNumber{
 	{"BZh11AY&SY", Bzip2}, {"BZh21AY&SY", Bzip2}, {"BZh31AY&SY", Bzip2}, {"BZh41AY&SY", Bzip2}, {"BZh51AY&SY", Bzip2},
 	{"BZh61AY&SY", Bzip2}, {"BZh71AY&SY", Bzip2}, {"BZh81AY&SY", Bzip2}, {"BZh91AY&SY", Bzip2},
 	{"H4sI", Base64}, {"KLUv/", Base64}, {"/Td6WFoA", Base64}, {"QlpoOTFBWSZTW", Base64}, // gzip, zstd, xz, bzip2 -9
+	{zipMagic, Zip},
 	{"SQLite format 3\x00", SQLite},
 	{"\x37\x7f\x06\x82", SQLiteLog}, {"\x37\x7f\x06\x83", SQLiteLog}, {"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7", SQLiteLog},
-	{"PK\x03\x04", Sealed},                       // zip
 	{"\x5d\x00\x00", Sealed},                     // lzma
 	{"LZIP\x01", Sealed},                         // lzip
 	{"\x04\x22\x4d\x18", Sealed},                 // lz4
@@ -156,10 +157,10 @@ func IsControl(b byte) bool { return b != 0 && b < ' ' && (b < '\a' || b > '\r')
 func (f Format) IsData() bool { return f > Binary }
 
 // IsContainer reports whether Walk opens f.
-func (f Format) IsContainer() bool { return f >= Tar && f <= Base64 }
+func (f Format) IsContainer() bool { return f >= Tar && f <= Zip }
 
 // IsSealed reports whether f can hide content that cofre cannot read.
-func (f Format) IsSealed() bool { return f >= SQLite }
+func (f Format) IsSealed() bool { return f >= Zip }
 
 // IsPacked reports whether f is an archive, compressed data or UTF-16 text, whose secrets no mask can cover.
 func (f Format) IsPacked() bool { return f.IsContainer() || f == Sealed }

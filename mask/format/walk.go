@@ -134,8 +134,11 @@ func textBeforeArchive(head []byte, f Format) int {
 }
 
 func (w *walker) open(in *bufio.Reader, f Format, depth int) error {
-	if f == Tar {
+	switch f {
+	case Tar:
 		return w.members(tar.NewReader(in), depth)
+	case Zip:
+		return w.zipEntry(in, depth)
 	}
 	content, err := f.Decompress(in)
 	if err != nil {
