@@ -2,7 +2,9 @@ package mask
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strings"
+	"unicode/utf16"
 
 	"cofre/internal/secret"
 	"cofre/mask/match"
@@ -16,7 +18,7 @@ const (
 
 // A Finder tells where values are in stored text, and which. It knows the forms
 // that a Set does, and each as a transcript or a shell's history would hold it.
-// It is safe for concurrent use.
+// It also finds a value in UTF-16. It is safe for concurrent use.
 type Finder struct {
 	set    Set
 	values []int // of each form
@@ -29,6 +31,7 @@ func NewFinder(values []secret.Value) *Finder {
 	stores := []escape{json(false), json(true), json(false, "<", `\u003c`, ">", `\u003e`, "&", `\u0026`), json(false, "/", `\/`)}
 	stores = append(stores, twice(stores[0]), twice(stores[2]), replace(`\`, `\\`), metafy)
 	stored := speller{escapes: stores, escaped: make(map[string][]string)}
+	lines := newSpeller()
 	for i, value := range values {
 		clear(s.seen) // entries may share a value
 		first := len(s.forms)
@@ -39,6 +42,10 @@ func NewFinder(values []secret.Value) *Finder {
 				s.add(form{text: text, before: plain.before, after: plain.after})
 			}
 		}
+		for _, line := range lines.linesOf(strings.TrimSpace(value.Reveal())) {
+			s.add(form{text: inUTF16(line.text, binary.LittleEndian)})
+			s.add(form{text: inUTF16(line.text, binary.BigEndian)})
+		}
 		for range s.forms[first:] {
 			f.values = append(f.values, i)
 		}
@@ -46,6 +53,24 @@ func NewFinder(values []secret.Value) *Finder {
 	f.set.forms = s.forms
 	f.set.patterns = match.New(f.Forms())
 	return f
+}
+
+// linesOf returns the forms of text that are not hex or base64, in place of all earlier forms.
+func (s *speller) linesOf(text string) []form {
+	clear(s.seen)
+	s.forms = nil
+	for _, written := range s.escape(text) {
+		s.addLines(written)
+	}
+	return s.forms
+}
+
+func inUTF16(text string, order binary.AppendByteOrder) string {
+	var written []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		written = order.AppendUint16(written, unit)
+	}
+	return string(written)
 }
 
 // metafy is how zsh writes the bytes that it has a use for.

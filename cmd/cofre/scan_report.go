@@ -15,6 +15,8 @@ func describeFinding(f leak.Finding) string {
 		place += fmt.Sprint(":", f.Line)
 	case f.Kind != leak.InHistory:
 		place += fmt.Sprintf(" (%s)", f.Kind)
+	case f.File != "" && f.Line == 0:
+		place += fmt.Sprintf(" commit %.12s %s (archive)", f.Commit, f.File)
 	case f.File != "":
 		place += fmt.Sprintf(" commit %.12s %s:%d", f.Commit, f.File, f.Line)
 	case f.Commit != "":

@@ -53,7 +53,9 @@ func (h *hunt) transcripts() []row {
 		values = append(values, secret.New(text))
 		h.check(os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".jsonl")), slices.Concat(filler, h.message("it is "+text)), 0o600))
 	}
-	forms := h.write("forms", strings.Join(mask.NewFinder(values).Forms(), "\n")+"\n")
+	// ripgrep refuses a pattern with a NUL, which each UTF-16 form has.
+	patterns := slices.DeleteFunc(mask.NewFinder(values).Forms(), func(form string) bool { return strings.Contains(form, "\x00") })
+	forms := h.write("forms", strings.Join(patterns, "\n")+"\n")
 	var peak float64
 	times := inTurn(1, func() (took time.Duration) {
 		took, peak = h.scan(dir)

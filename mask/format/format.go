@@ -33,7 +33,8 @@ const (
 	Zip    // as a piece, its headers and directory. A zip can hold more than Walk finds, so it is sealed too
 	SQLite
 	SQLiteLog
-	Sealed // any other archive or database file, or UTF-16 text
+	Sealed // any other archive or database file
+	UTF16
 )
 
 type magicNumber struct {
@@ -72,7 +73,7 @@ var magicNumbers = []magicNumber{
 	{"XBSTCK01", Sealed},                         // xbstream
 	{"\xfebin", Sealed},                          // MySQL's binary log
 	{"\x03\xd9\xa2\x9a\x67\xfb\x4b\xb5", Sealed}, // KeePass
-	{"\xff\xfe", Sealed}, {"\xfe\xff", Sealed},   // UTF-16
+	{"\xff\xfe", UTF16}, {"\xfe\xff", UTF16},
 }
 
 var (
@@ -123,7 +124,7 @@ func ByHeader(head []byte) Format {
 	case dumpHeader().Match(head):
 		return Dump
 	case nul >= 0 && isUTF16(head):
-		return Sealed
+		return UTF16
 	// A NUL that only parts two texts, as in find -print0 and /proc/PID/environ, leaves them text.
 	case nul == 0, nul > 0 && (HasBinary(head) || slices.ContainsFunc(head, IsControl)):
 		return Binary
@@ -163,7 +164,7 @@ func (f Format) IsContainer() bool { return f >= Tar && f <= Zip }
 func (f Format) IsSealed() bool { return f >= Zip }
 
 // IsPacked reports whether f is an archive, compressed data or UTF-16 text, whose secrets no mask can cover.
-func (f Format) IsPacked() bool { return f.IsContainer() || f == Sealed }
+func (f Format) IsPacked() bool { return f.IsContainer() || f >= Sealed }
 
 // MayBeCompressed reports whether head is too short to tell if compressed data starts with it.
 func MayBeCompressed(head []byte) bool {

@@ -2,6 +2,7 @@ package leak
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -18,14 +19,15 @@ import (
 const (
 	// segmentSize is how much of a plain file one worker takes.
 	segmentSize = 16 << 20
-	headSize    = 16
+	// headSize is enough to show a tar archive, also in base64.
+	headSize = 512
 )
 
-// readWhole has the formats that a scan opens. Any other is read as plain bytes, in segments if it is large.
+// readWhole has the formats that a scan opens, besides archives. Any other is read as plain bytes, in segments if it is large.
 var readWhole = []format.Format{format.Gzip, format.Zstd, format.SQLite, format.SQLiteLog}
 
 func formatOf(head []byte) format.Format {
-	if f := format.Of(head); slices.Contains(readWhole, f) {
+	if f := format.Of(head); slices.Contains(readWhole, f) || isArchive(f) {
 		return f
 	}
 	return format.Text
@@ -45,24 +47,44 @@ func open(path string) (*os.File, format.Format, error) {
 	return file, formatOf(head[:n]), nil
 }
 
-// tallyStream reads a stream to its end, and unpacks it if it is compressed.
+// tallyStream reads a stream to its end, and unpacks it if it is compressed or an archive.
 func (s *Scanner) tallyStream(ctx context.Context, stream io.Reader) (t tally, err error) {
-	buffered := bufio.NewReaderSize(stream, headSize)
-	head, err := buffered.Peek(headSize)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return t, err
+	stream, kind := peek(stream)
+	if kind == format.Gzip || kind == format.Zstd { // one such layer still has lines, and can be scrubbed
+		content, err := kind.Decompress(stream)
+		if err != nil {
+			return t, err
+		}
+		defer content.Close()
+		stream, kind = peek(content)
 	}
-	content, err := formatOf(head).Decompress(buffered)
-	if err != nil {
-		return t, err
+	read := func(content io.Reader) error {
+		return s.slide(ctx, content, 0, math.MaxInt64, func(w window) error {
+			s.count(&t, w)
+			return nil
+		})
 	}
-	defer content.Close()
-	err = s.slide(ctx, content, 0, math.MaxInt64, func(w window) error {
-		s.count(&t, w)
-		return nil
-	})
+	if t.inArchive = isArchive(kind); t.inArchive {
+		err = unpack(stream, read)
+	} else {
+		err = read(stream)
+	}
 	return t, err
 }
+
+// peek returns a stream's format, and a reader of the whole stream. A failed read is left for that reader to report.
+func peek(stream io.Reader) (io.Reader, format.Format) {
+	buffered := bufio.NewReaderSize(stream, headSize)
+	head, err := buffered.Peek(headSize)
+	if err != nil {
+		return io.MultiReader(bytes.NewReader(head), failed{err}), formatOf(head)
+	}
+	return buffered, formatOf(head)
+}
+
+type failed struct{ err error }
+
+func (f failed) Read([]byte) (int, error) { return 0, f.err }
 
 // file has the workers read a file: a large plain one in segments, any other whole.
 func (r *run) file(src *source) {
@@ -84,6 +106,8 @@ func (r *run) file(src *source) {
 		t, err := r.tallyStream(r.ctx, io.TeeReader(file, r.progress))
 		if kind == format.SQLite || kind == format.SQLiteLog {
 			place.Kind = InDatabase
+		} else if t.inArchive {
+			place.Kind = InArchive
 		}
 		if kind == format.SQLite && err == nil {
 			err = r.scanPageBreaks(file, &t)

@@ -30,6 +30,7 @@ const (
 	InFile     Kind = "file"
 	InName     Kind = "name"
 	InDatabase Kind = "database"
+	InArchive  Kind = "archive"
 	InHistory  Kind = "git"
 )
 
@@ -169,7 +170,7 @@ func (r *run) found(place Finding, t tally) {
 	defer r.mu.Unlock()
 	for entry, c := range t.entries {
 		place.Origin, place.Copies = entry, c.copies
-		if place.Kind == InFile || place.File != "" {
+		if place.Kind == InFile || place.File != "" && !t.inArchive {
 			place.Line = c.line + 1
 		}
 		r.report.Findings = append(r.report.Findings, place)

@@ -26,6 +26,7 @@ var (
 	errHistory  = errors.New("cofre never rewrites git history")
 	errName     = errors.New("the secret is in its name; rename it")
 	errDatabase = errors.New("it is a database; delete the session in its own program, close that, and run VACUUM with sqlite3")
+	errArchive  = errors.New("it is an archive; delete it, or pack it again without the secret")
 	errNotNamed = errors.New("it is not a transcript or a history, and a program may need the secret in it; to scrub it, give its path")
 	errChanged  = errors.New("it changed meanwhile; close the program that writes it, and scrub again")
 	errInUse    = errors.New("a program has it open for writing; close that, and scrub again")
@@ -43,6 +44,8 @@ func (f *Finding) obstacle() error {
 		return errName
 	case f.Kind == InDatabase:
 		return errDatabase
+	case f.Kind == InArchive:
+		return errArchive
 	case !f.source.scrubbable && strings.Contains(f.Path, "/.git/") && filepath.Base(f.Path) != "config":
 		return errHistory
 	case !f.source.scrubbable:

@@ -68,6 +68,8 @@ func (s *Scanner) slide(ctx context.Context, stream io.Reader, skip int, limit i
 type tally struct {
 	entries map[Origin]count
 	lines   int
+	// inArchive is set if the text came from an archive, so that its lines are not those of any file.
+	inArchive bool
 }
 
 // A count has the number of line ends before the first copy.
