@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"cofre/internal/fault"
+	"cofre/internal/spool"
 )
 
 const (
@@ -100,6 +101,13 @@ func (c *Client) Do(ctx context.Context, request Request, credential Credential)
 		}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
+	form := new(spool.Spool)
+	body, err := request.checkForm(form)
+	context.AfterFunc(ctx, form.Close)
+	if err != nil {
+		cancel(nil)
+		return nil, fault.RanNo.Wrap(err)
+	}
 	var connected, sent, answered atomic.Bool
 	// The transport's own timeout would start only after the upload, which may also outlast the reply's head.
 	stall := time.AfterFunc(StallTimeout, func() {
@@ -109,8 +117,8 @@ func (c *Client) Do(ctx context.Context, request Request, credential Credential)
 	})
 	defer stall.Stop()
 	defer answered.Store(true)
-	if request.Body != nil {
-		request.Body = &upload{body: request.Body, left: request.Length, stall: stall}
+	if body != nil {
+		request.Body = &upload{body: body, left: request.Length, stall: stall}
 	}
 	trace := &httptrace.ClientTrace{
 		WroteHeaders: func() { sent.Store(true) },

@@ -53,7 +53,6 @@ var HopHeaders = []string{
 // Check refuses a request that is malformed, or that could leave the API's base.
 func (r Request) Check() error {
 	path, query, _ := strings.Cut(r.Path, "?")
-	parameters, _ := url.ParseQuery(query)
 	size := len(r.Path)
 	switch {
 	case !httpguts.ValidHeaderFieldName(r.Method):
@@ -66,8 +65,8 @@ func (r Request) Check() error {
 		return fault.Usage.New("the path holds a space, a control character or a #", "percent-encode it, as in %20")
 	case urlpath.HasDotSegment(path):
 		return fault.Refused.New("the path has a . or .. segment, which could lead outside the entry's URL")
-	case parameters.Has("_method"):
-		return fault.Refused.New("the parameter _method would replace the method that the policy has judged", "give the method itself")
+	case checkFields(strings.NewReader(strings.ReplaceAll(query, ";", "&"))) != nil:
+		return errMethodField
 	case strings.HasPrefix(r.Header.Get("Authorization"), "AWS4-"):
 		return fault.Refused.New("the request is signed, and cofre signs no requests: it only sets a token")
 	}
