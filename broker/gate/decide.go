@@ -14,6 +14,7 @@ import (
 
 	"cofre/broker/approval"
 	"cofre/internal/fault"
+	"cofre/mask"
 	"cofre/policy"
 	"cofre/vault"
 )
@@ -46,13 +47,18 @@ func elevates(judged []judgedNeed) bool {
 // An awaitFunc is approval.Queue's Await or Reserve.
 type awaitFunc func(context.Context, approval.Request, func(id string)) (approval.Answer, error)
 
-// question returns what the owner is asked.
-func (r request) question(asking []judgedNeed) approval.Request {
-	question := approval.Request{Command: r.plan.Summary, Script: r.script.shown(r.masker), Digest: r.script.digest}
+// question returns what the owner is asked, which any caller can list. The vault's values are masked,
+// and nothing else, since a mask could hide a command. All entries share the key, so that Reserve and Do ask the same.
+func (r request) question(asking []judgedNeed, key mask.Key) approval.Request {
+	m := r.masker
+	m.Key, m.VaultOnly = key, true
+	question := approval.Request{Command: m.String(r.plan.Summary), Script: clip(m.String(r.script.Text), maxShownScript), Digest: r.script.digest}
 	question.Stdin = r.caller.Source != NoSource && r.plan.Input != UnusedInput && (r.script.TooLong || r.script.digest == "")
 	for _, entry := range r.entries() {
 		if own := slices.DeleteFunc(slices.Clone(asking), func(v judgedNeed) bool { return v.entry != entry }); len(own) > 0 {
-			question.Targets = append(question.Targets, r.target(entry, own))
+			target := r.target(entry, own)
+			target.Reason = m.String(target.Reason)
+			question.Targets = append(question.Targets, target)
 		}
 	}
 	return question
@@ -109,7 +115,7 @@ func reasons(judged []judgedNeed) string {
 	return strings.Join(all, "; ")
 }
 
-// checkUnchanged fails if an entry was edited while the owner was being asked about it.
+// checkUnchanged fails if an entry was edited while the request waited, for the owner or for its input.
 func (g *Gate) checkUnchanged(ctx context.Context, r request) error {
 	catalog, err := g.vault.Catalog(ctx)
 	if err != nil {

@@ -135,6 +135,11 @@ func (g *Gate) admit(ctx context.Context, r request, await awaitFunc) (_ request
 			return r, a, err
 		}
 	}
+	if r.caller.Source != NoSource && r.plan.Input.isAwaited() { // the caller decides how long that took
+		if err := g.checkUnchanged(ctx, r); err != nil {
+			return r, a, err
+		}
+	}
 	if withScript := r.withScript(a.input.script()); withScript.script != (script{}) {
 		// Input that a command only may run is a script if the policy finds something in it.
 		if judged := withScript.judge(r.needs); r.plan.Input != OptionalInput || !slices.Equal(judged, a.judged) {
@@ -158,7 +163,7 @@ func (g *Gate) decide(ctx context.Context, r request, judged []judgedNeed, await
 	}
 
 	asking := slices.DeleteFunc(slices.Clone(judged), func(v judgedNeed) bool { return v.Verdict != policy.Ask })
-	question := r.question(asking)
+	question := r.question(asking, g.masks.key)
 	if r.plan.Preflight != nil && !g.approvals.Covers(question) {
 		if err := g.preflight(ctx, r, asking); err != nil {
 			return approval.Answer{}, err
@@ -201,6 +206,9 @@ func (g *Gate) execute(ctx context.Context, r request, a admission, action Actio
 		err = grant.revealPlanned()
 	}
 	if err != nil {
+		if fault.KindOf(err) == fault.Waiting {
+			grant.refund()
+		}
 		return Result{Err: r.failure(fault.RanNo.Wrap(fmt.Errorf("nothing ran: %w", err)))}, audit.Outcome{}, nil
 	}
 

@@ -265,3 +265,58 @@ func TestTheMaskSetIsBuiltOncePerChangeAndDroppedAtALock(t *testing.T) {
 		}
 	})
 }
+
+func TestPromise3AnEditDuringTheWaitForInputStopsTheRequest(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.source, r.read = Pipe, func(context.Context) ([]byte, error) {
+			r.vault.edit("2", vault.Attribute{Name: "cofre.deny", Value: "sh"})
+			return nil, io.EOF
+		}
+		action := shell("open", "sh")
+		action.plan.Input = ScriptInput
+		r.want(action, 251, fault.RanNo)
+		r.want(action, 252, fault.RanNo)
+		r.wantRuns(action, 0)
+	})
+}
+
+func TestPromise5AnEntryThatGoesDuringAWriteIsNotNothingRan(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.approvals.Dialog = func(context.Context, approval.Request) (approval.Answer, bool) {
+			r.vault.catalog = vault.NewCatalog()
+			return approval.Answer{Allow: true}, true
+		}
+		action := shell("open", "touch x").printing(password)
+		action.plan.Output = Exact
+		r.want(action, 255, fault.RanPartly)
+	})
+}
+
+func TestPromise1ARequestThatWaitsShowsNoVaultValue(t *testing.T) {
+	withRig(t, func(r *rig) {
+		actions := []Action{shell("ask", "rm -r "+password), shell("guarded", "rm -r "+password)}
+		r.Reserve(r.t.Context(), Caller{Notify: func(string) {}}, actions)
+		request := r.answer(true)
+		if shown := fmt.Sprint(request.Command, request.Remarks()); strings.Contains(shown, password) {
+			t.Errorf("any caller can list %q", shown)
+		}
+		for _, action := range actions {
+			r.want(action, 0, fault.RanYes)
+		}
+	})
+}
+
+func TestAnApprovalOutlastsThePasswordManagersDialog(t *testing.T) {
+	withRig(t, func(r *rig) {
+		action := shell("ask", "touch x")
+		r.want(action, 251, fault.RanNo)
+		r.answer(true)
+		entry, _ := r.vault.catalog.Find("ask")
+		credential := entry.Credential
+		entry.Credential = func(context.Context) (vault.Credential, error) { return vault.Credential{}, vault.ErrUnanswered }
+		r.want(action, 251, fault.RanNo)
+		entry.Credential = credential
+		r.want(action, 0, fault.RanYes)
+		r.want(action, 251, fault.RanNo)
+	})
+}

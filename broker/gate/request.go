@@ -92,7 +92,7 @@ func (r request) record(answer approval.Answer) audit.Record {
 		names = append(names, entry.Name)
 	}
 	if entry := r.firstEntry(); entry != nil {
-		record.Address = entry.Location()
+		record.Address = r.masker.String(entry.Location()) // an API's URL may hold its token
 	} else {
 		for _, n := range r.plan.Needs {
 			names = append(names, r.masker.String(n.Entry)) // a password may have been typed as a name
@@ -125,15 +125,15 @@ func (e maskedError) Error() string        { return e.text }
 func (e maskedError) Is(target error) bool { return errors.Is(e.original, target) }
 
 // markPartial marks the error of an action that may have had an effect. Waiting
-// tells the caller to repeat the request, so only a read may keep that kind.
+// tells the caller to repeat the request, and NoEntry that nothing ran, so only a read may keep those kinds.
 func markPartial(err error, writes bool) error {
 	e := fault.Of(err)
 	if e == nil || e.Ran == fault.RanNo || e.Ran == fault.RanYes {
 		return err
 	}
-	if writes && (e.Kind == fault.Waiting || e.Kind == fault.Refused) {
+	if writes && (e.Kind == fault.Waiting || e.Kind == fault.NoEntry || e.Kind == fault.Refused) {
 		err = fmt.Errorf("%w; what it had done by then stays, so check before running it again", err)
-		if e.Kind == fault.Waiting {
+		if e.Kind != fault.Refused {
 			err = fault.Connection.Wrap(err)
 		}
 	}

@@ -51,12 +51,6 @@ func scriptOf(text []byte) (s script) {
 	return s
 }
 
-// shown returns the script for the owner. Only the vault's values are masked, since a mask could hide a command.
-func (s script) shown(m mask.Masker) string {
-	m.VaultOnly = true
-	return clip(m.String(s.Text), maxShownScript)
-}
-
 func (s script) logged(m mask.Masker) string { return clip(m.String(s.Text), maxLoggedScript) }
 
 func clip(text string, limit int) string {

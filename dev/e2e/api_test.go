@@ -322,3 +322,22 @@ func TestPromise7APartOfATokenPassesLikeOtherText(t *testing.T) {
 func TestAReplyThatExpandsWithoutEndIsGivenUp(t *testing.T) {
 	newAPIUser(t).fails(`cofre http dns /bomb >/dev/null`, "expands to more than")
 }
+
+func TestPromise1ATokenInTheURLStaysInTheDaemon(t *testing.T) {
+	a := newAPIUser(t, func(a *apiUser) kdbxtest.Entry { return a.entry("bot", "/bot"+apiToken, nil) })
+	traffic := a.tapSocket()
+	said := a.run(0, `cofre http bot /me`) + a.run(253, `cofre run bot -- true`) + a.run(0, `cofre log --json`)
+	wantText(t, said, "its URL holds")
+	wantNowhere(t, apiToken, map[string]string{"output": said, "socket": traffic.String()}, a.paths.Home)
+}
+
+func TestPromise3AFormCannotReplaceTheMethod(t *testing.T) {
+	a := newAPIUser(t, func(a *apiUser) kdbxtest.Entry {
+		return a.entry("poster", "/v4", map[string]string{"cofre.policy": "read-only", "cofre.allow": "POST /r"})
+	})
+	wantText(t, a.run(252, `cofre http -d a=1 -d _method=DELETE poster /r`), "_method")
+	a.fails(`cofre run poster -- curl -sf -F a=1 -F _method=DELETE $API/r`, "_method")
+	a.wantReceived()
+	wantText(t, a.run(0, `cofre http -d 'payment_method=card&a=_method=' poster /r`), "POST /v4/r payment_method=card&a=_method=\n")
+	wantText(t, a.run(0, `cofre run poster -- curl -sf -F 'page=an input with name="_method"' $API/r`), `name="_method"`)
+}

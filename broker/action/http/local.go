@@ -52,7 +52,15 @@ func (l Local) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams)
 	defer closeProxy()
 	p := &proxy{entries: make(map[string]*vault.Entry), process: l.Process, notify: grant.Notify}
 	for _, need := range l.needs() {
-		p.entries[need.Entry] = grant.Entry(need)
+		entry := grant.Entry(need)
+		err := grant.CheckUnchanged([]byte(entry.Base.String())) // the client gets the URL
+		if fault.KindOf(err) == fault.Inexact {
+			err = fault.WithHint(fault.NoEntry.Errorf("cofre run cannot use %q, since its URL holds one of the vault's values", entry.Name), "use `cofre http`")
+		}
+		if err != nil {
+			return gate.Exit{}, fault.RanNo.Wrap(fmt.Errorf("nothing ran: %w", err))
+		}
+		p.entries[need.Entry] = entry
 	}
 	description, err := l.Proxies.open(ctx, p)
 	if err != nil {
