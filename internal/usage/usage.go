@@ -92,8 +92,9 @@ can use cofre-ssh as their ssh, with NAME as the host.`,
   2     wrong usage; nothing ran
   124   --timeout passed
   250   it ran, but the output is not a faithful copy
-  251   waiting for the owner; nothing ran, so run it again later
-  252   refused by policy or by the owner, or the input holds a mask; nothing ran
+  251   waiting for the owner; nothing ran, or it only read, so run it again later
+  252   refused by policy or by the owner, or the input holds a mask;
+        nothing ran, unless the message says otherwise
   253   no such entry, ambiguous, or unusable; nothing ran
   254   the vault is locked, or no daemon runs; nothing ran
   255   the connection, host key or login failed, or the command was cut off;
