@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"cofre/broker/client"
 	"cofre/broker/wire"
@@ -75,11 +76,20 @@ func run() int {
 	return result.Status()
 }
 
+// handlerDelay keeps the threads that a signal handler needs from delaying the request.
+// A Ctrl-C that comes sooner ends this process, and the daemon then ends the command.
+const handlerDelay = 10 * time.Millisecond
+
 // untilInterrupt returns a context that the first Ctrl-C cancels, which ends
 // the command. A second Ctrl-C exits without waiting for that.
 func untilInterrupt() context.Context {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT)
-	context.AfterFunc(ctx, stop)
+	ctx, cancel := context.WithCancel(context.Background())
+	time.AfterFunc(handlerDelay, func() {
+		defer cancel()
+		interrupted, stop := signal.NotifyContext(ctx, syscall.SIGINT)
+		defer stop()
+		<-interrupted.Done()
+	})
 	return ctx
 }
 
