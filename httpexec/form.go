@@ -70,7 +70,7 @@ func checkMultipart(form io.Reader, contentType string) error {
 	for parts := multipart.NewReader(form, parameters["boundary"]); ; {
 		part, err := parts.NextRawPart()
 		switch {
-		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a form that was cut short
+		case err == io.EOF: // a wrapped EOF is a form that was cut short
 			return nil
 		case err != nil:
 			return fault.Usage.Default(err)
