@@ -30,7 +30,7 @@ func compressor(c *call) {
 		c.doubt("", "may write unless it has one of the flags -clt --stdout --list --test")
 	}
 	for _, o := range c.options {
-		if o.late || !prints && (o.name == "-d" || o.name == "--decompress") {
+		if o.after > 0 || !prints && (o.name == "-d" || o.name == "--decompress") {
 			c.doubt(o.name, unproved)
 		}
 	}

@@ -11,47 +11,70 @@ const (
 	awsFlags flags = "--region= --profile= --output= --query= --no-cli-pager --no-paginate --max-items= --filters= --instance-ids= --group-ids= --volume-ids= " +
 		"--owner-ids= --owners= --db-instance-identifier= --bucket= --prefix= --key= --cluster= --services= --name= --names= --stack-name= --hosted-zone-id= " +
 		"--function-name= --user-name= --role-name= --log-group-name= --repository-name= --target-group-arn= --since= --recursive --human-readable --summarize"
-	resticFlags flags = "-qc -r= --repo= --password-file= --json --no-lock --no-cache --compact --latest= --host= --tag= --path= --mode= --long"
-	localRepo         = `[\w./][\w./-]*(::[\w.:-]+)?|::[\w.:-]*`
+	resticGlobal flags = "-q -r= --repo= --password-file= --json --no-lock --no-cache"
+	resticFlags        = resticGlobal + " -c --compact --latest= --host= --tag= --path= --mode= --long"
+	localRepo          = `[\w./][\w./-]*(::[\w.:-]+)?|::[\w.:-]*`
 )
 
-var resticRepo = values("-r --repo", localRepo)
+var (
+	resticRepo = values("-r --repo", `[\w./][\w./-]*`) // a colon selects a backend
+	// A region becomes part of the name of the host that gets the token.
+	regions = values("--region --zone", `[\w-]+`)
+)
+
+// awsValues refuses file:// and the like, for which aws sends the file's content. The bucket may be anyone's.
+func awsValues(c *call) {
+	for _, o := range c.options {
+		if strings.Contains(o.value.Text, "://") {
+			c.doubt(o.name+" "+o.value.Text, "could send a file's content out")
+		}
+	}
+}
 
 var cloud = []row{
 	{
 		names: "aws", flags: awsFlags, sends: true,
-		check: all(values("--region --profile", `[\w-]+`), phrases(`s3 ls( \S+)?|logs tail \S+|sts get-caller-identity|configure list|`+
+		early: "--region --profile --output --query --no-cli-pager --no-paginate --recursive --human-readable --summarize",
+		check: all(regions, values("--profile", `[\w-]+`), awsValues, phrases(`s3 ls( (s3://)?[^\s:]*)?|logs tail [^\s:]+|sts get-caller-identity|configure list|`+
 			`[a-z0-9-]+ (describe|list)-[a-z0-9-]+|s3api (head-(object|bucket)|get-bucket-[a-z-]+)`)),
 	},
 	{
-		names: "gcloud", flags: "--project= --zone= --region= --format= --filter= --limit= --instance=", sends: true,
-		check: phrases(`(auth|config|projects|services|(compute|sql|container|run|dns|iam|storage) (instances|disks|snapshots|addresses|networks|firewall-rules|backups|` +
-			`databases|clusters|services|managed-zones|service-accounts|buckets)) (list|describe [\w.@-]+)`),
+		names: "gcloud", flags: "--project= --zone= --region= --format= --filter= --limit= --instance=", early: "--project --format", sends: true,
+		check: all(regions, phrases(`(auth|config|projects|services|(compute|sql|container|run|dns|iam|storage) (instances|disks|snapshots|addresses|networks|firewall-rules|backups|`+
+			`databases|clusters|services|managed-zones|service-accounts|buckets)) (list|describe [\w.@-]+)`)),
 	},
 	{
 		names: "az", flags: "-d -gno= --resource-group= --name= --output= --query= --subscription=", sends: true,
 		check: phrases(`(account|group|vm|disk|aks|webapp|resource|storage account|network (vnet|nsg|public-ip)) (list|show)`),
 	},
-	{names: "terraform tofu", whole: true, flags: "-json -raw -no-color", check: phrases(`version|validate|show|providers|output( \w+)?|state (list|show \S+)|workspace (list|show)`)},
+	{
+		names: "terraform tofu", whole: true, flags: "-json -raw -no-color", early: "-json -raw -no-color",
+		check: phrases(`version|validate|show|providers|output( \w+)?|state (list|show \S+)|workspace (list|show)`),
+	},
 	{names: "k3s microk8s", verbs: []row{{names: "kubectl crictl", custom: true, check: func(c *call) {
 		_, tool, _ := strings.Cut(c.name, " ")
 		c.run(append([]shell.Word{shell.Literal(tool)}, c.operands...), false)
 	}}}},
-	{names: "lxc incus", flags: "-c= --format=", check: phrases(`(list|info|config show|(image|storage|network|profile) list)( [\w.-]+)?`)},
-	verbsOnly("qm pct pvesm pvecm", "list status config nodes", ""),
+	// Not lxc: on Ubuntu, any call of it installs LXD if LXD is missing.
+	{names: "incus", flags: "-c= --format=", check: phrases(`(list|info|config show|(image|storage|network|profile) list)( [\w.-]+)?`)},
+	verbsOnly("qm pct pvesm pvecm", "list status config nodes", "", ""),
 	{names: "kubeadm", check: phrases(`version|certs check-expiration`)},
 	{names: "pveversion", flags: "-v"},
-	{names: "ceph", flags: "-s -f= --format=", check: all(
+	{names: "ceph", flags: "-s -f= --format=", early: "-f --format", check: all(
 		when("-s", none), unless("-s", phrases(`status|versions|(health|df)( detail)?|osd (tree|df|stat|pool ls)|(mon|pg) stat`)),
 	)},
 	{names: "gluster", check: phrases(`peer status|pool list|volume (list|(info|status)( [\w-]+)?)`)},
-	{names: "etcdctl", flags: "-w= --write-out= --cluster --prefix --keys-only", check: phrases(`endpoint (health|status)|(member|alarm) list|get \S+`)},
-	{names: "consul nomad vault", check: phrases(`status|version|(server )?members|(node|job|alloc|deployment) status` + named +
-		`|operator raft list-peers|catalog (services|nodes|datacenters)|(secrets|auth|audit|policy|namespace) list`)},
+	{names: "etcdctl", flags: "-w= --write-out=", verbs: []row{
+		{names: "get", flags: "-w= --write-out= --prefix --keys-only"},
+		{names: "endpoint member alarm", flags: "-w= --write-out= --cluster", early: "--cluster", check: phrases(`health|status|list`)},
+	}},
+	reports("consul", "", `version|members|operator raft list-peers|catalog (services|nodes|datacenters)|namespace list`),
+	reports("nomad", "", `status|version|server members|(node|job|alloc|deployment) status`+named+`|operator raft list-peers|namespace list`),
+	reports("vault", "", `status|version|operator raft list-peers|(secrets|auth|audit|policy|namespace) list`),
 
 	// A backup tool may take a lock and fill its cache, which is housekeeping.
 	{
-		names: "restic", flags: resticFlags, sends: true, check: resticRepo,
+		names: "restic", flags: resticGlobal, sends: true, check: resticRepo,
 		verbs: []row{{names: "snapshots stats ls find diff check version list", flags: resticFlags, check: resticRepo}, resticDryRun},
 	},
 	{names: "borg", verbs: []row{{names: "list info diff", flags: "--short --json --last= --first=", check: operands(localRepo)}, borgDryRun}},

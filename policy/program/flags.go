@@ -43,7 +43,7 @@ func (f flags) arity(name string, whole bool) arity {
 type option struct {
 	name  string
 	value shell.Word
-	late  bool // it follows an operand
+	after int // how many operands it follows
 }
 
 // parse sorts arguments into options and operands, as getopt does.
@@ -152,7 +152,7 @@ func (c *call) option(name string, value shell.Word) {
 	if value.Kind == shell.Many {
 		c.doubt(name+" "+value.Text, several)
 	}
-	c.options = append(c.options, option{name, value, len(c.operands) > 0})
+	c.options = append(c.options, option{name, value, len(c.operands)})
 }
 
 func (c *call) has(names list) bool {

@@ -9,8 +9,12 @@ var mail = []row{
 	{names: "postmap postalias", ordered: true, needs: "-q=", check: operands(`(hash|btree|lmdb|cdb|regexp|pcre|cidr|texthash):/etc/[\w./-]+`)},
 	{names: "postfix", check: phrases(`status`)},
 	{names: "qshape", flags: "-ps -bt="},
-	{names: "pflogsumm", flags: "-eq -dhu= --problems-first --problems_first --verbose-msg-detail --detail="},
-	{names: "exim exim4", whole: true, needs: "-bp -bpc -bpr -bpu -bP -bV -Mvh -Mvb -Mvl", check: operands(`\w[\w-]*`)},
+	{
+		// Perl runs a file name that ends in |. It does not bundle flags, so a value could become a file name.
+		names: "pflogsumm", flags: "-eq -dhu= --problems-first --problems_first --verbose-msg-detail --detail=",
+		check: all(operands(`[\w./-]+`), values("-d -h -u --detail", `[\w-]+`)),
+	},
+	{names: "exim exim4", whole: true, needs: "-bp -bpc -bpr -bpu -bP -bV -Mvh -Mvb -Mvl", check: all(operands(`\w[\w-]*`), when("-bV", none))}, // -bV would mail its operands
 	{names: "exiqsumm", flags: "-abc", check: none},
 	{names: "doveconf", flags: "-ahn", check: operands(`\w+`)},
 	{names: "dovecot", needs: "-an", check: none},

@@ -34,6 +34,7 @@ type row struct {
 	free    bool   // no argument can make it write
 	flags   flags  // that are safe
 	needs   flags  // safe too, and one of them must be given
+	early   list   // the flags that may come before the end of a phrase
 	unsafe  flags  // known, so that their values are not taken for operands
 	does    string // what the unsafe flags do, for the reason
 	whole   bool   // a flag is a whole word after one dash, as in openssl
@@ -150,6 +151,7 @@ type call struct {
 	source   []shell.Word
 	blank    bool
 	exact    bool // see [shell.Call]
+	early    list // see [row]
 	options  []option
 	operands []shell.Word
 
@@ -165,7 +167,7 @@ func (c *call) apply(r *row, args []shell.Word) {
 	if r.free {
 		return
 	}
-	c.options, c.operands = nil, args
+	c.early, c.options, c.operands = r.early, nil, args
 	if !r.custom {
 		c.parse(r, args)
 	}

@@ -14,7 +14,7 @@ func sedScripts(c *call) {
 	}
 	for _, o := range c.options {
 		// A sed that stops at the first operand takes that for the script.
-		if o.late && (o.name == "-e" || o.name == "--expression") {
+		if o.after > 0 && (o.name == "-e" || o.name == "--expression") {
 			c.reject(c.operands[0])
 		}
 	}

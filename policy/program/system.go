@@ -78,7 +78,7 @@ var system = []row{
 	{names: "ntpq", flags: "-n", needs: "-p", check: none},
 	{names: "supervisorctl", verbs: []row{{names: "status pid avail version", check: operands(`[\w.:*@-]+`)}}}, // to version 3, ; starts a command
 	{names: "fail2ban-client", verbs: []row{{names: "status ping version"}, {names: "banned get", sends: true}}},
-	{names: "cscli", flags: "-a -o=", check: phrases(`metrics|version|(decisions|alerts|bouncers|machines|collections) list`)},
+	{names: "cscli", flags: "-a -o=", early: "-o", check: phrases(`metrics|version|(decisions|alerts|bouncers|machines|collections) list`)},
 	{names: "needrestart", flags: "-bklq", needs: "-r=", check: all(none, values("-r", "l"))},
 	{names: "needs-restarting", flags: "-rs", check: none},
 	{names: "pwck grpck", needs: "-r", check: none},

@@ -5,6 +5,9 @@ package program
 // named is an optional name of a thing, which is no flag and no address.
 const named = `( \w[\w./@-]*)?`
 
+// repository has no third part, which would name a host for gh to send its token to.
+const repository = `\w[\w.-]*(/[\w.-]+)?`
+
 // reports is a tool whose operands must match expr.
 func reports(names list, safe flags, expr string) row {
 	return row{names: names, flags: safe, check: phrases(expr)}
@@ -17,14 +20,26 @@ func asks(names list, safe flags, expr string) row {
 	return r
 }
 
+// leading names the flags that may come before the verb.
+func (r row) leading(early list) row {
+	r.early = early
+	return r
+}
+
+// and adds a check.
+func (r row) and(check func(*call)) row {
+	r.check = all(r.check, check)
+	return r
+}
+
 var platforms = []row{
-	asks("flux", "-A -n= --namespace= --all-namespaces", `check|version|stats|events|logs|get (all|kustomizations?|ks|helmreleases?|hr|(sources|images) \w+)`+named),
-	asks("velero", "-no= --namespace= --details", `version|(backup|restore|schedule) (get|describe|logs)`+named+`|(backup|snapshot)-location get|get (backups|restores|schedules)`),
+	asks("flux", "-A -n= --namespace= --all-namespaces", `check|version|stats|events|logs|get (all|kustomizations?|ks|helmreleases?|hr|(sources|images) \w+)`+named).leading("-n --namespace"),
+	asks("velero", "-no= --namespace= --details", `version|(backup|restore|schedule) (get|describe|logs)`+named+`|(backup|snapshot)-location get|get (backups|restores|schedules)`).leading("-n --namespace"),
 	asks("argocd", "-o= --output=", `version|(app|proj|cluster|repo) list|app (get|history|resources) \w[\w./-]*`),
 	asks("istioctl", "-A -n= --namespace=", `version|proxy-status|analyze`),
 	asks("cilium", "--brief --verbose", `status|version`),
 	asks("talosctl", "", `version|health|services|dmesg`),
-	asks("eksctl", "--cluster= --region=", `version|get (clusters?|nodegroups?|addons?)`),
+	asks("eksctl", "--cluster= --region=", `version|get (clusters?|nodegroups?|addons?)`).and(regions),
 	reports("kind", "", `version|get (clusters|nodes)`),
 	reports("minikube", "", `status|version|profile list`),
 	asks("doctl", "-o= --format= --no-header", `account get|(compute (droplet|volume|snapshot|image|domain|firewall|load-balancer|ssh-key)|databases|apps|projects|kubernetes cluster) (list|ls|get \w[\w.-]*)`),
@@ -33,14 +48,15 @@ var platforms = []row{
 	asks("linode-cli", "--json --text", `(linodes|volumes|domains) list`),
 	asks("fly flyctl", "-a= --app= --json", `status|releases|(apps|machines?|volumes|secrets) list`),
 	asks("heroku", "-an= --app= --num= --json", `apps|apps:info|ps|releases|logs|addons|pg:info`),
-	asks("gsutil", "-ahlLrs", `(ls|du|stat)( gs://\S+)*`),
-	asks("s3cmd", "-Hlr --recursive --human-readable-sizes", `(ls|du|info)( s3://\S+)?`),
+	asks("gsutil", "-ahlLrs", `(ls|du|stat)( gs://\S+)*`).leading("-a -h -l -L -r -s"),
+	asks("s3cmd", "-Hlr --recursive --human-readable-sizes", `(ls|du|info)( s3://\S+)?`).leading("-H -l -r --recursive --human-readable-sizes"),
 	asks("gh", "-LRs= --limit= --repo= --state= --status= --branch= --workflow= --json= --log --log-failed",
-		`auth status|(run|pr|issue|release|workflow|repo) (list|view)`+named+`|pr (status|checks|diff)`+named),
+		`auth status|((run|pr|issue|release|workflow|repo) (list|view)|pr (status|checks|diff))( `+repository+`)?`).
+		leading("-R --repo").and(values("-R --repo", repository)),
 	asks("pulumi", "--json", `version|whoami|stack (ls|history)`),
 	reports("vagrant", "", `global-status|version|box list`),
 	reports("multipass", "--all --format=", `list|version|info`+named),
-	reports("machinectl", noPager, `list|list-images|(status|show) \w[\w.-]*`),
+	reports("machinectl", noPager, `list|list-images|(status|show) \w[\w.-]*`).leading("--no-pager"),
 	reports("lxc-ls", "-1f --fancy --running", ``),
 	reports("pvesh", "--output-format= --type=", `(get|ls) /[\w/.-]*`),
 	reports("dokku", "", `version|(apps|plugin):list|(apps|ps|domains|certs|proxy):report`+named),
@@ -54,9 +70,9 @@ var platforms = []row{
 	{names: "asterisk", flags: "-r", needs: "-x=", check: all(none, values("-x", `(core|sip|pjsip|queue|dialplan|module) show [\w -]+`))},
 	reports("ovs-vsctl", "", `show|list-br|list-ports \w[\w.-]*`),
 	reports("ipsec", "", `status|statusall`),
-	reports("zerotier-cli", "-j", `info|status|listnetworks|listpeers|peers`),
+	reports("zerotier-cli", "-j", `info|status|listnetworks|listpeers|peers`).leading("-j"),
 	reports("headscale", "-o=", `version|(nodes|users|routes) list`),
-	reports("netplan", "--all", `get|status`),
+	reports("netplan", "", `get`), // status starts systemd-networkd
 	reports("knotc", "", `status|conf-check|zone-status`+named),
 	reports("pdnsutil", "", `list-all-zones|(list|show|check)-zone \w[\w.-]*`),
 	{names: "opendkim-testkey", flags: "-v -ds=", sends: true, check: none},
@@ -65,23 +81,22 @@ var platforms = []row{
 		names: "ldapsearch", flags: "-ALQZ -bDHswz=", needs: "-x -Y=", sends: true,
 		check: all(values("-Y", "EXTERNAL"), values("-H", `ldap[is]?://(localhost|127\.0\.0\.1)?(:\d+)?/?`)),
 	},
-	{names: "klist", flags: "-Aekt"},
+	{names: "klist", flags: "-Aekt", check: operands(`[\w./-]+`)}, // DIR:name creates a folder
 	reports("realm", "", `list`),
 }
 
 var storage = []row{
-	reports("rbd", "-l -p= --pool= --long --format=", `(ls|list|du|info|status|showmapped|snap (ls|list))`+named),
-	reports("rados", "-p=", `df|lspools|ls`),
+	reports("rbd", "-l -p= --pool= --long --format=", `(ls|list|du|info|status|showmapped|snap (ls|list))`+named).leading("-p --pool"),
+	reports("rados", "-p=", `df|lspools|ls`).leading("-p"),
 	reports("drbdadm", "", `(status|role|cstate|dstate)`+named),
 	{names: "multipath", needs: "-l", check: none},
 	{names: "lsscsi", flags: "-gls", check: none},
-	reports("snapper", "-c=", `list|ls|list-configs|get-config|status \d+\.\.\d+`),
+	reports("snapper", "-c=", `list|ls|list-configs|get-config|status \d+\.\.\d+`).leading("-c"),
 	{names: "qemu-img", verbs: []row{{names: "info check", flags: "-U --force-share --backing-chain --output=", check: operands(`[\w./][\w./ -]*`)}}},
 	{names: "hdfs", verbs: []row{
-		{names: "dfs", whole: true, flags: "-h -s -R", needs: "-ls -du -df -count", check: operands(`/[\w./=*-]*`)},
+		{names: "dfs", whole: true, flags: "-h -s -R", needs: "-ls -du -df -count", check: operands(`/([\w.=*-][\w./=*-]*)?`)}, // two slashes start a host's name
 		{names: "dfsadmin", whole: true, needs: "-report", check: none},
 	}},
-	asks("duplicity", "", `(collection-status|list-current-files) file://[\w./-]+`),
 	reports("kopia", "--all --json", `(snapshot|policy) list|repository status`),
 	reports("wal-g", "--detail --pretty --json", `backup-list|wal-show`),
 	{names: "tarsnap", flags: "-v", needs: "--list-archives --print-stats", check: none},
@@ -119,7 +134,6 @@ var services = []row{
 var development = []row{
 	{names: "svn", verbs: []row{{names: "info status st log diff ls list blame", flags: "-qv -clr= --limit= --show-item=", check: operands(`[\w./][\w./-]*`)}}},
 	{names: "hg", verbs: []row{{names: "status log diff summary heads branches tags", flags: "-v -l= --limit= --stat", check: operands(`[\w./][\w./-]*`)}}},
-	reports("flyway", "", `info|validate`),
 	{names: "dotnet", needs: "--info --list-sdks --list-runtimes", check: none},
 	reports("poetry", "", `check|env (info|list)`), // show may create an environment
 	reports("uv", "", `pip (list|freeze|check|show \w[\w.-]*)`),
@@ -133,7 +147,7 @@ var development = []row{
 		names: "ffprobe", whole: true, sends: true, check: operands(`[\w./][\w./ -]*`), // a name with a colon is a protocol
 		flags: "-hide_banner -show_format -show_streams -v= -loglevel= -show_entries= -select_streams= -of= -print_format=",
 	},
-	{names: "pdfinfo", whole: true, flags: "-box -meta", check: atMost(1)},
+	{names: "pdfinfo", whole: true, flags: "-box -meta", sends: true, local: localPaths, check: atMost(1)},
 	{names: "objdump", flags: "-dfhptTx", check: operands(`[^@].*`)}, // @FILE holds more flags
 	{names: "nm size", flags: "-CDgu", check: operands(`[^@].*`)},
 }
