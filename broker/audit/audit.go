@@ -40,6 +40,8 @@ const (
 	Answered Event = "answer"
 	// Approved is an approval that a request needed, and used, after it had started.
 	Approved Event = "approve"
+	// Halted is written when a request that had started comes to something that is refused, or that must wait for the owner.
+	Halted Event = "halt"
 	// Revealed is written before a secret leaves unmasked, by the owner's approval or by a setting.
 	Revealed Event = "reveal"
 	Unlocked Event = "unlock"

@@ -157,3 +157,32 @@ func TestTable(t *testing.T) {
 		t.Errorf("got:\n%swant:\n%s", &out, want)
 	}
 }
+
+func TestARowShowsAVerdictThatCameAfterTheStart(t *testing.T) {
+	var out strings.Builder
+	table := Table{Out: &out}
+	for _, later := range []Record{
+		{Event: Halted, Verdict: Ask, Request: "abc234"},
+		{Event: Halted, Verdict: Deny},
+		{Event: Revealed, Verdict: Allow, Request: "abc234", By: "terminal"},
+		{Event: Revealed, Verdict: Allow, By: "cofre.download"},
+	} {
+		table.Add(Record{Event: Requested, Verdict: Allow, Command: "dump"})
+		table.Add(later)
+		table.Add(Record{Event: Ended, Outcome: &Outcome{}})
+	}
+	table.Flush()
+	var got []string
+	for line := range strings.Lines(out.String()) {
+		got = append(got, strings.Join(strings.Fields(line)[3:], " "))
+	}
+	const want = `ask abc234 - 0 0s dump
+deny - 0 0s dump
+allow abc234 terminal 0 0s dump
+allow abc234 terminal - - (a secret goes out unmasked)
+allow - 0 0s dump
+allow cofre.download - - (a secret goes out unmasked)`
+	if strings.Join(got[1:], "\n") != want {
+		t.Errorf("got:\n%swant:\n%s", &out, want)
+	}
+}

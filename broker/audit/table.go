@@ -49,9 +49,7 @@ func (t *Table) Add(record Record) {
 		if record.Input != "" {
 			r[colWhat] += " <<< " + printable.Command(abridge(record.Input))
 		}
-		if record.Request != "" {
-			r[colVerdict] += " " + record.Request
-		}
+		r[colVerdict] = record.verdictCell()
 		if record.Outcome == nil {
 			r[colStatus] = "no end"
 			if t.running == nil {
@@ -68,18 +66,25 @@ func (t *Table) Add(record Record) {
 			}
 		}
 	case Approved:
-		if started := t.running[record.ID]; started != nil && started[colStatus] != "" {
-			started[colVerdict], started[colBy] = r[colVerdict]+" "+record.Request, record.By
+		if t.revise(record) {
 			return
 		}
 		r[colWhat] = "(a request under way goes on, approved as " + record.Request + ")"
+	case Halted:
+		if t.revise(record) {
+			return
+		}
+		r[colVerdict], r[colWhat] = record.verdictCell(), "(a request under way may not go on)"
 	case Answered:
 		r[colWhat] = "(" + cmp.Or(record.Reason, "answer to request "+record.Request) + ")"
 		if record.For > 0 {
 			r[colWhat] = fmt.Sprintf("(answer to request %s, and to later ones for %v)", record.Request, time.Duration(record.For)*time.Second)
 		}
 	case Revealed:
-		r[colWhat] = "(a secret goes out unmasked)"
+		if record.Request != "" {
+			t.revise(record)
+		}
+		r[colVerdict], r[colWhat] = record.verdictCell(), "(a secret goes out unmasked)"
 	case Stopped:
 		r[colWhat] = "(a command that was cut off has now ended)"
 	default:
@@ -90,6 +95,19 @@ func (t *Table) Add(record Record) {
 		t.print(heldRows)
 	}
 }
+
+// revise puts a later verdict into the row of its request. It reports false if that row is already printed.
+func (t *Table) revise(record Record) bool {
+	started := t.running[record.ID]
+	if started == nil || started[colStatus] == "" {
+		return false
+	}
+	started[colVerdict], started[colBy] = record.verdictCell(), record.By
+	return true
+}
+
+// verdictCell returns the verdict, and the ID under which the owner was asked.
+func (r Record) verdictCell() string { return strings.TrimSpace(string(r.Verdict) + " " + r.Request) }
 
 func (r *row) finish(record Record) {
 	if record.Outcome == nil {

@@ -180,17 +180,21 @@ func (g *Gate) decide(ctx context.Context, r request, judged []judgedNeed, await
 func (g *Gate) refuse(r request, answer approval.Answer, cause error) Result {
 	err := r.failure(fault.RanNo.Wrap(fmt.Errorf("nothing ran: %w", cause)))
 	record := r.record(answer)
-	switch fault.KindOf(err) {
-	case fault.Refused:
-		record.Verdict = audit.Deny
-	case fault.Waiting:
-		record.Verdict = audit.Ask
-	default:
-		record.Verdict = audit.Error
-	}
-	record.Reason, record.Outcome = err.Error(), &audit.Outcome{Status: fault.Status(err)}
+	record.Verdict, record.Reason, record.Outcome = verdictOf(err), err.Error(), &audit.Outcome{Status: fault.Status(err)}
 	g.log.Note(record)
 	return Result{Err: err}
+}
+
+// verdictOf returns what the log says of a request that err kept from going on.
+func verdictOf(err error) audit.Verdict {
+	switch fault.KindOf(err) {
+	case fault.Refused:
+		return audit.Deny
+	case fault.Waiting:
+		return audit.Ask
+	default:
+		return audit.Error
+	}
 }
 
 // execute runs an action until it ends, the caller goes, the time is up or the

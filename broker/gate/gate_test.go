@@ -187,7 +187,7 @@ func TestAnExactCopyOfASecretNeedsTheOwner(t *testing.T) {
 		if got := r.want(exact(password), 0, fault.RanYes); got.stdout != password {
 			t.Errorf("got %q", got.stdout)
 		}
-		r.wantLog("request:allow end request:allow end request:allow reveal:allow end")
+		r.wantLog("request:allow end request:allow halt:ask end request:allow reveal:allow end")
 	})
 }
 

@@ -98,6 +98,9 @@ func (g *Grant) require(ctx context.Context, needs []resolvedNeed) (approval.Ans
 	}
 	answer, err := g.gate.decide(ctx, g.request, judged, g.gate.approvals.Await)
 	if err != nil {
+		if verdict := verdictOf(err); verdict != audit.Error {
+			g.gate.log.Note(g.decision(audit.Halted, verdict, answer))
+		}
 		return answer, err
 	}
 	if strictest(judged).Verdict == policy.Ask {
@@ -146,7 +149,9 @@ func (g *Grant) refund() {
 
 // record writes a decision that was made while the action ran. The action may not go on without it.
 func (g *Grant) record(event audit.Event, answer approval.Answer) error {
-	return g.gate.log.Write(audit.Record{
-		Event: event, ID: g.request.id, Entry: g.request.firstEntry().Name, Verdict: audit.Allow, Request: answer.Request, By: answer.By,
-	})
+	return g.gate.log.Write(g.decision(event, audit.Allow, answer))
+}
+
+func (g *Grant) decision(event audit.Event, verdict audit.Verdict, answer approval.Answer) audit.Record {
+	return audit.Record{Event: event, ID: g.request.id, Entry: g.request.firstEntry().Name, Verdict: verdict, Request: answer.Request, By: answer.By}
 }
