@@ -14,7 +14,7 @@ const MaxStdin = 1 << 20
 // maxStdinWork bounds the bytes judged in all for a command with stdin.
 const maxStdinWork = maxWork + 8*MaxStdin
 
-const unreadStdin = "is a dump, is too long to judge or is not text, and could overwrite or delete data"
+const unreadStdin = "could overwrite or delete data (it is a dump, too long to judge, or not text)"
 
 // feed is the request's stdin, as one part of the line may get it.
 type feed struct {

@@ -23,8 +23,8 @@ type Target struct {
 	// Intent tells apart two operations whose Command reads the same.
 	Intent            string
 	Sudo, Destructive bool
-	// Exact is set if secrets in the output would reach the agent.
-	Exact bool
+	// Exact is set if secrets would leave unmasked: for the agent or, if Relayed is set, for another server.
+	Exact, Relayed bool
 }
 
 // routine reports whether an approval for a time covers the target.
@@ -114,7 +114,8 @@ func (r Request) Remarks() (remarks []string) {
 	}
 	for _, t := range r.Targets {
 		add(t.Destructive, "It is destructive: hard to undo.")
-		add(t.Exact, "The agent gets an exact copy, with every password and key in it.")
+		add(t.Exact && !t.Relayed, "The agent gets an exact copy, with every password and key in it.")
+		add(t.Exact && t.Relayed, "The other server gets an exact copy, with every password and key in it.")
 		add(t.Sudo, "It uses sudo.")
 	}
 	add(r.Stdin, "It gets input on stdin, which is not shown.")

@@ -50,7 +50,7 @@ func (c Client) save(ctx context.Context, request wire.Request, options Options,
 			result.Failure = fault.Of(fault.RanYes.Wrap(fmt.Errorf("it ran, but its output could not be saved: %w", err)))
 		}
 	case result.Ran() != fault.RanNo:
-		options.Notify(path + " was not written, since the status is not 0")
+		options.Notify(path + " was not written, since the request did not succeed")
 	}
 	return result
 }

@@ -85,7 +85,7 @@ func (r request) askOwner(ctx context.Context, question approval.Request, await 
 func (r request) target(entry *vault.Entry, judged []judgedNeed) approval.Target {
 	t := approval.Target{
 		Scope: approval.Scope{Access: entry.Access, EntryID: entry.ID, Address: entry.Location()},
-		Entry: entry.Name, Reason: reasons(judged), Exact: r.toldExact(judged),
+		Entry: entry.Name, Reason: reasons(judged), Exact: r.toldExact(judged), Relayed: r.plan.Output == RelayedFiles,
 	}
 	intents := sha256.New()
 	for _, v := range judged {

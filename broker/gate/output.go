@@ -33,10 +33,14 @@ const (
 	ExactFiles
 	// MaskedFiles is an archive. The action passes each file through Grant.Mask.
 	MaskedFiles
+	// RelayedFiles is no output. The action passes each file through Grant.InspectForServer, and on to another server.
+	RelayedFiles
 )
 
 // reveals reports whether an approval of the request also lets its secrets out.
-func (o Output) reveals() bool { return o == Data || o == Exact || o == ExactFiles }
+func (o Output) reveals() bool {
+	return o == Data || o == Exact || o == ExactFiles || o == RelayedFiles
+}
 
 // An unfinished line that has been quiet for promptDelay is a prompt, and not the first half of something that was cut.
 const promptDelay = 200 * time.Millisecond
@@ -77,7 +81,7 @@ func newOutputStream(grant *Grant, output Output, hint mask.Hint, to io.Writer) 
 		s.data = grant.inspect(hint, to)
 	case Protocol:
 		s.data = grant.watch(to)
-	case ExactFiles, MaskedFiles:
+	case ExactFiles, MaskedFiles, RelayedFiles:
 		s.data = unchecked{to}
 	}
 	return s

@@ -102,6 +102,8 @@ func (o Output) withoutApproval() fault.Hint {
 	switch o {
 	case ExactFiles:
 		return "a copy of a text file with masks needs no approval (`cofre cp --masked`)"
+	case RelayedFiles:
+		return "a copy that leaves out the files with such a secret needs no approval (`--exclude`)"
 	case Masked, MaskedFiles:
 		return "cofre cannot mask an archive, compressed data or UTF-16, so ask for plain text (on a server, unpack it there, or use iconv)"
 	case Protocol:

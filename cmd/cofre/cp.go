@@ -129,7 +129,7 @@ func (a *app) copy(
 	case err != nil:
 		return err
 	case result.Masked > 0:
-		display.say("masked " + cli.Count(result.Masked, "secret") + "; uploading the copy to the same place restores them")
+		display.say("masked " + cli.Count(result.Masked, "secret") + "; an upload to the same place turns each mask back into its secret")
 	}
 	return result.Err()
 }

@@ -34,10 +34,14 @@ other provider. From another provider, only items with a Title and a URL are use
 		if before, _ := config.Load(a.paths); before.Vault == choice.Vault && !command.Flags().Changed("key-file") {
 			choice.KeyFile = before.KeyFile
 		}
-		if err = a.use(command.Context(), choice); err == nil && warning != "" {
+		if err = a.use(command.Context(), choice); err != nil {
+			return err
+		}
+		cli.Say("the vault is now %s; `cofre unlock` opens it", choice.Vault)
+		if warning != "" {
 			cli.Say("%s", warning)
 		}
-		return err
+		return nil
 	}
 	return command
 }
@@ -49,7 +53,7 @@ func (a *app) use(ctx context.Context, choice config.Choice) error {
 	}
 	stopped, err := instance.Stop(ctx, a.paths)
 	if stopped {
-		cli.Say("stopped the daemon, which had another vault; `cofre unlock` opens this one")
+		cli.Say("stopped the daemon, which had another vault")
 	}
 	return err
 }

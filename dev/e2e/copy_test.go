@@ -107,6 +107,8 @@ func TestASiteMovesBetweenServers(t *testing.T) {
 	wantText(t, s.cp(1, "-r", "a:www", "b:no/such"), "on b, no/such")
 
 	must(t, os.WriteFile(s.a.User.Home+"/www/z.txt", []byte(s.a.User.Password), 0o644))
+	wantText(t, s.cp(251, "-r", "a:www", "b:with-vault-value"), "--exclude")
+	wantText(t, s.expect(0, s.command("cofre", "approve")), "The other server gets an exact copy")
 	s.approved(s.b.User.Home+"/with-vault-value", "-r", "a:www", "b:with-vault-value")
 
 	s.set("a", "ask", "cat *.html")

@@ -173,6 +173,10 @@ func TestAccessConfirmation(t *testing.T) {
 	app.Deny()
 	wantText(t, denied(252), "refused")
 
+	check := d.background("cofre", "doctor", "allowed")
+	app.Deny()
+	wantText(t, check(1), "fix: run this check again, and allow access")
+
 	var commands sync.WaitGroup
 	for range 20 {
 		exits := d.background("cofre-ssh", "allowed", "true")
@@ -241,7 +245,7 @@ func TestOwnersCommandsSayWhatToEnter(t *testing.T) {
 
 	// The choice was recorded, so neither a default vault nor another provider takes over.
 	app.Quit()
-	wantText(t, d.expect(1, d.command("cofre", "add", "db", "root@db.example")), "KeePassXC")
+	wantText(t, d.expect(1, d.command("cofre", "add", "db", "root@db.example")), "`cofre doctor db`")
 	keyring := testrig.StartGnomeKeyring(t, d.bus)
 	keyring.Store("web", d.server.User.Password, map[string]string{"Title": "web", "URL": "deploy@" + d.server.Addr})
 	d.startDaemon()

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"os"
 	"strings"
@@ -110,6 +111,11 @@ func credentialOf(ctx context.Context, entry *vault.Entry) (vault.Credential, er
 }
 
 func (d Doctor) failedStep(step string, entry *vault.Entry, err error, otherwise fault.Hint) {
+	if errors.Is(err, vault.ErrUnanswered) || errors.Is(err, vault.ErrRefused) { // the entry may be fine
+		d.Fail("%s: %v", step, err)
+		d.Fix("run this check again, and allow access in the password manager's dialog")
+		return
+	}
 	d.Fail("%s: %s", step, fault.Message(err))
 	d.Fix("%s", cmp.Or(dial.Advice(entry, err), otherwise))
 }

@@ -128,10 +128,10 @@ func stored(editor vault.Editor, name string, kind vault.Kind) (*vault.Entry, er
 }
 
 // addByHand tells how to add an entry with those fields in KeePassXC, and what cofre doctor then does with it.
-func addByHand(fields string, attributes []vault.Attribute, doctorDoes string) error {
+func addByHand(fields string, draft vault.NewEntry, doctorDoes string) error {
 	steps := []string{"add an entry to the exposed group with " + fields}
-	for _, attribute := range attributes {
+	for _, attribute := range draft.Attributes {
 		steps = append(steps, fmt.Sprintf("under Advanced, add the attribute %s (%s) with the value %s", attribute.Name, protectOff, toType(attribute)))
 	}
-	return InKeePassXC("%s; then `cofre doctor NAME` %s", strings.Join(steps, "; "), doctorDoes)
+	return InKeePassXC("%s; then `cofre doctor %s` %s", strings.Join(steps, "; "), printable.ShellWord(draft.Title), doctorDoes)
 }

@@ -128,5 +128,5 @@ func (API) byHand(draft vault.NewEntry) error {
 	if draft.UserName != "" {
 		fields = fmt.Sprintf("the user name %q, %s", draft.UserName, fields)
 	}
-	return addByHand(fields, draft.Attributes, "checks the connection")
+	return addByHand(fields, draft, "checks the connection")
 }

@@ -86,5 +86,5 @@ func (v ServerSecret) byHand(draft vault.NewEntry) error {
 	if v.Generate {
 		password = "a generated password of only letters and digits"
 	}
-	return addByHand(fmt.Sprintf("the title %q, no URL and %s", draft.Title, password), draft.Attributes, "checks it")
+	return addByHand(fmt.Sprintf("the title %q, no URL and %s", draft.Title, password), draft, "checks it")
 }

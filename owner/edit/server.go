@@ -162,5 +162,5 @@ func (v Server) byHand(draft vault.NewEntry) error {
 	if (v.Agent || v.KeyFile != "") && !v.WithPassword {
 		draft.Attributes = append(draft.Attributes, vault.Attribute{Name: vault.AttrAuth, Value: string(vault.AuthKey)})
 	}
-	return addByHand(fields, draft.Attributes, "tries the login")
+	return addByHand(fields, draft, "tries the login")
 }

@@ -39,7 +39,7 @@ func (s Session) Trust(ctx context.Context, name string) error {
 	} else if key.Changed {
 		s.Prompt.Say("known_hosts has another key for %q", entry.Name)
 	}
-	s.Prompt.Say("%s now shows %s", entry.Address.HostPort(), shown)
+	s.Prompt.Say("%s shows the host key %s", entry.Address.HostPort(), shown)
 	if key.Changed {
 		return s.pin(editor, entry, shown, s.Prompt.Confirm)
 	}
