@@ -59,11 +59,11 @@ var (
 var applications = []row{
 	console, magento, occ, django, rails, rake, prisma,
 	{names: "bundle", flags: "-v", bare: true, verbs: []row{{names: "list version", check: none}, {names: "exec", verbs: []row{rails, rake}}}},
-	{names: "npx", needs: "--no-install", verbs: []row{prisma}}, // or it may download the tool
+	{names: "npx", needs: "--no-install", check: values("--no-install", ""), verbs: []row{prisma}}, // or it may download the tool
 	verbsOnly("alembic", "current history heads branches show", "", "-v --verbose"),
 	verbsOnly("drush vendor/bin/drush", "status st core:status core:requirements pm:list pml watchdog:show ws config:get cget config:status cst "+
 		"updatedb:status updbst state:get user:information queue:list", "", "--format= --fields= --field= --status= --type= --count= --severity="),
-	verbsOnly("gitlab-ctl", "status service-list", "", ""),
+	reports("gitlab-ctl", "", `service-list|status( \w[\w-]*)?`), // the name goes into a shell command
 	{names: "passenger-status passenger-memory-stats", check: none},
 	{names: "jps", flags: "-lmv", check: none},
 	{names: "jstat", whole: true, needs: "-gc -gcutil -gccause -class", check: operands(`\d+m?s?`)},

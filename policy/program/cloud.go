@@ -57,7 +57,7 @@ var cloud = []row{
 	}}}},
 	// Not lxc: on Ubuntu, any call of it installs LXD if LXD is missing.
 	{names: "incus", flags: "-c= --format=", check: phrases(`(list|info|config show|(image|storage|network|profile) list)( [\w.-]+)?`)},
-	verbsOnly("qm pct pvesm pvecm", "list status config nodes", "", ""),
+	reports("qm pct pvesm pvecm", "", `(list|status|config|nodes)( \w[\w.-]*)?`),
 	{names: "kubeadm", check: phrases(`version|certs check-expiration`)},
 	{names: "pveversion", flags: "-v"},
 	{names: "ceph", flags: "-s -f= --format=", early: "-f --format", check: all(
