@@ -244,3 +244,11 @@ func TestCtrlCEndsAShellsLoop(t *testing.T) {
 		a.run(0, `test ! -e went-on`)
 	}
 }
+
+func TestAJumpHostsNewKeyIsShownToTheCallerOfAnAPI(t *testing.T) {
+	jump := testrig.StartSSHD(t)
+	a := newAPIUser(t, func(*apiUser) kdbxtest.Entry { return login("jump", jump, jump.User) }, func(a *apiUser) kdbxtest.Entry {
+		return a.entry("far", "/v4", map[string]string{"cofre.jump": "jump"})
+	})
+	wantText(t, a.run(0, `cofre http far /zones`), `first connection to "jump"`)
+}

@@ -15,6 +15,7 @@ import (
 	"cofre/internal/fault"
 	"cofre/mask/mark"
 	"cofre/policy"
+	"cofre/sshexec"
 	"cofre/vault"
 )
 
@@ -65,6 +66,7 @@ func (c Call) Run(ctx context.Context, grant *gate.Grant, streams gate.Streams) 
 	request := c.Request
 	request.Body, request.Reads = streams.Stdin, c.intent().Reads()
 
+	ctx = sshexec.WithNewHostNotice(ctx, func(name, fingerprint string) { grant.Notify(dial.NewHostNotice(name, fingerprint)) })
 	reply, err := c.Pools.API(entry).Do(ctx, request, credential)
 	switch {
 	case err != nil && fault.Of(err).Ran == fault.RanNo:
