@@ -320,3 +320,18 @@ func TestAnApprovalOutlastsThePasswordManagersDialog(t *testing.T) {
 		r.want(action, 251, fault.RanNo)
 	})
 }
+
+func TestTheOwnersRefusalOfACopySuggestsNoOtherWay(t *testing.T) {
+	withRig(t, func(r *rig) {
+		action := shell("guarded", "cat f").printing(password)
+		action.plan.Output = Exact
+		if said := fault.Message(r.want(action, 251, fault.RanPartly).Err); !strings.Contains(said, "--masked") {
+			t.Errorf("while it waits: %s", said)
+		}
+		r.answer(false)
+		if said := fault.Message(r.want(action, 252, fault.RanPartly).Err); strings.Contains(said, "--masked") {
+			t.Errorf("after the refusal: %s", said)
+		}
+		r.wantLog("request:allow halt:ask end request:allow halt:deny end")
+	})
+}

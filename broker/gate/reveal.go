@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"slices"
 
@@ -94,6 +95,9 @@ func (g *Grant) textMasker(hint mask.Hint) mask.Masker {
 // allow implements mask.Allow.
 func (g *Grant) allow(finding mask.Finding) (all bool, err error) {
 	all, err = g.reveal(policy.Reveal{Why: revealReasons[finding], VaultValue: finding == mask.VaultValue}, finding != mask.TooLarge)
+	if errors.Is(err, approval.ErrRefused) { // the agent is told to try no other way
+		return all, err
+	}
 	return all, fault.WithHint(err, g.request.plan.Output.withoutApproval())
 }
 
