@@ -74,13 +74,6 @@ func (s *tabber) wantLast(typed string, want ...string) {
 	}
 }
 
-func entriesTitled(titles ...string) (entries []kdbxtest.Entry) {
-	for _, title := range titles {
-		entries = append(entries, kdbxtest.Entry{Title: title, URL: "deploy@127.0.0.1:1", Password: "canary-password"})
-	}
-	return entries
-}
-
 func TestShellsComplete(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

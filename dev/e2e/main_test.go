@@ -124,3 +124,19 @@ func must(t testing.TB, err error) {
 		t.Fatal(err)
 	}
 }
+
+func wantAbsent(t *testing.T, files ...string) {
+	t.Helper()
+	for _, file := range files {
+		if _, err := os.Lstat(file); err == nil {
+			t.Errorf("%s is there", file)
+		}
+	}
+}
+
+func entriesTitled(titles ...string) (entries []kdbxtest.Entry) {
+	for _, title := range titles {
+		entries = append(entries, kdbxtest.Entry{Title: title, URL: "deploy@127.0.0.1:1", Password: "canary-password"})
+	}
+	return entries
+}

@@ -77,15 +77,6 @@ func (u *systemdUser) verify() {
 	}
 }
 
-func wantAbsent(t *testing.T, files ...string) {
-	t.Helper()
-	for _, file := range files {
-		if _, err := os.Lstat(file); err == nil {
-			t.Errorf("%s is there", file)
-		}
-	}
-}
-
 func TestSystemdService(t *testing.T) {
 	t.Parallel()
 	server, key := testrig.StartSSHD(t), testrig.NewKey(t, "")
