@@ -81,11 +81,13 @@ lint:
 	GOOS=darwin GOARCH=arm64 go vet -tags soak ./...
 
 # Modules and nfpm are fetched first, because tests that run through sudo may only read them.
+# The tests that count allocations run without the race detector, which adds some.
 # -count=1, because the test cache cannot see the peers or the programs that tests build.
 # -vet=off, because lint has run all of vet.
 test: peers lint build
 	go mod download
 	$(NFPM) --version >/dev/null
+	CGO_ENABLED=0 go test -trimpath -vet=off -run '^TestCost' ./policy ./mask/recognize
 	COFRE_TEST_ALL=1 $(GOTESTSUM) --format standard-quiet --jsonfile bin/tests.json -- \
 		-race -vet=off -count=1 -exec "'$(CURDIR)/dev/scripts/as-root'" ./...
 	@dev/scripts/forbid-skips bin/tests.json

@@ -1,3 +1,6 @@
+// The race detector makes sync.Pool drop items, and so adds allocations of its own.
+//go:build !race
+
 package policy_test
 
 import (
@@ -35,5 +38,18 @@ func TestCostGrowsLinearly(t *testing.T) {
 		if moreCount, moreBytes := cost(of(1600)); moreCount > 16*count || moreBytes > 16*bytes+1<<20 {
 			t.Errorf("%+v, 8 times as long: from %d to %d allocations, from %d to %d bytes", c, count, moreCount, bytes, moreBytes)
 		}
+	}
+}
+
+func TestCostOfAPipelineDoesNotMultiply(t *testing.T) {
+	allocated := func(stages int) uint64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		profile(t, "open").Decide("a=" + strings.Repeat("x", 256) + ";echo " + strings.Repeat("$a", 1000) + strings.Repeat("|cat<<<a", stages))
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	if one, many := allocated(1), allocated(800); many > 2*one {
+		t.Errorf("one stage took %d bytes, and 800 took %d", one, many)
 	}
 }

@@ -1,7 +1,6 @@
 package policy_test
 
 import (
-	"runtime"
 	"strings"
 	"testing"
 
@@ -74,19 +73,6 @@ func TestLimitsHoldInEveryProfile(t *testing.T) {
 		if d := profile(t, "open").Decide(command); d.Verdict != deny || !strings.Contains(d.Reason, "limit of") {
 			t.Errorf("%.24q: %+v", command, d)
 		}
-	}
-}
-
-func TestAPipelineDoesNotMultiplyItsInput(t *testing.T) {
-	allocated := func(stages int) uint64 {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		profile(t, "open").Decide("a=" + strings.Repeat("x", 256) + ";echo " + strings.Repeat("$a", 1000) + strings.Repeat("|cat<<<a", stages))
-		runtime.ReadMemStats(&after)
-		return after.TotalAlloc - before.TotalAlloc
-	}
-	if one, many := allocated(1), allocated(800); many > 2*one {
-		t.Errorf("one stage took %d bytes, and 800 took %d", one, many)
 	}
 }
 

@@ -90,6 +90,12 @@ func (k *KeePassXC) Start() {
 		k.Crash()
 	}
 	k.program = spawn(k.t, k.launch)
+	// On a busy machine, KeePassXC 2.7.4 now and then starts and never serves its files.
+	if !poll(func() bool { return !slices.ContainsFunc(k.files, k.Locked) }) {
+		k.t.Logf("starting KeePassXC again, since it served no file in %v:\n%s", patience, k.program.read("stderr"))
+		k.Crash()
+		k.program = spawn(k.t, k.launch)
+	}
 	k.awaitUnlocked(k.files...)
 }
 

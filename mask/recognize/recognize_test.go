@@ -168,19 +168,6 @@ func TestOnlyUnfinishedBlocksAreHeld(t *testing.T) {
 	}
 }
 
-func TestScanDoesNotAllocate(t *testing.T) {
-	var text []byte
-	for _, s := range corpus.Samples(1) {
-		text = append(text, s.Text...)
-	}
-	s, base := table.NewScanner(), int64(0)
-	if n := testing.AllocsPerRun(10, func() {
-		base += int64(s.Scan(text, base, len(text), false, func(recognize.Span) {}))
-	}); n > 0 {
-		t.Errorf("%v allocations a call", n)
-	}
-}
-
 func FuzzScan(f *testing.F) {
 	for _, s := range corpus.Samples(1) {
 		f.Add(s.Text, uint8(0))

@@ -1,0 +1,24 @@
+// The race detector makes sync.Pool drop items, and so adds allocations of its own.
+//go:build !race
+
+package recognize_test
+
+import (
+	"testing"
+
+	"cofre/mask/recognize"
+	"cofre/mask/recognize/corpus"
+)
+
+func TestCostOfAScanIsNoAllocation(t *testing.T) {
+	var text []byte
+	for _, s := range corpus.Samples(1) {
+		text = append(text, s.Text...)
+	}
+	s, base := table.NewScanner(), int64(0)
+	if n := testing.AllocsPerRun(10, func() {
+		base += int64(s.Scan(text, base, len(text), false, func(recognize.Span) {}))
+	}); n > 0 {
+		t.Errorf("%v allocations a call", n)
+	}
+}
