@@ -58,7 +58,7 @@ func decode(data []byte, into any) error {
 // A Receiver reads frames from a stream.
 type Receiver struct {
 	in      *bufio.Reader
-	payload bytes.Buffer
+	payload []byte
 }
 
 // NewReceiver wraps a stream.
@@ -90,9 +90,17 @@ func (c *Receiver) Receive() (Frame, error) {
 		return Frame{}, fmt.Errorf("%w: a frame of more than %d bytes", ErrProtocol, MaxFrame)
 	}
 	// Room is made as the bytes come, so that a header alone costs nothing.
-	c.payload.Reset()
-	_, err := io.CopyN(&c.payload, c.in, int64(size))
-	return Frame{Kind(header[0]), c.payload.Bytes()}, err
+	for c.payload = c.payload[:0]; len(c.payload) < int(size); {
+		have := len(c.payload)
+		if have == cap(c.payload) {
+			c.payload = append(make([]byte, 0, min(int(size), max(2*have, c.in.Size()))), c.payload...)
+		}
+		c.payload = c.payload[:min(int(size), cap(c.payload))]
+		if _, err := io.ReadFull(c.in, c.payload[have:]); err != nil {
+			return Frame{}, err
+		}
+	}
+	return Frame{Kind(header[0]), c.payload}, nil
 }
 
 // Send writes frames in one system call. If a deadline cuts a frame short, the
