@@ -20,14 +20,12 @@ func (c *clientConn) attach(ctx context.Context) (stdout, stderr io.Writer, deta
 	}
 
 	// A deadline in the past ends a write to a client that is not reading.
-	interrupted := make(chan struct{})
-	context.AfterFunc(ctx, func() {
-		defer close(interrupted)
-		_ = c.conn.SetWriteDeadline(time.Unix(1, 0))
-	})
+	interrupt := sync.OnceFunc(func() { _ = c.conn.SetWriteDeadline(time.Unix(1, 0)) })
+	stop := context.AfterFunc(ctx, interrupt)
 	return frameWriter{out, wire.Stdout}, frameWriter{out, wire.Stderr}, func() {
+		stop() // calling interrupt here is quicker than waiting for a goroutine
 		cancel(io.ErrClosedPipe)
-		<-interrupted
+		interrupt()
 		out.mu.Lock()
 		defer out.mu.Unlock()
 		_ = c.conn.SetWriteDeadline(time.Time{})

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"cofre/internal/cmdline"
+	"cofre/internal/linelimit"
 	"cofre/policy"
 	"cofre/policy/policytest"
 	"cofre/policy/program"
@@ -65,7 +65,7 @@ func TestALineOverTheLimitIsOnlyExpanded(t *testing.T) {
 		var traffic policy.Traffic
 		counts := []float64{
 			testing.AllocsPerRun(1, func() { traffic = policy.TrafficOf(line) }),
-			testing.AllocsPerRun(1, func() { policy.ExposureOf(line[:min(len(line), cmdline.MaxBytes)]) }),
+			testing.AllocsPerRun(1, func() { policy.ExposureOf(line[:min(len(line), linelimit.MaxBytes)]) }),
 			testing.AllocsPerRun(1, func() { rules.Decide(line) }),
 		}
 		if slices.Max(counts) > slices.Min(counts)+200 {

@@ -3,7 +3,7 @@ package policy
 import (
 	"fmt"
 
-	"cofre/internal/cmdline"
+	"cofre/internal/linelimit"
 	"cofre/policy/program"
 	"cofre/policy/shell"
 )
@@ -41,7 +41,7 @@ type step struct {
 // expand follows a line through its wrappers. It is the only code that enforces the limits,
 // and it does no costly search. Verdicts, traffic and exposure are all read from its result.
 func expand(line string, stdin feed) (script, error) {
-	if err := cmdline.CheckLength(line, cmdline.MaxBytes); err != nil {
+	if err := linelimit.Check(line, linelimit.MaxBytes); err != nil {
 		return script{}, err
 	}
 	e := expander{budget: maxWork}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode"
 
-	"cofre/internal/cmdline"
 	"cofre/internal/lazyregexp"
+	"cofre/internal/linelimit"
 	"cofre/internal/secretfile"
 	"cofre/policy/program"
 	"cofre/policy/shell"
@@ -64,14 +64,14 @@ func (e Exposure) And(script Exposure) Exposure {
 // ExposureOf reads a shell line or a script. In SQL and other code, it finds the names alone.
 // A text that is past the limits may show any secret. The variables hold secrets, whatever their names.
 func ExposureOf(line string, variables ...string) Exposure {
-	s, err := expand(line[:min(len(line), cmdline.MaxBytes)], feed{})
+	s, err := expand(line[:min(len(line), linelimit.MaxBytes)], feed{})
 	if err != nil {
 		return Exposure{Level: ShowsSecret, Variables: variables}
 	}
 	x := exposer{Exposure: Exposure{Variables: variables}}
 	x.script(s, sink{})
 	x.Scrambled = x.Scrambled || x.dumps && (x.uses || x.namesVariable(line) || x.Level >= ShowsSecret) || x.keepsDump && (x.echoes || x.reveals)
-	if x.uses && x.echoes || len(line) > cmdline.MaxBytes {
+	if x.uses && x.echoes || len(line) > linelimit.MaxBytes {
 		x.Level = max(x.Level, ShowsSecret)
 	}
 	if x.Level == OnlySecret && x.others {

@@ -6,9 +6,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"cofre/internal/cmdline"
 	"cofre/internal/fault"
 	"cofre/internal/lazyregexp"
+	"cofre/internal/linelimit"
 )
 
 var errNUL = fault.Usage.New("the command holds a NUL byte")
@@ -49,7 +49,7 @@ func featuresOf(version, user string) serverFeatures {
 	var major, minor int
 	if _, err := fmt.Sscanf(software, "OpenSSH_%d.%d", &major, &minor); err == nil {
 		release := major*100 + minor
-		f.maxCommand, f.openSSH, f.keepsIdleChannel, f.penalizes = cmdline.MaxBytes, true, true, release >= 908
+		f.maxCommand, f.openSSH, f.keepsIdleChannel, f.penalizes = linelimit.MaxBytes, true, true, release >= 908
 		f.sweeps, f.padsRequests = f.mayBeLinux, f.mayBeLinux
 		// Signals came in 7.9, and reach root's commands since 9.8.
 		f.signalProvesShell = release >= 908 || release >= 709 && user != "root"
@@ -70,5 +70,5 @@ func (f serverFeatures) check(command Command) error {
 	if strings.ContainsRune(command.Line, 0) {
 		return errNUL
 	}
-	return cmdline.CheckLength(command.Line, f.maxCommand-len(command.Prelude))
+	return linelimit.Check(command.Line, f.maxCommand-len(command.Prelude))
 }

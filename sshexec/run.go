@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -84,9 +85,6 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	if !c.features.unix {
 		command.Prelude = ""
 	}
-	if c.features.openSSH {
-		c.preopenChannel()
-	}
 	draining := make(chan struct{})
 	e := &execution{pool: p, lease: l, conn: c, channel: ch, elevates: command.Elevates, drain: sync.OnceFunc(func() { close(draining) })}
 	e.launch = newLaunch(command, password)
@@ -105,6 +103,10 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	}
 	// Here the line leaves for the server.
 	e.exec = ch.start(command, p.acceptsEnvMarker.Load(), func() { go e.copyInput(ctx, cancel, command.Stdin) })
+	runtime.Gosched() // the goroutine that sends the line goes ahead of those below
+	if c.features.openSSH {
+		c.preopenChannel()
+	}
 	var output sync.WaitGroup
 	output.Go(func() { copyOutput(ctx, cancel, draining, command.Stdout, ch) })
 	var expiry expiredPasswordWatch

@@ -8,7 +8,7 @@ import (
 	"io"
 	"strings"
 
-	"cofre/internal/cmdline"
+	"cofre/internal/linelimit"
 	"cofre/internal/secret"
 )
 
@@ -52,7 +52,7 @@ func (e *execution) startSweep(ctx context.Context) *future[bool] {
 // padToBlockForcedCommand fills a request up to the longest argument that Linux takes. For a forced command,
 // sshd puts the request in SSH_ORIGINAL_COMMAND=…, which is then too long, so nothing starts.
 func padToBlockForcedCommand(command string) string {
-	return command + strings.Repeat(" ", cmdline.MaxBytes-len(command))
+	return command + strings.Repeat(" ", linelimit.MaxBytes-len(command))
 }
 
 func (e *execution) sweep(ctx context.Context, guard func(string) string, asRoot bool) (clean bool, err error) {

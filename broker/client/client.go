@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"cofre/broker/wire"
-	"cofre/internal/cmdline"
 	"cofre/internal/fault"
+	"cofre/internal/linelimit"
 	"cofre/internal/paths"
 	"cofre/internal/printable"
 )
@@ -122,11 +122,9 @@ func (c Client) ask(ctx context.Context, handle func(wire.Frame) error, request 
 }
 
 func (c Client) open(request wire.Request, options Options, more ...wire.Frame) (*wire.Conn, error) {
-	if err := cmdline.CheckLength(string(commandOf(request)), cmdline.MaxBytes); err != nil {
+	if err := linelimit.Check(string(commandOf(request)), linelimit.MaxBytes); err != nil {
 		return nil, err
 	}
-	call := wire.NewCall(request)
-	call.Stdin, call.ToFile, call.Timeout = sourceOf(options.Stdin), options.ToFile, options.Timeout
 	socket, err := c.dial()
 	if err != nil {
 		return nil, err
@@ -135,7 +133,9 @@ func (c Client) open(request wire.Request, options Options, more ...wire.Frame) 
 		_ = socket.Close()
 		return nil, fault.Locked.Errorf("the socket %s is another user's, so cofre does not use it", socket.RemoteAddr())
 	}
-	conn := wire.NewConn(socket)
+	// The daemon wakes up and identifies this process while the request is encoded.
+	conn, call := wire.NewConn(socket), wire.NewCall(request)
+	call.Stdin, call.ToFile, call.Timeout = sourceOf(options.Stdin), options.ToFile, options.Timeout
 	// A daemon that hangs up early says why, which the next read finds.
 	_ = conn.Send(append([]wire.Frame{{Kind: wire.Hello, Payload: []byte(wire.Version())}, wire.Encode(wire.Open, call)}, more...)...)
 	return conn, nil

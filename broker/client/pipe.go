@@ -23,7 +23,10 @@ var stampedKinds = []fault.Kind{
 // MarkPipeFailed tells a client that reads this process's stdout that the output is incomplete.
 // It does nothing if err is nil. It must follow the last write, which may reset the stamp.
 func MarkPipeFailed(err error) {
-	if info, statErr := os.Stdout.Stat(); err != nil && statErr == nil && info.Mode().Type() == fs.ModeNamedPipe {
+	if err == nil {
+		return
+	}
+	if info, statErr := os.Stdout.Stat(); statErr == nil && info.Mode().Type() == fs.ModeNamedPipe {
 		stamp := unix.Timeval{Sec: int64(fault.Status(err))}
 		_ = unix.Futimes(int(os.Stdout.Fd()), []unix.Timeval{stamp, stamp})
 	}

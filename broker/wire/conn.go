@@ -42,6 +42,9 @@ func Encode[M Message](kind Kind, message M) Frame {
 // Decode takes a message out of a frame.
 func Decode[M Message](frame Frame) (M, error) {
 	var message M
+	if string(frame.Payload) == "{}" { // the usual Result, for which a client need not set up the JSON decoder
+		return message, nil
+	}
 	err := decode(frame.Payload, &message)
 	return message, err
 }

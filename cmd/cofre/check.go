@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"cofre/broker/wire"
-	"cofre/internal/cmdline"
 	"cofre/internal/fault"
+	"cofre/internal/linelimit"
 	"cofre/internal/printable"
 )
 
@@ -39,11 +39,11 @@ Exit statuses:
 		RunE: func(command *cobra.Command, args []string) error {
 			request := wire.Check{Run: wire.Run{Entry: args[0], Command: wire.Text(strings.Join(args[1:], " ")), Sudo: sudo}}
 			if stdin {
-				script, err := io.ReadAll(io.LimitReader(os.Stdin, cmdline.MaxBytes+1))
+				script, err := io.ReadAll(io.LimitReader(os.Stdin, linelimit.MaxBytes+1))
 				if err != nil {
 					return err
 				}
-				if len(script) > cmdline.MaxBytes {
+				if len(script) > linelimit.MaxBytes {
 					return fault.Usage.New("--stdin takes less than 128 KiB", "check the script in parts")
 				}
 				request.Stdin = new(wire.Text(script))

@@ -63,7 +63,7 @@ func linked(t *testing.T) map[string][]string {
 
 func TestThinClientsStayThin(t *testing.T) {
 	deps, err := exec.Command("go", "list", "-deps", "cofre/cmd/cofre-ssh", "cofre/cmd/cofre-lista").Output()
-	if found := regexp.MustCompile(`gokeepasslib|godbus|x/crypto/ssh|cobra|net/http`).Find(deps); err != nil || found != nil {
+	if found := regexp.MustCompile(`gokeepasslib|godbus|x/crypto/ssh|cobra|net/http|regexp`).Find(deps); err != nil || found != nil {
 		t.Errorf("they link %s: %v", found, err)
 	}
 }

@@ -5,13 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"cofre/internal/fault"
 	"cofre/internal/lazyregexp"
 	"cofre/internal/printable"
 )
-
-// MaxBytes is the length of the longest line: Linux gives a shell no longer argument.
-const MaxBytes = 128<<10 - 1
 
 // StopCsh goes before a line, and ends csh and tcsh before they read that line. It
 // does nothing in other shells: only csh drops a backslash inside single quotes.
@@ -27,15 +23,6 @@ var (
 	// program is a first word that is no flag or assignment, however it is expanded.
 	program = lazyregexp.New(`^\s*([\w/.][\w/.+-]*)(\s|$)`)
 )
-
-// CheckLength refuses a line that is longer than limit.
-func CheckLength(line string, limit int) error {
-	if len(line) <= limit {
-		return nil
-	}
-	return fault.WithHint(fault.Usage.Errorf("the command has %d bytes, which is over the limit of %d", len(line), limit),
-		"send a long script on stdin, to sh -s")
-}
 
 // IsVariableName reports whether a shell takes name for a variable.
 func IsVariableName(name string) bool { return variableName().MatchString(name) }

@@ -6,7 +6,7 @@ import (
 	"cmp"
 	"strings"
 
-	"cofre/internal/cmdline"
+	"cofre/internal/linelimit"
 	"cofre/policy"
 )
 
@@ -36,7 +36,7 @@ func Longest() []string {
 
 // fill repeats unit up to the limit on size.
 func fill(start, unit, end string) string {
-	return start + strings.Repeat(unit, (cmdline.MaxBytes-len(start)-len(end))/len(unit)) + end
+	return start + strings.Repeat(unit, (linelimit.MaxBytes-len(start)-len(end))/len(unit)) + end
 }
 
 // Rules judge shell lines with no rule for sudo.
