@@ -27,7 +27,7 @@ type channel struct {
 	marker string               // identifies the command's processes, if the server takes it
 	closed chan struct{}        // closed when the server closes the channel, or the connection ends
 	exit   atomic.Pointer[Exit] // nil until the server reports that the shell has exited
-	// lost is set before closed is closed, if the link had broken by then. The server may not have finished the channel.
+	// lost is set before closed is closed, if the connection had failed by then. The server may not have finished the channel.
 	lost bool
 }
 
@@ -62,7 +62,7 @@ func (ch *channel) serve(requests <-chan *ssh.Request, over *link) {
 		}
 		_ = request.Reply(false, nil)
 	}
-	ch.lost = over.broken.Load()
+	ch.lost = over.hasFailed()
 }
 
 // exitBySignal gives the signals of RFC 4254 their Linux numbers, on every platform.

@@ -3,6 +3,7 @@ package sshexec
 import (
 	"context"
 	"net"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -14,13 +15,22 @@ type link struct {
 	raw      syscall.RawConn // nil for a tunnel
 	lastRead atomic.Int64    // wall clock time, which advances while a laptop is suspended
 	broken   atomic.Bool
+
+	// changed is signalled when a field below changes. Its lock guards those fields.
+	changed                  *sync.Cond
+	readsStarted, readsEnded int
+	closed                   bool
+}
+
+func newLink(conn net.Conn, raw syscall.RawConn) *link {
+	return &link{Conn: conn, raw: raw, changed: sync.NewCond(new(sync.Mutex))}
 }
 
 // dialLink connects through jump, or directly if that is nil.
 func dialLink(ctx context.Context, jump *jumpConn, hostPort string) (*link, error) {
 	if jump != nil {
 		tunnel, err := jump.tunnel(ctx, hostPort)
-		return &link{Conn: tunnel}, err
+		return newLink(tunnel, nil), err
 	}
 	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", hostPort)
 	if err != nil {
@@ -31,11 +41,13 @@ func dialLink(ctx context.Context, jump *jumpConn, hostPort string) (*link, erro
 		_ = tcp.Close()
 		return nil, err
 	}
-	return &link{Conn: tcp, raw: raw}, nil
+	return newLink(tcp, raw), nil
 }
 
 func (l *link) Read(p []byte) (int, error) {
+	l.update(func() { l.readsStarted++ })
 	n, err := l.Conn.Read(p)
+	l.update(func() { l.readsEnded++ })
 	if n > 0 {
 		l.lastRead.Store(time.Now().UnixNano())
 	}
@@ -46,6 +58,32 @@ func (l *link) Read(p []byte) (int, error) {
 		_ = l.raw.Control(ackNow)
 	}
 	return n, err
+}
+
+func (l *link) Close() error {
+	l.update(func() { l.closed = true })
+	return l.Conn.Close()
+}
+
+func (l *link) update(change func()) {
+	l.changed.L.Lock()
+	defer l.changed.L.Unlock()
+	change()
+	l.changed.Broadcast()
+}
+
+// hasFailed reports whether the ssh package has given up the connection, as after a read error, a bad
+// packet or the server's disconnect message. That package ends the channels first and says why later. But it
+// never reads again once it has failed, so hasFailed waits for a Read or for the link to close.
+func (l *link) hasFailed() bool {
+	l.changed.L.Lock()
+	defer l.changed.L.Unlock()
+	for ended := l.readsEnded; l.readsStarted == ended; l.changed.Wait() {
+		if l.closed {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *link) sinceLastRead() time.Duration { return time.Since(time.Unix(0, l.lastRead.Load())) }

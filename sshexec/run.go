@@ -120,7 +120,7 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 			command.OnStart()
 		}
 		output.Wait()
-		return e.outcome()
+		return c.outcome(ch)
 	})
 
 	exit, err := finished.await(ctx)
@@ -253,20 +253,17 @@ type execution struct {
 	drain func()
 }
 
-func (e *execution) outcome() (Exit, error) {
-	<-e.channel.closed
-	if e.channel.lost && e.conn.features.openSSH { // sshd sends the exit status ahead of the last output
+// outcome waits for a channel to close, and returns how its command ended.
+func (c *conn) outcome(ch *channel) (Exit, error) {
+	<-ch.closed
+	exit := ch.exit.Load()
+	switch {
+	case ch.lost && (exit == nil || c.features.openSSH): // sshd sends the exit status ahead of the last output
 		return Exit{}, errLost
-	}
-	if exit := e.channel.exit.Load(); exit != nil {
-		return *exit, nil
-	}
-	select {
-	case <-e.conn.closed:
-		return Exit{}, errLost
-	case <-time.After(killGrace): // channels close just before their connection does
+	case exit == nil:
 		return Exit{}, errNoStatus
 	}
+	return *exit, nil
 }
 
 // copyOutput copies one output stream. After a cancellation it waits for draining, and discards the rest.

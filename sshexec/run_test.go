@@ -231,17 +231,22 @@ func TestFailedDialBesideARunningCommand(t *testing.T) {
 }
 
 // sshd sends a shell's exit status at once, ahead of the output that is still in its pipe.
-func TestPromise5ALinkThatDropsAfterTheExitStatusIsNoSuccess(t *testing.T) {
+func TestPromise5ALinkThatFailsAfterTheExitStatusIsNoSuccess(t *testing.T) {
 	t.Parallel()
 	server := testrig.StartSSHD(t)
-	relay := testrig.StartRelay(t, server.Addr, 0)
-	dropLink := writerFunc(func(p []byte) (int, error) {
-		relay.Drop()
-		return len(p), nil
-	})
-	line := `(while kill -0 $$ 2>/dev/null; do sleep 0.01; done; sleep 0.3; echo first; sleep 60; echo last) & exit 0`
-	exit, err := newPool(t, byPassword(relay.Addr, server.User)).Run(t.Context(), Command{Line: line, Stdout: dropLink, Stderr: io.Discard})
-	if !errors.Is(err, errLost) {
-		t.Errorf("got %+v, %v", exit, err)
+	for name, fail := range map[string]func(*testrig.Relay){"dropped": (*testrig.Relay).Drop, "garbled": (*testrig.Relay).Garble} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			relay := testrig.StartRelay(t, server.Addr, 0)
+			failLink := writerFunc(func(p []byte) (int, error) {
+				fail(relay)
+				return len(p), nil
+			})
+			line := `(while kill -0 $$ 2>/dev/null; do sleep 0.01; done; sleep 0.3; while echo more; do sleep 0.1; done) & exit 0`
+			exit, err := newPool(t, byPassword(relay.Addr, server.User)).Run(t.Context(), Command{Line: line, Stdout: failLink, Stderr: io.Discard})
+			if !errors.Is(err, errLost) {
+				t.Errorf("got %+v, %v", exit, err)
+			}
+		})
 	}
 }

@@ -59,7 +59,7 @@ func (d *Dialer) Shell(ctx context.Context, target Target, terminal Terminal) (E
 		return Exit{}, cmp.Or(context.Cause(ctx), errors.New("the server refused to start a shell"))
 	}
 
-	exit, err := async(func() (Exit, error) { return terminal.attach(ch) }).await(ctx)
+	exit, err := async(func() (Exit, error) { return terminal.attach(c, ch) }).await(ctx)
 	if err != nil {
 		return Exit{}, &InterruptedError{Cause: err}
 	}
@@ -86,7 +86,7 @@ func (c *conn) openTerminal(ctx context.Context, kind string, size Size) (*chann
 	return ch, nil
 }
 
-func (t Terminal) attach(ch *channel) (Exit, error) {
+func (t Terminal) attach(c *conn, ch *channel) (Exit, error) {
 	go func() { _, _ = io.Copy(ch, t.Keys) }()
 	go t.followSize(ch)
 	var output errgroup.Group
@@ -102,11 +102,7 @@ func (t Terminal) attach(ch *channel) (Exit, error) {
 	if err := output.Wait(); err != nil {
 		return Exit{}, err
 	}
-	<-ch.closed
-	if exit := ch.exit.Load(); exit != nil {
-		return *exit, nil
-	}
-	return Exit{}, errLost
+	return c.outcome(ch)
 }
 
 func (t Terminal) followSize(ch *channel) {

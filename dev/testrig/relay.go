@@ -71,6 +71,15 @@ func (r *Relay) Silence() {
 	}
 }
 
+// Garble makes the connections that are open now change what the server sends. They stay open.
+func (r *Relay) Garble() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, l := range r.links {
+		l.garbled.Store(true)
+	}
+}
+
 // Drop closes the connections that are open now.
 func (r *Relay) Drop() {
 	r.mu.Lock()
@@ -101,13 +110,13 @@ func (r *Relay) count() {
 
 // link is one relayed connection.
 type link struct {
-	client net.Conn
-	delay  time.Duration // each way
-	onSend func()
-	clock  *roundClock
-	silent atomic.Bool
-	ctx    context.Context
-	cancel context.CancelFunc
+	client          net.Conn
+	delay           time.Duration // each way
+	onSend          func()
+	clock           *roundClock
+	silent, garbled atomic.Bool
+	ctx             context.Context
+	cancel          context.CancelFunc
 }
 
 // chunk is data in flight. One with no data is the end of the stream.
@@ -168,6 +177,9 @@ func (l *link) deliver(wire <-chan chunk, dst *net.TCPConn) {
 			return
 		}
 		l.clock.arrive(dst == l.client, c.round)
+		if len(c.data) > 0 && dst == l.client && l.garbled.Load() {
+			c.data[len(c.data)-1]++
+		}
 		if len(c.data) == 0 {
 			_ = dst.CloseWrite() // fails only if dst has gone already
 		} else if _, err := dst.Write(c.data); err != nil {
