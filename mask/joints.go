@@ -7,12 +7,8 @@ var joints = []string{" ", `\n`, `\r\n`, `\\n`, `\\r\\n`}
 
 // scanJoints finds the forms in full-width lines that were joined into one line. It reads text from an index on.
 func (u *unwrapper) scanJoints(forms formFinder, text []byte, from int, found func(span, *form)) {
-	// Each full-width run covers one of these probes, and most other text fails it with one branch.
-	const probe, stride, window = 12, minWidth - 12, 1 << 10
-	for at := from; at+probe <= len(text); at += stride {
-		if p := text[at : at+probe]; anyNotBase64(p[:4])|anyNotBase64(p[4:8])|anyNotBase64(p[8:]) != 0 {
-			continue
-		}
+	const window = 1 << 10
+	for at := nextRun(text, from); at < len(text); at = nextRun(text, at) {
 		ahead, _, _ := bytes.Cut(text[at:min(len(text), at+window)], []byte(" "))
 		ahead, _, _ = bytes.Cut(ahead, []byte(`\`))
 		if len(ahead) == window {
@@ -28,11 +24,6 @@ func (u *unwrapper) scanJoints(forms formFinder, text []byte, from int, found fu
 		at = u.joinRuns(text, at)
 		u.find(forms, found)
 	}
-}
-
-// anyNotBase64 tests four bytes with no branch.
-func anyNotBase64(p []byte) uint8 {
-	return notBase64[p[0]] | notBase64[p[1]] | notBase64[p[2]] | notBase64[p[3]]
 }
 
 // joinRuns gathers the run of base64 at start, and each that a joint ties to it. It returns the end of the last.

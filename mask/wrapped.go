@@ -28,6 +28,22 @@ var notBase64 = func() (set [256]uint8) {
 
 func isBase64(c byte) bool { return notBase64[c] == 0 }
 
+// nextRun skips text in which no minWidth characters in a row are base64. It returns
+// an index in the next run that may be so long, or the length of the text.
+func nextRun(text []byte, at int) int {
+	// Such a run covers a whole cell. Nearly any other cell fails on a few samples, with one branch.
+	const cell = minWidth / 2
+	for ; at+cell <= len(text); at += cell {
+		c := (*[cell]byte)(text[at:])
+		samples := notBase64[c[0]] | notBase64[c[3]] | notBase64[c[7]] | notBase64[c[10]] | notBase64[c[13]] |
+			notBase64[c[16]] | notBase64[c[20]] | notBase64[c[23]] | notBase64[c[26]] | notBase64[c[29]]
+		if samples == 0 && afterBase64(c[:], 0) == cell {
+			return at
+		}
+	}
+	return len(text)
+}
+
 // A formFinder reports each form that stands in a text.
 type formFinder func(text []byte, found func(start int, f *form))
 
@@ -55,6 +71,7 @@ func (u *unwrapper) scan(forms formFinder, text []byte, from int, atLine, final 
 		}
 		if !atLine || length < minWidth || fullWidthAt(text[at:at+length]) < 0 {
 			at += length + 1
+			at += bytes.LastIndexByte(text[at:nextRun(text, at)], '\n') + 1
 			continue
 		}
 		var open bool

@@ -21,10 +21,12 @@ func (x *index) find(text []byte, found func(start, pattern int)) {
 	})
 }
 
-// siftPortably calls candidate, in order, with each probe from at on that the filter lets through, and with some near the end of the text.
+// siftPortably calls candidate, in order, with each probe from at on that the filter lets through.
 func (x *index) siftPortably(text []byte, at int, candidate func(at int)) {
 	for at = x.skip(text, at); at < len(text); at = x.skip(text, at+x.stride) {
-		candidate(at)
+		if x.filter.has(gramAt(x, text, at)) {
+			candidate(at)
+		}
 	}
 }
 

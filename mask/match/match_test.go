@@ -66,13 +66,8 @@ func TestSiftAgainstThePortableLoop(t *testing.T) {
 		for range len(text) / 20 {
 			x.filter.add(gramAt(x, text, random.IntN(len(text))))
 		}
-		// Near the end of the text either loop may report any probe.
 		into := func(probes *[]int) func(int) {
-			return func(at int) {
-				if at <= len(text)-block || x.filter.has(gramAt(x, text, at)) {
-					*probes = append(*probes, at)
-				}
-			}
+			return func(at int) { *probes = append(*probes, at) }
 		}
 		var got, want []int
 		x.sift(text, into(&got))
