@@ -16,8 +16,9 @@ const (
 	tail        = recognize.Ahead + recognize.Behind
 	// textAround is how much text must come before a secret that is found amid binary data.
 	textAround = 48
-	// step is how much is worked on at a time, so that it stays in the cache.
-	step = 64 << 10
+	// step is how much is worked on at a time, and then written. It fits in a core's
+	// cache. A smaller step is slower, since each write wakes the reader.
+	step = 256 << 10
 )
 
 // A span is text to mask.
