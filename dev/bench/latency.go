@@ -9,8 +9,11 @@ import (
 func latency(b *bench) []row {
 	nearMaster, farMaster := b.controlMaster(b.near), b.controlMaster(b.far)
 	near := inTurn(51, b.rested(b.near, b.cofreSSH(b.near)), b.rested(b.near, nearMaster), b.rested(b.near, b.sshpass(b.near)))
-	far := inTurn(21, b.rested(b.far, b.cofreSSH(b.far)), b.rested(b.far, farMaster), b.rested(b.far, b.sshpass(b.far)))
+	far := inTurn(51, b.rested(b.far, b.cofreSSH(b.far)), b.rested(b.far, farMaster), b.rested(b.far, b.sshpass(b.far)))
 	loop := inTurn(5, b.backToBack(b.cofreSSH(b.far)), b.backToBack(farMaster))
+	release := b.startRelease()
+	defer release.Lock()
+	versions := inTurn(51, b.rested(b.far, b.cofreSSH(b.far)), b.rested(b.far, cofreSSH(release, b.far)))
 
 	roundTrips := func(d time.Duration) string {
 		return fmt.Sprintf("%.2f round trips", d.Seconds()/b.far.roundTrip.Seconds())
@@ -20,6 +23,7 @@ func latency(b *bench) []row {
 		race("`true`, loopback", "sshpass", near[0], near[2], milliseconds),
 		race("`true`, "+b.far.name, "ControlMaster", far[0], far[1], milliseconds).atLeast(1.9),
 		race("`true`, "+b.far.name, "sshpass", far[0], far[2], milliseconds).atLeast(9),
+		race("`true`, "+b.far.name, "cofre 0.1.0", versions[0], versions[1], milliseconds),
 		race("`true` back to back, "+b.far.name, "ControlMaster", loop[0], loop[1], roundTrips).atLeast(1.9),
 		under("`true` back to back, in time", loop[0], b.far.roundTrip*12/10),
 	}

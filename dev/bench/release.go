@@ -12,6 +12,15 @@ import (
 	"cofre/dev/testrig"
 )
 
+// startRelease returns an unlocked cofre 0.1.0, with the far server in its vault. It needs the repository's history.
+func (b *bench) startRelease() *testrig.Cofre {
+	release := testrig.InstallRelease(b.ctx, b.t)
+	release.Add(b.far.name, b.server.User, b.far.addr)
+	release.StartDaemon()
+	release.Unlock()
+	return release
+}
+
 // maskTimer builds with the masker of either version. It prints its best time for a file.
 const maskTimer = `package main
 

@@ -5,8 +5,6 @@ import (
 	"os/exec"
 	"strings"
 	"time"
-
-	"cofre/dev/testrig"
 )
 
 // trees times cofre cp of many small files beside the release's, and beside tar over a ControlMaster.
@@ -19,10 +17,7 @@ func trees(b *bench) (rows []row) {
 	}
 	cofre.create(smallSize, names...)
 
-	release := testrig.InstallRelease(b.ctx, b.t)
-	release.Add(b.far.name, b.server.User, b.far.addr)
-	release.StartDaemon()
-	release.Unlock()
+	release := b.startRelease()
 	defer release.Lock()
 
 	tar := cofre.byTar()
