@@ -19,6 +19,8 @@ const (
 	// step is how much is worked on at a time, and then written. It fits in a core's
 	// cache. A smaller step is slower, since each write wakes the reader.
 	step = 256 << 10
+	// hintedStep is for the stricter rules, which are far slower. The answer to a lock waits for a step to end.
+	hintedStep = 64 << 10
 )
 
 // A span is text to mask.
@@ -64,9 +66,11 @@ func (m Masker) needsScanner() bool {
 func (w *Writer) Masks() int { return w.masks }
 
 func (w *Writer) Write(p []byte) (int, error) {
-	for rest := p; len(rest) > 0; {
-		chunk := rest[:min(len(rest), step)]
-		rest = rest[len(chunk):]
+	size := step
+	if w.Hint.Level != recognize.Unhinted {
+		size = hintedStep
+	}
+	for chunk := range slices.Chunk(p, size) {
 		w.compact()
 		if err := w.advance(chunk, false); err != nil {
 			return 0, err
