@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"time"
 )
 
@@ -11,6 +13,11 @@ func latency(b *bench) []row {
 	near := inTurn(51, b.rested(b.near, b.cofreSSH(b.near)), b.rested(b.near, nearMaster), b.rested(b.near, b.sshpass(b.near)))
 	far := inTurn(51, b.rested(b.far, b.cofreSSH(b.far)), b.rested(b.far, farMaster), b.rested(b.far, b.sshpass(b.far)))
 	loop := inTurn(5, b.backToBack(b.cofreSSH(b.far)), b.backToBack(farMaster))
+	silent, unused, err := os.Pipe()
+	b.check(err)
+	defer silent.Close()
+	defer unused.Close()
+	piped := inTurn(21, b.rested(b.far, withStdin(b.cofreSSH(b.far), silent)), b.rested(b.far, withStdin(farMaster, silent)))
 	release := b.startRelease()
 	defer release.Lock()
 	versions := inTurn(51, b.rested(b.far, b.cofreSSH(b.far)), b.rested(b.far, cofreSSH(release, b.far)))
@@ -24,8 +31,17 @@ func latency(b *bench) []row {
 		race("`true`, "+b.far.name, "ControlMaster", far[0], far[1], milliseconds).atLeast(1.9),
 		race("`true`, "+b.far.name, "sshpass", far[0], far[2], milliseconds).atLeast(9),
 		race("`true`, "+b.far.name, "cofre 0.1.0", versions[0], versions[1], milliseconds),
+		race("`true` with a silent pipe on stdin, "+b.far.name, "ControlMaster", piped[0], piped[1], roundTrips).atLeast(1.9),
 		race("`true` back to back, "+b.far.name, "ControlMaster", loop[0], loop[1], roundTrips).atLeast(1.9),
 		under("`true` back to back, in time", loop[0], b.far.roundTrip*12/10),
+	}
+}
+
+func withStdin(c client, stdin *os.File) client {
+	return func(command string) *exec.Cmd {
+		cmd := c(command)
+		cmd.Stdin = stdin
+		return cmd
 	}
 }
 
