@@ -23,9 +23,9 @@ func (c *clientConn) attach(ctx context.Context) (stdout, stderr io.Writer, deta
 	interrupt := sync.OnceFunc(func() { _ = c.conn.SetWriteDeadline(time.Unix(1, 0)) })
 	stop := context.AfterFunc(ctx, interrupt)
 	return frameWriter{out, wire.Stdout}, frameWriter{out, wire.Stderr}, func() {
-		stop() // calling interrupt here is quicker than waiting for a goroutine
+		stop()
 		cancel(io.ErrClosedPipe)
-		interrupt()
+		interrupt() // waits for a call in progress, so the reset below comes last
 		out.mu.Lock()
 		defer out.mu.Unlock()
 		_ = c.conn.SetWriteDeadline(time.Time{})

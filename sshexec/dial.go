@@ -117,7 +117,7 @@ func (d *Dialer) connect(ctx context.Context, target Target, jump *jumpConn, dep
 	if next := config.AuthCallback; next != nil {
 		// The ssh package mistakes a broken link for a refusal, and asks for the next method.
 		config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
-			if link.broken.Load() {
+			if link.readFailed.Load() {
 				return nil, errClosed
 			}
 			return next(state)

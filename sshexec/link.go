@@ -12,9 +12,9 @@ import (
 // A link is a TCP connection or a tunnel. It records when it last received data.
 type link struct {
 	net.Conn
-	raw      syscall.RawConn // nil for a tunnel
-	lastRead atomic.Int64    // wall clock time, which advances while a laptop is suspended
-	broken   atomic.Bool
+	raw        syscall.RawConn // nil for a tunnel
+	lastRead   atomic.Int64    // wall clock time, which advances while a laptop is suspended
+	readFailed atomic.Bool
 
 	// changed is signalled when a field below changes. Its lock guards those fields.
 	changed                  *sync.Cond
@@ -52,7 +52,7 @@ func (l *link) Read(p []byte) (int, error) {
 		l.lastRead.Store(time.Now().UnixNano())
 	}
 	if err != nil {
-		l.broken.Store(true)
+		l.readFailed.Store(true)
 	} else if n < len(p) && l.raw != nil {
 		// The socket is drained. Send the ACK now, or sshd may delay its next packet by 40 ms.
 		_ = l.raw.Control(ackNow)
@@ -72,9 +72,10 @@ func (l *link) update(change func()) {
 	l.changed.Broadcast()
 }
 
-// hasFailed reports whether the ssh package has given up the connection, as after a read error, a bad
+// hasFailed reports whether the ssh package has given up the connection after a read error, a damaged
 // packet or the server's disconnect message. That package ends the channels first and says why later. But it
-// never reads again once it has failed, so hasFailed waits for a Read or for the link to close.
+// never reads again after these, so hasFailed waits for a Read or for the link to close.
+// It may miss a server that breaks the rules of SSH's channels.
 func (l *link) hasFailed() bool {
 	l.changed.L.Lock()
 	defer l.changed.L.Unlock()

@@ -103,7 +103,7 @@ func (p *Pool) Run(ctx context.Context, command Command) (Exit, error) {
 	}
 	// Here the line leaves for the server.
 	e.exec = ch.start(command, p.acceptsEnvMarker.Load(), func() { go e.copyInput(ctx, cancel, command.Stdin) })
-	runtime.Gosched() // the goroutine that sends the line goes ahead of those below
+	runtime.Gosched() // so that the goroutine that sends the line usually runs before those below
 	if c.features.openSSH {
 		c.preopenChannel()
 	}

@@ -27,8 +27,8 @@ func process(pid string) (name, parent string) {
 	return stat[start+1 : end], fields[1]
 }
 
-// readStart returns the first bytes of a file, or none. Every request waits for it,
-// so it makes three system calls where os.ReadFile makes nine.
+// readStart returns the first bytes of a file, or none. They are enough for the fields that process reads.
+// Every request waits for this function, which makes three system calls where os.ReadFile makes nine.
 func readStart(path string) string {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {

@@ -102,7 +102,10 @@ func HasBinary(content []byte) bool {
 
 // MayBeStored reports whether text may be a part of a binary file: it has binary bytes, or is padded with NULs.
 func MayBeStored(text []byte) bool {
-	return bytes.IndexByte(text, 0) >= 0 && (HasBinary(text) || bytes.Contains(text, []byte("\x00\x00\x00\x00")))
+	if bytes.IndexByte(text, 0) < 0 { // the usual case, in one pass
+		return false
+	}
+	return HasBinary(text) || bytes.Contains(text, []byte("\x00\x00\x00\x00"))
 }
 
 // IsControl reports whether a byte is a control character that text does not use.
