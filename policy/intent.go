@@ -101,9 +101,9 @@ func (intent Reveal) judge(r Rules) Decision {
 
 func (Reveal) operation() operation { return operation{} }
 
-// Unchecked is input that cofre cannot check. It counts as destructive.
+// Unchecked is input that cofre cannot check, or in which it finds a risk that the command does not show. It counts as destructive.
 type Unchecked struct {
-	// Why tells the owner what cofre cannot check.
+	// Why tells the owner what cofre cannot check, or has found.
 	Why string
 }
 

@@ -59,6 +59,29 @@ func TestGit(t *testing.T) {
 	wantText(t, log, "git-receive-pack")
 }
 
+func TestAPushThatDeletesARefWaits(t *testing.T) {
+	o := newDeveloper(t)
+	for _, hash := range []string{"sha1", "sha256"} {
+		git, refs := "git -C "+hash+" ", `git --git-dir $REMOTE/`+hash+` -c safe.directory='*' for-each-ref`
+		commit := git + `commit -q --allow-empty -m next; `
+		o.run(0, `git init -q --object-format=`+hash+` `+hash+`; `+git+`remote add origin a:`+hash+`; cofre-ssh -n a git init -q --bare --object-format=`+hash+` `+hash+`
+			`+commit+git+`tag -am one v1; `+git+`push -q origin main main:one main:two main:three v1; `+commit+git+`push -q origin main; `+git+`push -q origin main`)
+		for _, c := range []struct{ push, ref string }{
+			{"--delete one", "refs/heads/one"}, {":v1", "refs/tags/v1"}, {"main :two", "refs/heads/two"}, {"--mirror", "refs/heads/three"},
+		} {
+			before, push := o.run(0, commit+refs), git+"push -q origin "+c.push
+			said := o.fails(push, `the push deletes "`+c.ref+`"`)
+			if after := o.run(0, refs); after != before {
+				t.Fatalf("%s changed the refs from\n%s to\n%s", push, before, after)
+			}
+			o.approve(said)
+			if after := o.run(0, push+"; "+refs); strings.Contains(after, c.ref) {
+				t.Errorf("%s left %s", push, c.ref)
+			}
+		}
+	}
+}
+
 func TestScpAndSftp(t *testing.T) {
 	o := newDeveloper(t)
 	o.approved(`scp -S cofre-ssh -rp site a:www`)
@@ -165,7 +188,7 @@ func TestPromise6APushWithAMaskWaits(t *testing.T) {
 		o.run(0, `git init -q --object-format=`+hash+` `+hash+`; `+repo+`git remote add origin a:`+hash+`
 			cofre-ssh -n a "git init -q --bare --object-format=`+hash+` `+hash+` && git -C `+hash+` config receive.advertisePushOptions true"
 			for i in 1 2 3; do seq $i 3000 >list; git add .; git commit -qm $i; done; git push -q -o option origin main main:spare
-			sed -i "s/^999$/IS_MASKED_OUT COFRE_MASKED_…/; s/^2500$/$(printf old-ab | base64)/" list; git commit -qam 'COFRE_MASKED_0123456789ab is only quoted'; git push -q origin main; git push -q origin :spare; git push -q origin main:same`)
+			sed -i "s/^999$/IS_MASKED_OUT COFRE_MASKED_…/; s/^2500$/$(printf old-ab | base64)/" list; git commit -qam 'COFRE_MASKED_0123456789ab is only quoted'; git push -q origin main; git push -q origin main:same`)
 		// A delta inserts 127 bytes at a time, so the second mask is cut in two.
 		// It copies the characters that the last two have in common with the values that they replace.
 		for _, edit := range []string{

@@ -8,23 +8,38 @@ import (
 	"errors"
 	"io"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/klauspost/compress/zlib"
 
 	"cofre/broker/gate"
+	"cofre/internal/lazyregexp"
 	"cofre/mask"
 	"cofre/mask/mark"
+	"cofre/policy"
 )
 
 // The kinds of object in a git pack, as in gitformat-pack(5).
 const gitBlob, gitOffsetDelta, gitRefDelta = 3, 6, 7
 
-// push runs git's receiver. It holds back the end of the pack, without which git updates
-// no ref, until the files in it are checked. The owner may allow a mask, since a repository can quote one.
+// deletion finds the ref in a command whose old ID is not zero, and whose new ID is.
+var deletion = lazyregexp.New(`^0*[1-9a-f][0-9a-f]* 0+ ([^\x00\n]+)`)
+
+// push runs git's receiver, which updates no ref until it has all the commands, and the pack if one follows.
+// So push holds back the end of the commands until the policy allows their deletions, and the end of the pack
+// until the files in it are checked. The owner may allow a mask, since a repository can quote one.
 func (s *Server) push(ctx context.Context, line string, streams gate.Streams) (gate.Exit, error) {
 	return s.runHeld(ctx, line, streams, func(client *lagging) error {
-		switch err := checkPush(ctx, bufio.NewReaderSize(client, 32<<10)); {
+		push := bufio.NewReaderSize(client, 32<<10)
+		deleted, hashSize, err := readCommands(push)
+		if err == nil {
+			if err := s.allowDeleting(ctx, deleted); err != nil {
+				return err
+			}
+			err = checkPack(ctx, push, hashSize)
+		}
+		switch {
 		case err == nil, client.err != nil:
 			return client.err
 		case errors.Is(err, mark.ErrFound):
@@ -34,18 +49,43 @@ func (s *Server) push(ctx context.Context, line string, streams gate.Streams) (g
 	})
 }
 
-// checkPush reads a push up to its pack's checksum. It returns mark.ErrFound if a file in it holds a mask.
-func checkPush(ctx context.Context, push *bufio.Reader) error {
+// allowDeleting has the policy decide on the refs that a push deletes.
+func (s *Server) allowDeleting(ctx context.Context, refs []string) error {
+	needs := make([]gate.Need, len(refs))
+	for i, ref := range refs {
+		needs[i] = gate.Need{Entry: s.need.Entry, Intent: policy.Unchecked{Why: "the push deletes " + strconv.Quote(ref)}}
+	}
+	return s.grant.Require(ctx, needs...)
+}
+
+// readCommands reads a push up to the empty packet that ends its commands. It returns the refs that they delete, in order.
+func readCommands(push io.Reader) (deleted []string, hashSize int64, _ error) {
 	r := wireReader{from: push}
-	hashSize := int64(20)
+	for hashSize = 20; ; {
+		size, err := strconv.ParseUint(string(r.bytes(4)), 16, 16)
+		if err != nil || size < 4 {
+			slices.Sort(deleted)
+			return deleted, hashSize, err
+		}
+		line := r.bytes(int64(size) - 4)
+		if bytes.Contains(line, []byte("object-format=sha256")) {
+			hashSize = 32
+		}
+		if m := deletion().FindSubmatch(line); m != nil {
+			deleted = append(deleted, string(m[1]))
+		}
+	}
+}
+
+// checkPack reads the rest of a push, up to its pack's checksum. It returns mark.ErrFound if a file in it holds a mask.
+func checkPack(ctx context.Context, push *bufio.Reader, hashSize int64) error {
+	r := wireReader{from: push}
 	for start := string(r.bytes(4)); start != "PACK"; start = string(r.bytes(4)) {
 		size, err := strconv.ParseUint(start, 16, 16)
 		if err != nil {
 			return err
 		}
-		if line := r.bytes(max(0, int64(size)-4)); bytes.Contains(line, []byte("object-format=sha256")) {
-			hashSize = 32
-		}
+		r.skip(max(0, int64(size)-4)) // a push option
 	}
 	var content io.ReadCloser
 	for objects := binary.BigEndian.Uint32(r.bytes(8)[4:]); objects > 0; objects-- {
