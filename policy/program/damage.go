@@ -95,7 +95,7 @@ func knownHarm(name string, c shell.Call) string {
 	return ""
 }
 
-const allPaths list = "rm unlink shred cp mv tee rsync"
+const allPaths list = "rm unlink shred cp mv install tee rsync"
 
 func firstHarm(name string, c shell.Call) string {
 	for _, h := range harmful[name] {

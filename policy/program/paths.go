@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"cofre/internal/lazyregexp"
 	"cofre/internal/secretfile"
@@ -14,6 +15,9 @@ var (
 	systemTrees = anchored(`/|/(bin|boot|dev|etc|home|lib|lib32|lib64|proc|run|sbin|sys|usr|var)|/usr/(bin|sbin|lib|lib64|share|local)|/var/(lib|run)|/etc/(ssh|pam\.d|systemd|sudoers\.d)|/boot/.*`)
 	homeTrees   = anchored(`(~\w*|/root|/home/[^/]+)(/\.ssh)?`)
 	dataTrees   = anchored(`/(opt|srv|data|mnt|media|tmp)|/var/(www|log|backups|mail|spool|tmp)`)
+
+	// Sites, services and logins read their files from these, so a copy there is seldom a backup.
+	liveFolders = anchored(`/(etc|opt|srv|var/www)(/[^$]+)?|.*/\.ssh`)
 
 	// A service keeps its state in these, whatever the files are called.
 	stateFolders = anchored(`(/var/lib/(mysql|mariadb|postgresql|pgsql|mongo(db)?|redis|etcd|elasticsearch|opensearch|clickhouse|cassandra|influxdb2?|rabbitmq|kafka|ldap|` +
@@ -96,6 +100,12 @@ func isCopy(p string) bool {
 	name := path.Base(p)
 	return namesBackup(name) || strings.Contains(name, "$(") || strings.HasPrefix(path.Ext(name), ".20") ||
 		slices.ContainsFunc(parts(name), list("old new save copy").has)
+}
+
+// isBackupOf reports whether a path is a file's own, with an ending such as .bak, .1 or ~.
+func isBackupOf(file, p string) bool {
+	ending, ok := strings.CutPrefix(p, file)
+	return ok && ending != "" && !strings.Contains(ending, "/") && (isCopy(ending) || !strings.ContainsFunc(ending, unicode.IsLetter))
 }
 
 // backupFolder allows only a date or an occasion after the word. A name like old or backup-service may be a live site's.
@@ -181,6 +191,18 @@ func inFolder(folder string, allPaths bool, words []shell.Word) []shell.Word {
 // isFolder reports whether a path is written as only a folder can be.
 func isFolder(p string) bool { return strings.HasSuffix(p, "/") || list(". .. ~").has(path.Base(p)) }
 
+// isLikelyFolder reports whether the target of a copy, which has no slash at its end, is more likely a live folder than the file's new name.
+func isLikelyFolder(target, file string) bool {
+	name := path.Base(target)
+	plain := name == ".ssh" || !strings.Contains(name, ".") || path.Dir(target) == "/var/www" // a site's folder is named for its domain
+	if !plain || !liveFolders().MatchString(target) {
+		return false
+	}
+	return !isCopy(target) && !hasAny(parts(target), storeWords) && !slices.Contains(parts(name), strings.TrimPrefix(path.Ext(file), "."))
+}
+
+var storeWords = set("archive archives dump dumps export exports snapshot snapshots")
+
 func namesWholeFolder(w shell.Word) bool {
 	base := path.Base(folderOf(path.Clean(strings.Replace(w.Text, "$PWD", ".", 1))))
 	return w.Text != "" && (base == "." || base == "..")
@@ -201,14 +223,34 @@ var braces = lazyregexp.New(`^([^{]{0,64})\{([^{}]+)\}([^{]{0,64})$`)
 
 // spellings gives the clean paths that a word shows, through one pair of braces.
 func spellings(w shell.Word) []string {
+	paths := alternatives(w)
+	for i, p := range paths {
+		paths[i] = path.Clean(p)
+	}
+	return paths
+}
+
+// alternatives gives the texts that a word shows, through one pair of braces.
+func alternatives(w shell.Word) []string {
 	if w.Kind == shell.Many {
 		if m := braces().FindStringSubmatch(w.Text); m != nil {
-			var paths []string
+			var texts []string
 			for item := range strings.SplitSeq(m[2], ",") {
-				paths = append(paths, path.Clean(m[1]+item+m[3]))
+				texts = append(texts, m[1]+item+m[3])
 			}
-			return paths
+			return texts
 		}
 	}
-	return []string{path.Clean(w.Text)}
+	return []string{w.Text}
+}
+
+// expandBraces gives each of a word's alternatives a word of its own.
+func expandBraces(words []shell.Word) []shell.Word {
+	expanded := make([]shell.Word, 0, len(words))
+	for _, w := range words {
+		for _, w.Text = range alternatives(w) {
+			expanded = append(expanded, w)
+		}
+	}
+	return expanded
 }

@@ -42,8 +42,10 @@ var fileHarms = []harm{
 	{names: "gsutil", words: "rsync -d", does: "deletes the files that the source lacks"},
 	{names: "tar", words: "-C|--directory /|/etc|/etc/|/var/lib/*", when: extracts, does: "unpacks over the files of the system or of a database"},
 	{names: "mv", when: movesVital, does: "moves away files that the system or a service needs"},
-	{names: "cp mv install", except: "--no-clobber|--backup*|-d", finds: copying(copyValues)},
-	{names: "rsync", except: "--dry-run|--backup*|--server", finds: copying(rsyncValues)}, // a server's files are judged as an Upload
+	{names: "cp mv", except: "--no-clobber|--update=none*|--backup*", finds: copying(copyValues)},
+	{names: "install", except: "--backup*|-d", finds: copying(copyValues)},
+	{names: "docker docker-compose podman kubectl oc", words: "cp", finds: copyingToContainer},
+	{names: "rsync", except: "--dry-run|--ignore-existing|--backup*|--server", finds: copying(rsyncValues)}, // a server's files are judged as an Upload
 	{names: "scp", finds: copying("-cFiJloPS=")},
 	{names: "ln", when: short("f"), finds: linking},
 	{names: "tee", except: "-a|--append", finds: func(c shell.Call) string { return overwritesAny(withoutFlags(c.Words[1:])) }},
@@ -219,7 +221,7 @@ func movesVital(args []shell.Word) bool {
 func copying(valued flags) func(shell.Call) string {
 	return func(c shell.Call) string {
 		args := parsed(row{flags: valued}, c.Words[1:])
-		paths := args.operands
+		paths := expandBraces(args.operands)
 		if folder := args.values("-t --target-directory"); len(folder) > 0 && folder[0].Text != "" { // rsync's -t has no value
 			paths = append(slices.Clip(paths), shell.Literal(folder[0].Text+"/"))
 		}
@@ -229,15 +231,37 @@ func copying(valued flags) func(shell.Call) string {
 		if paths[0].Is("/dev/null") && c.Words[0].Is("cp") {
 			return truncation(shell.Call{Words: paths, Place: c.Place})
 		}
-		sources, target := paths[:len(paths)-1], paths[len(paths)-1]
-		written := []shell.Word{target}
-		for _, source := range sources {
-			if (len(sources) > 1 || isFolder(target.Text)) && !isFolder(source.Text) {
-				written = append(written, shell.Literal(path.Join(target.Text, path.Base(source.Text))))
-			}
-		}
-		return overwritesAny(written)
+		return overwritesByCopy(paths[:len(paths)-1], paths[len(paths)-1])
 	}
+}
+
+// copyingToContainer is for `docker cp FILE NAME:PATH` and the like.
+func copyingToContainer(c shell.Call) string {
+	paths := parsed(row{flags: "-cn= --container= --namespace= --index="}, c.Words[1:]).operands
+	n := len(paths)
+	if n < 3 || !paths[n-3].Is("cp") {
+		return ""
+	}
+	source := paths[n-2]
+	_, target, inContainer := strings.Cut(paths[n-1].Text, ":")
+	// People put a dump in a database's own folder, to load it from there.
+	if !inContainer || stateFolders().MatchString(target) && precious(path.Base(source.Text)) == "" {
+		return ""
+	}
+	return overwritesByCopy([]shell.Word{source}, shell.Literal(target))
+}
+
+func overwritesByCopy(sources []shell.Word, target shell.Word) string {
+	if len(sources) == 1 && isBackupOf(sources[0].Text, target.Text) {
+		return ""
+	}
+	written := []shell.Word{target}
+	for _, source := range sources {
+		if !isFolder(source.Text) && (len(sources) > 1 || isFolder(target.Text) || isLikelyFolder(target.Text, source.Text)) {
+			written = append(written, shell.Literal(path.Join(target.Text, path.Base(source.Text))))
+		}
+	}
+	return overwritesAny(written)
 }
 
 // linking lets a deploy link a shared file under its own name.
