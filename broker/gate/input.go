@@ -92,7 +92,8 @@ type input struct {
 // check reads ahead in the caller's stdin, and refuses input that holds a mask.
 func (in *input) check(ctx context.Context, r request) error {
 	source := r.caller.Source
-	if source == NoSource || !in.use.isAwaited() && (in.use != OptionalInput || source == Interactive) {
+	in.tar.NotAwaited = r.plan.TarIsOptional && source == Interactive
+	if source == NoSource || in.tar.NotAwaited || !in.use.isAwaited() && (in.use != OptionalInput || source == Interactive) {
 		return nil
 	}
 	ctx, _, release := r.untilLock(ctx)
