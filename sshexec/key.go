@@ -2,7 +2,11 @@ package sshexec
 
 import (
 	"bytes"
+	"crypto"
+	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/rsa"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -16,6 +20,9 @@ import (
 	"cofre/internal/secret"
 )
 
+// minRSABits is ssh-keygen's default.
+const minRSABits = 3072
+
 // ErrPassphrase means that a key is encrypted, and not with the passphrase given.
 var ErrPassphrase = errors.New("the key's passphrase is wrong or missing")
 
@@ -26,9 +33,24 @@ func CheckKey(file, passphrase secret.Value) error {
 }
 
 // NewKey returns the file of a new Ed25519 key, with no passphrase.
-func NewKey() secret.Value {
-	// Neither can fail, with the system's randomness and this kind of key.
-	_, key, _ := ed25519.GenerateKey(nil)
+func NewKey() secret.Value { return NewKeyLike(nil) }
+
+// NewKeyLike is NewKey, but makes an RSA or ECDSA key if model is one. The new key is at least as long.
+func NewKeyLike(model ssh.PublicKey) secret.Value {
+	var public crypto.PublicKey
+	if model, ok := model.(ssh.CryptoPublicKey); ok {
+		public = model.CryptoPublicKey()
+	}
+	// None of these can fail, with the system's randomness and these kinds of key.
+	var key crypto.PrivateKey
+	switch public := public.(type) {
+	case *rsa.PublicKey:
+		key, _ = rsa.GenerateKey(rand.Reader, max(public.N.BitLen(), minRSABits))
+	case *ecdsa.PublicKey:
+		key, _ = ecdsa.GenerateKey(public.Curve, rand.Reader)
+	default:
+		_, key, _ = ed25519.GenerateKey(nil)
+	}
 	block, _ := ssh.MarshalPrivateKey(key, "")
 	return secret.New(string(pem.EncodeToMemory(block)))
 }

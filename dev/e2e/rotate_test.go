@@ -52,6 +52,17 @@ func (u *user) wantLogins(names ...string) {
 	}
 }
 
+// wantRotationToEnd checks that a rotation is either done or undone, and that the entry logs in afterwards.
+func (u *user) wantRotationToEnd(status int, name string) (said string) {
+	u.t.Helper()
+	if said = u.rotate(status, name); u.stored(name).Rotation.Unfinished() {
+		u.t.Error("the rotation was left unfinished")
+	}
+	u.unlock()
+	u.wantLogins(name)
+	return said
+}
+
 func (u *user) read(path string) string {
 	u.t.Helper()
 	content, err := os.ReadFile(path)
@@ -168,7 +179,7 @@ func TestRotateChangesNothingWhereItCannot(t *testing.T) {
 		"passwd forbidden": {pam: "password required pam_deny.so", cause: "may not change it"},
 		"stricter rules":   {pam: "password required pam_unix.so sha512 minlen=100", cause: "refused the new password", saves: true},
 		"keys elsewhere":   {config: "AuthorizedKeysFile .ssh/kept", byKey: true, cause: "not in ~/.ssh/authorized_keys"},
-		"a copy is read":   {config: "AuthorizedKeysFile .ssh/kept", byKey: true, cause: "new Ed25519 key failed", saves: true},
+		"a copy is read":   {config: "AuthorizedKeysFile .ssh/kept", byKey: true, cause: "new key (ssh-ed25519) failed", saves: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -517,11 +528,58 @@ func TestPromise6AJumpHostKeepsItsKeyFromTheAgent(t *testing.T) {
 			u.env = append(u.env, "SSH_AUTH_SOCK="+testrig.StartAgent(t, key.Private))
 			u.writeVault(kdbxtest.Entry{Title: "bastion", URL: outer.Addr, UserName: outer.User.Name},
 				withAttributes(keyLogin("web", inner.Addr, inner.User, key, ""), "cofre.jump", "bastion"))
-			if u.rotate(status, "web"); u.stored("web").Rotation.Unfinished() {
-				t.Error("the rotation was left unfinished")
+			u.wantRotationToEnd(status, "web")
+		})
+	}
+}
+
+func TestPromise6AJumpHostThatTakesNoEd25519KeyKeepsItsLogin(t *testing.T) {
+	t.Parallel()
+	keys := testrig.NewKeys(t)
+	ed25519, ecdsa, rsa := keys[0], keys[1], keys[2]
+	for name, c := range map[string]struct {
+		key                                   testrig.Key
+		twoHomes, byAgent, otherUser, resumed bool
+		status                                int
+		want                                  string
+	}{
+		"RSA":          {key: rsa, want: `saved in "web", "bastion"`},
+		"ECDSA":        {key: ecdsa, want: `saved in "web", "bastion"`},
+		"two homes":    {key: ecdsa, twoHomes: true, want: `still in "cofre/bastion"`},
+		"by agent":     {key: ecdsa, byAgent: true, status: 1, want: "same key and authorized_keys"},
+		"another user": {key: ecdsa, otherUser: true, status: 1, want: "same key and authorized_keys"},
+		"two users":    {key: ecdsa, otherUser: true, twoHomes: true, want: `still in "cofre/bastion"`},
+		"resumed":      {key: ecdsa, resumed: true, status: 1, want: "of another type"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u, inner := newUser(t), testrig.StartSSHD(t)
+			inner.Authorize(inner.User, c.key.Public)
+			config := []string{"PubkeyAcceptedAlgorithms -ssh-ed25519"}
+			if !c.twoHomes {
+				config = append(config, "StrictModes no", "AuthorizedKeysFile "+inner.User.AuthorizedKeys())
 			}
-			u.unlock()
-			u.wantLogins("web")
+			outer := testrig.StartSSHD(t, config...)
+			account := outer.User
+			if c.otherUser {
+				account = outer.Root
+			}
+			outer.Authorize(account, c.key.Public)
+			bastion := keyLogin("bastion", outer.Addr, account, c.key, "")
+			web := withAttributes(keyLogin("web", inner.Addr, inner.User, c.key, ""), "cofre.jump", "bastion")
+			if c.byAgent {
+				bastion.Attachments, u.env = nil, append(u.env, "SSH_AUTH_SOCK="+testrig.StartAgent(t, c.key.Private))
+			}
+			if c.resumed {
+				web.Attributes["cofre-pending-key"] = string(ed25519.File)
+			}
+			u.writeVault(bastion, web)
+			before := u.read(inner.User.AuthorizedKeys())
+
+			wantText(t, u.wantRotationToEnd(c.status, "web"), c.want)
+			if changed := u.read(inner.User.AuthorizedKeys()) != before; changed != (c.status == 0) {
+				t.Errorf("authorized_keys has changed: %v", changed)
+			}
 		})
 	}
 }
@@ -673,11 +731,7 @@ func TestPromise6AJumpHostThatWantsThePasswordFirstKeepsItsKey(t *testing.T) {
 			}
 			u.writeVault(withAttributes(keyLogin("bastion", outer.Addr, outer.User, key, outer.User.Password), "cofre.auth", "key+password"),
 				withAttributes(keyLogin("web", inner.Addr, inner.User, key, ""), "cofre.jump", "bastion"))
-			if u.rotate(status, "web"); u.stored("web").Rotation.Unfinished() {
-				t.Error("the rotation was left unfinished")
-			}
-			u.unlock()
-			u.wantLogins("web")
+			u.wantRotationToEnd(status, "web")
 		})
 	}
 }

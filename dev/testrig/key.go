@@ -27,8 +27,8 @@ func NewKey(t TB, passphrase string) Key {
 	return keyOf(t, private, passphrase)
 }
 
-// newHostKeys makes one key of each common type.
-func newHostKeys(t TB) []Key {
+// NewKeys makes one key of each common type: Ed25519, ECDSA and RSA.
+func NewKeys(t TB) []Key {
 	t.Helper()
 	ecdsaKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	check(t, err)

@@ -92,7 +92,7 @@ func (s *Server) run(p program) {
 func (s *Server) ChangeHostKeys() {
 	s.t.Helper()
 	s.HostKeys, s.keyFlags = nil, nil
-	for _, key := range newHostKeys(s.t) {
+	for _, key := range NewKeys(s.t) {
 		file := s.path(key.Public.Type())
 		check(s.t, os.WriteFile(file, key.File, 0o600))
 		s.HostKeys = append(s.HostKeys, key.Public)

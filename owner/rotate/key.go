@@ -59,15 +59,27 @@ func (r *Rotation) key(ctx context.Context) error {
 	r.pools = make(map[string]*sshexec.Pool)
 	state := r.stored.Rotation
 	oldKey, freshKey := r.stored.Key, state.NewKey
-	switch {
-	case !state.OldKey.Empty():
+	if !state.OldKey.Empty() {
 		oldKey, freshKey = state.OldKey, r.stored.Key
+	}
+	old, err := pairOf(oldKey, r.stored.Password)
+	if err != nil {
+		return err
+	}
+	var hops []*vault.Entry
+	if state.OldKey.Empty() { // or an earlier run has checked them
+		hops, err = r.hopsUsing(ctx, old)
+	}
+	switch {
+	case err != nil:
+		return err
+	case freshKey.Empty() && len(hops) > 0: // they may take no other type of key
+		freshKey = sshexec.NewKeyLike(old.public)
 	case freshKey.Empty():
 		freshKey = sshexec.NewKey()
 	}
-	old, oldErr := pairOf(oldKey, r.stored.Password)
-	fresh, freshErr := pairOf(freshKey, r.stored.Password)
-	if err := cmp.Or(oldErr, freshErr); err != nil {
+	fresh, err := pairOf(freshKey, r.stored.Password)
+	if err != nil {
 		return err
 	}
 	if state.OldKey.Empty() {
@@ -82,7 +94,8 @@ func (r *Rotation) key(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	if state.OldKey.Empty() {
-		if err := cmp.Or(checkNoCertificate(ctx, aliases), r.checkFixedHops(ctx, old, fresh)); err != nil {
+		hops = slices.DeleteFunc(hops, func(hop *vault.Entry) bool { return isAmong(hop, aliases) })
+		if err := cmp.Or(checkNoCertificate(ctx, aliases), r.checkHops(ctx, hops, old, fresh)); err != nil {
 			return r.withdrawKey(ctx, old, fresh, err)
 		}
 	}
@@ -102,24 +115,40 @@ func (r *Rotation) key(ctx context.Context) error {
 	return r.removeOldKey(ctx, old, fresh)
 }
 
-// isFixedHop reports whether e is a jump host with the entry's user, whose key cofre cannot replace.
-func (r *Rotation) isFixedHop(ctx context.Context, e *vault.Entry) bool {
-	_, methods, _ := loginOf(ctx, e)
-	return r.isHop(e) && e.Address.User == r.Entries[0].Address.User && (methods.Agent || methods.KeyAndPassword)
+// hopsUsing returns the entry's jump hosts that log in with key.
+func (r *Rotation) hopsUsing(ctx context.Context, key keyPair) (hops []*vault.Entry, _ error) {
+	for _, hop := range r.Entries[0].Uses(false)[1:] {
+		stored, methods, _ := loginOf(ctx, hop)
+		uses := r.isKind(methods) && key.heldBy(stored)
+		if methods.Agent || uses && methods.KeyAndPassword { // only a login tells which key it needs, if any
+			login, err := r.client.Login(ctx, hop)
+			if err != nil {
+				return nil, fmt.Errorf("at its jump host %q: %w", hop.Name, err)
+			}
+			uses = login.Key == ssh.FingerprintSHA256(key.public)
+		}
+		if uses {
+			hops = append(hops, hop)
+		}
+	}
+	return hops, nil
 }
 
-// checkFixedHops refuses to take the old key from such a jump host. The fresh key is on
-// the server by now, so a jump host that knows it reads the same authorized_keys.
-func (r *Rotation) checkFixedHops(ctx context.Context, old, fresh keyPair) error {
-	for _, hop := range r.Entries[0].Uses(false)[1:] {
+// isFixedHop reports whether e is a jump host whose key this rotation cannot replace.
+func (r *Rotation) isFixedHop(ctx context.Context, e *vault.Entry) bool {
+	_, methods, _ := loginOf(ctx, e)
+	return r.isHop(e) && (e.Address.User != r.Entries[0].Address.User || methods.Agent || methods.KeyAndPassword)
+}
+
+// checkHops refuses to take the old key from a jump host that would not get the fresh one. The fresh key is on
+// the server by now. So if both keys have one type, a jump host takes it exactly if it reads the same authorized_keys.
+func (r *Rotation) checkHops(ctx context.Context, hops []*vault.Entry, old, fresh keyPair) error {
+	for _, hop := range hops {
+		if fresh.public.Type() != old.public.Type() {
+			return fault.Failed.New(fmt.Sprintf("its jump host %q logs in with the same key, and may not take a new key of another type", hop.Name),
+				"rotate again, or first give that entry a key of its own")
+		}
 		if !r.isFixedHop(ctx, hop) {
-			continue
-		}
-		login, err := r.client.Login(ctx, hop)
-		if err != nil {
-			return fmt.Errorf("at its jump host %q: %w", hop.Name, err)
-		}
-		if login.Key != ssh.FingerprintSHA256(old.public) {
 			continue
 		}
 		switch err := r.tryKeyAt(ctx, hop, fresh.Credential); r.outcomeOf(err) {
@@ -178,7 +207,7 @@ func (r *Rotation) installKey(ctx context.Context, old, fresh keyPair) error {
 		if err = r.poolOf(ctx, fresh).Connect(ctx); err == nil {
 			return nil
 		}
-		err = fmt.Errorf("a login with the new Ed25519 key failed: %w", err)
+		err = fmt.Errorf("a login with the new key (%s) failed: %w", fresh.public.Type(), err)
 	}
 	return r.withdrawKey(ctx, old, fresh, err)
 }
