@@ -81,10 +81,12 @@ func (b *Broker) dispatch(ctx context.Context, client *clientConn) gate.Result {
 		}
 		return b.notifyIfLocked(b.gate.Do(ctx, client.asCaller(), action))
 	}
+	if request, ok := client.request.(wire.Reserve); ok {
+		return b.notifyIfLocked(b.reserve(ctx, client, request))
+	}
+	client.send(wire.Frame{Kind: wire.Alive}) // the answer may have to wait for the vault, or for the owner
 	var err error
 	switch request := client.request.(type) {
-	case wire.Reserve:
-		return b.notifyIfLocked(b.reserve(ctx, client, request))
 	case wire.List:
 		return b.notifyIfLocked(gate.Result{Err: b.list(ctx, client, request)})
 	case wire.Check:

@@ -26,10 +26,11 @@ var (
 		"the owner must run `cofre unlock` in another terminal, which restarts the daemon")
 )
 
-// statusTimeout leaves the daemon time for two calls on the session bus, of 5 s each.
-const statusTimeout = 12 * time.Second
+// hungTimeout is how long the daemon gets for a first sign of life, or for the whole answer to a status request.
+// It leaves time for two calls on the session bus, of 5 s each. Tests shorten it.
+var hungTimeout = 12 * time.Second
 
-// ErrHung means that the daemon took a status request, and did not answer it in time.
+// ErrHung means that the daemon took a request, and did not react in time.
 var ErrHung = fault.Locked.New("it seems to be suspended or stuck", "the owner must run `cofre lock`, which ends it, and then `cofre unlock`")
 
 // A Client makes one connection for each request.
@@ -54,7 +55,7 @@ func (c Client) Check(ctx context.Context, check wire.Check) (*wire.Verdict, err
 // Status returns the daemon's state. When the vault is locked, it returns both
 // the state and the failure that a command would get.
 func (c Client) Status(ctx context.Context) (*wire.State, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, statusTimeout, ErrHung)
+	ctx, cancel := context.WithTimeoutCause(ctx, hungTimeout, ErrHung)
 	defer cancel()
 	return first(collect[wire.State](ctx, c, wire.Status{}))
 }
@@ -106,15 +107,24 @@ func first[M wire.Message](items []M, err error) (*M, error) {
 	return &items[0], err
 }
 
-// ask makes a request that has no streams.
+// ask makes a request that reaches no server. Once the daemon has shown that it is alive, only ctx limits the wait.
 func (c Client) ask(ctx context.Context, handle func(wire.Frame) error, request wire.Request, more ...wire.Frame) error {
 	conn, err := c.open(request, Options{}, more...)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	result, err := receive(conn.Receive, handle)
+	hung := time.AfterFunc(hungTimeout, func() { cancel(ErrHung) })
+	result, err := receive(func() (wire.Frame, error) {
+		frame, err := conn.Receive()
+		if hung.Stop(); frame.Kind == wire.Alive {
+			return conn.Receive()
+		}
+		return frame, err
+	}, handle)
 	if err != nil && fault.KindOf(err) == "" {
 		return fault.Locked.Errorf("the daemon gave no answer: %w", cmp.Or(context.Cause(ctx), err))
 	}

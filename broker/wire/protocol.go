@@ -37,6 +37,7 @@ const (
 // Frames from the daemon.
 const (
 	Mismatch Kind = 'V' // the daemon's Version, in place of any answer
+	Alive    Kind = 'A' // the first frame, if the request reaches no server
 	Stdout   Kind = '1'
 	Stderr   Kind = '2'
 	Credit   Kind = '+' // permission to send one more Stdin frame

@@ -186,8 +186,11 @@ func TestLockStopsADaemonThatHangs(t *testing.T) {
 	u.unlock()
 	must(t, syscall.Kill(u.daemonPID(), syscall.SIGSTOP))
 	var asking sync.WaitGroup
-	for line, status := range map[string]int{"status": 254, "doctor": 1, "unlock --password-stdin": 254} {
-		cmd := u.command("cofre", strings.Fields(line)...)
+	for line, status := range map[string]int{
+		"cofre status": 254, "cofre doctor": 1, "cofre unlock --password-stdin": 254, "cofre-lista": 254,
+	} {
+		words := strings.Fields(line)
+		cmd := u.command(words[0], words[1:]...)
 		cmd.Stdin = strings.NewReader(master + "\n")
 		asking.Go(func() {
 			if said, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != status || !strings.Contains(string(said), "`cofre lock`") {
