@@ -33,10 +33,17 @@ func (l *listener) handOver(w http.ResponseWriter, tunnel wire.Tunnel) {
 		return
 	}
 	defer tool.Close()
-	if buffered.Reader.Buffered() > 0 { // the daemon would miss those bytes
-		_, _ = io.WriteString(tool, "HTTP/1.1 400 Wait For The Answer To CONNECT\r\n\r\n")
-	} else if _, err := io.WriteString(tool, established); err == nil {
+	if _, err := io.WriteString(tool, established); err != nil {
+		return
+	}
+	if buffered.Reader.Buffered() == 0 {
 		_ = l.daemon.HandOver(tunnel, tool.(*net.TCPConn))
+		return
+	}
+	// The tool did not wait for the answer, and its socket no longer holds the first bytes.
+	if daemon, err := l.daemon.Tunnel(tunnel); err == nil {
+		defer daemon.Close()
+		join(tool, buffered, daemon)
 	}
 }
 
@@ -54,7 +61,11 @@ func relay(w http.ResponseWriter, r *http.Request) {
 	}
 	defer near.Close()
 	_, _ = io.WriteString(near, greeting) // a failure ends the copies too
+	join(near, buffered, far)
+}
 
+// join copies both ways until far has no more to send. It reads near through buffered.
+func join(near io.Writer, buffered io.Reader, far net.Conn) {
 	go func() {
 		_, _ = io.Copy(far, struct{ io.Reader }{buffered})
 		if half, ok := far.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {

@@ -113,6 +113,45 @@ func TestPromise3TheProxyGivesTheTokenToItsEntryAlone(t *testing.T) {
 	a.wantReceived()
 }
 
+func TestAToolNeedNotWaitForTheAnswerToItsConnect(t *testing.T) {
+	a := newAPIUser(t)
+	// This client sends its CONNECT and its ClientHello in one write.
+	const script = `
+import base64, os, socket, ssl, urllib.parse
+proxy, api = (urllib.parse.urlsplit(os.environ[name]) for name in ("HTTPS_PROXY", "API"))
+login = base64.b64encode(f"{proxy.username}:{proxy.password}".encode()).decode()
+incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+tls = ssl.create_default_context().wrap_bio(incoming, outgoing, server_hostname=api.hostname)
+tunnel = socket.create_connection((proxy.hostname, proxy.port))
+try:
+    tls.do_handshake()
+except ssl.SSLWantReadError:
+    tunnel.sendall(f"CONNECT {api.netloc} HTTP/1.1\r\nProxy-Authorization: Basic {login}\r\n\r\n".encode() + outgoing.read())
+replies = tunnel.makefile("rb")
+status = replies.readline()
+assert b" 200 " in status and replies.readline() == b"\r\n", status
+
+def complete(step):
+    while True:
+        try:
+            return step()
+        except ssl.SSLWantReadError:
+            tunnel.sendall(outgoing.read())
+            received = replies.read1()
+            assert received, "the tunnel has closed"
+            incoming.write(received)
+
+complete(tls.do_handshake)
+tls.write(f"GET /v4/early HTTP/1.1\r\nHost: {api.netloc}\r\nConnection: close\r\n\r\n".encode())
+while reply := complete(tls.read):
+    print(reply.decode(), end="")
+replies.read()  # returns only if the daemon's close is passed on
+`
+	a.env = append(a.env, "SCRIPT="+script)
+	wantText(t, a.run(0, `cofre run dns -- /usr/bin/python3 -c "$SCRIPT"`), "GET /v4/early")
+	a.wantReceived("GET /v4/early")
+}
+
 // startRun starts a script under cofre run, and returns the first line that it prints.
 func (a *apiUser) startRun(script string) (_ *exec.Cmd, line string) {
 	return a.startUntilLine(a.command("cofre", "run", "dns", "--", "sh", "-c", script))
