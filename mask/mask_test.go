@@ -112,10 +112,12 @@ func TestBase64AtEveryOffsetAndWrap(t *testing.T) {
 }
 
 func TestWrappedBase64AfterOtherText(t *testing.T) {
-	encoded := encoders()["base64"](strings.Repeat("x", 45) + password)
-	for _, text := range []string{"blob: " + wrap(encoded, 76, "", "\n"), wrap(encoded, 76, "./a.txt:12:", "\n")} {
-		if got := starred(vaultOnly(password), text); !strings.HasSuffix(got, "eHh4*\n") {
-			t.Errorf("%q became %q", text, got)
+	for _, width := range []int{60, 64, 76} {
+		encoded := encoders()["base64"](strings.Repeat("x", (width/4-4)*3) + password)
+		for _, text := range []string{"blob: " + wrap(encoded, width, "", "\n"), wrap(encoded, width, "./a.txt:12:", "\n")} {
+			if got := starred(vaultOnly(password), text); !strings.HasSuffix(got, "eHh4*\n") {
+				t.Errorf("%q became %q", text, got)
+			}
 		}
 	}
 }

@@ -12,7 +12,8 @@ import (
 )
 
 var (
-	fullWidth    = regexp.MustCompile(`^(?:[ \t]*([A-Za-z0-9+/_-]{60,128})|(?s:.*)[^A-Za-z0-9+/_-]([A-Za-z0-9+/_-]{76}))\r?\n$`)
+	fullWidth    = regexp.MustCompile(`^(?:[ \t]*([A-Za-z0-9+/_-]{60,128})|(?s:.*)[^A-Za-z0-9+/_-]([A-Za-z0-9+/_-]{60}|[A-Za-z0-9+/_-]{64}|[A-Za-z0-9+/_-]{76}))\r?\n$`)
+	digest       = regexp.MustCompile(`^[[:xdigit:]]{64}$`)
 	joint        = regexp.MustCompile(`^[A-Za-z0-9+/_-]{60}( |\\n|\\r\\n|\\\\n|\\\\r\\\\n)[A-Za-z0-9+/_-]`)
 	lineStart    = regexp.MustCompile(`^[ \t]*([A-Za-z0-9+/_-]*={0,2})`)
 	prefixedLine = regexp.MustCompile(`^(?:[^\r\n\x00]*:)?[ \t]*([A-Za-z0-9+/_-]*={0,2})`)
@@ -77,7 +78,7 @@ func everyForm(forms []form, text string) (spans []span) {
 	for line := range strings.Lines(text) {
 		var start, end int
 		if len(line) <= maxLine+1 {
-			if part := fullWidth.FindStringSubmatchIndex(line); part != nil {
+			if part := fullWidth.FindStringSubmatchIndex(line); part != nil && (part[4] < 0 || !digest.MatchString(line[part[4]:part[5]])) {
 				start, end = max(part[2], part[4]), max(part[3], part[5])
 			}
 		}

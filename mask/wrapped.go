@@ -8,12 +8,11 @@ import (
 
 // A line is full-width if, after any indentation, it has this many characters
 // of base64 or hex and nothing else: xxd and Ruby wrap at 60, and PEM at 64.
-// After other text it must have mimeWidth, as base64(1) writes and no digest has.
+// After other text it must have a width that programs wrap at, and not be a digest.
 const (
-	minWidth  = 60
-	maxWidth  = 128
-	mimeWidth = 76
-	maxLine   = 512
+	minWidth = 60
+	maxWidth = 128
+	maxLine  = 512
 )
 
 // notBase64 has numbers, so that several bytes can be tested with one branch.
@@ -98,10 +97,16 @@ func fullWidthAt(line []byte) int {
 		start--
 	}
 	width, bare := n-start, len(bytes.Trim(line[:start], " \t")) == 0
-	if width != mimeWidth && (!bare || width < minWidth || width > maxWidth) || !slices.ContainsFunc(line[start:], isAlphanumeric) {
+	if !hasUsualWidth(line[start:]) && (!bare || width < minWidth || width > maxWidth) || !slices.ContainsFunc(line[start:], isAlphanumeric) {
 		return -1
 	}
 	return start
+}
+
+// hasUsualWidth reports whether data is as wide as xxd, OpenSSL or base64(1) writes a line.
+// It leaves out a SHA-256 in hex, since many log lines end in one and must not be held.
+func hasUsualWidth(data []byte) bool {
+	return len(data) == 60 || len(data) == 76 || len(data) == 64 && len(bytes.TrimLeft(data, "0123456789abcdefABCDEF")) > 0
 }
 
 // join gathers the full-width lines from at on, and the start of the line
