@@ -1,25 +1,33 @@
 package client
 
 import (
+	"context"
 	"errors"
 	"net"
 	"testing"
 	"time"
 
 	"cofre/broker/wire"
+	"cofre/internal/fault"
 	"cofre/internal/paths"
 )
 
-func TestAListHasADeadlineOnlyForTheFirstSignOfLife(t *testing.T) {
-	defer func(before time.Duration) { hungTimeout = before }(hungTimeout)
-	hungTimeout = 500 * time.Millisecond
+// listen returns a client, and the socket that it takes for the daemon's.
+func listen(t *testing.T) (Client, net.Listener) {
 	t.Chdir(t.TempDir()) // its whole path may be too long for a socket
 	c := Client{paths.Paths{Socket: "socket", SocketGiven: true}}
 	daemon, err := net.Listen("unix", c.Paths.Socket)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer daemon.Close()
+	t.Cleanup(func() { daemon.Close() })
+	return c, daemon
+}
+
+func TestAListHasADeadlineOnlyForTheFirstSignOfLife(t *testing.T) {
+	defer func(before time.Duration) { hungTimeout = before }(hungTimeout)
+	hungTimeout = 500 * time.Millisecond
+	c, daemon := listen(t)
 
 	// This daemon answers one request, late, and accepts no other.
 	delay := hungTimeout * 3 / 2
@@ -40,5 +48,36 @@ func TestAListHasADeadlineOnlyForTheFirstSignOfLife(t *testing.T) {
 	hungTimeout = time.Millisecond
 	if _, err := c.List(t.Context(), wire.List{}); !errors.Is(err, ErrHung) {
 		t.Errorf("a silent daemon: got %v", err)
+	}
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+func TestABlockedStdoutDoesNotHideTheAnswerToACancel(t *testing.T) {
+	c, daemon := listen(t)
+	go func() {
+		socket, err := daemon.Accept()
+		if err != nil {
+			return
+		}
+		defer socket.Close()
+		conn := wire.NewConn(socket)
+		_ = conn.Send(wire.Frame{Kind: wire.Stdout, Payload: []byte("a line\n")})
+		for frame := (wire.Frame{}); err == nil && frame.Kind != wire.Cancel; {
+			frame, err = conn.Receive()
+		}
+		_ = conn.Send(wire.Encode(wire.Done, wire.Failed(fault.Interrupted.New("interrupted"))))
+	}()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	pager := writerFunc(func(p []byte) (int, error) {
+		interrupt()
+		time.Sleep(cancelTimeout + 200*time.Millisecond)
+		return len(p), nil
+	})
+	if err := c.Do(ctx, wire.Run{Entry: "web", Command: "yes"}, Options{Stdout: pager}).Err(); fault.KindOf(err) != fault.Interrupted {
+		t.Errorf("got %v", err)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"cofre/internal/fault"
 )
 
-// cancelTimeout is how long the daemon gets to end a request and say so.
+// cancelTimeout is how long the daemon may stay silent after it was asked to end a request.
 const cancelTimeout = 3 * time.Second
 
 // Options are the caller's side of a request that reaches a server.
@@ -59,7 +59,12 @@ func (c Client) stream(ctx context.Context, request wire.Request, options Option
 		_ = conn.SetDeadline(time.Now().Add(cancelTimeout))
 		_ = conn.Send(wire.Frame{Kind: wire.Cancel})
 	})()
-	next := conn.Receive
+	next := func() (wire.Frame, error) {
+		if ctx.Err() != nil { // the time that stdout was blocked is not the daemon's
+			_ = conn.SetReadDeadline(time.Now().Add(cancelTimeout))
+		}
+		return conn.Receive()
+	}
 	if options.Stdin != nil {
 		credits, returned := make(chan struct{}, wire.StdinWindow), make(chan struct{})
 		defer close(returned)
