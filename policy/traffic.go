@@ -21,8 +21,6 @@ type Traffic struct {
 	Push, SFTP bool
 	// Upload is set if rsync or tar stores the files that the line's stdin names.
 	Upload *program.Upload
-	// MayNotUpload is set if that tar may get its archive from a file on the server instead.
-	MayNotUpload bool
 	// Unsupported is set if the line is a two-way program that cofre cannot carry.
 	// It is a sentence that names the program and the way that works.
 	Unsupported string
@@ -52,7 +50,6 @@ type stream struct {
 	file     bool
 	input    bool // it is sure to carry the line's stdin
 	filtered bool // it may carry the line's stdin, after known filters
-	orFile   bool // one of those filters may read a file instead
 	derived  bool // it may carry something made of the line's stdin
 	data     bool
 }
@@ -129,9 +126,7 @@ func (t *tracer) follow(f program.Flow, w wiring) {
 		return
 	}
 	w.out.filtered = w.out.filtered || f.Filters || f.MayFilter
-	w.out.orFile = w.out.orFile || w.in.orFile || f.MayReadFile
 	if f.Upload != nil {
-		t.MayNotUpload = w.in.orFile && (t.Upload == nil || t.MayNotUpload)
 		f.Upload.Unsure = f.Upload.Unsure || w.moved || t.Upload != nil
 		t.Upload = f.Upload
 	}

@@ -39,8 +39,6 @@ type Plan struct {
 	Output Output
 	// KeepTarName, if set, is given each name in the tar on stdin. Tar.Names has the results that are not empty.
 	KeepTarName func(name string) string
-	// TarIsOptional is set if the action may not use stdin at all. An Interactive stdin is then not waited for.
-	TarIsOptional bool
 	// TarIntents, if set, returns what that tar adds to the Needs of an entry.
 	TarIntents func(*vault.Entry, Tar) []policy.Intent
 	// SafeToRepeat is set if one run can do all that any number of runs could. A run that
@@ -85,8 +83,6 @@ type Tar struct {
 	Names []string
 	// Unread is set if there may be more names.
 	Unread bool
-	// NotAwaited is set if the gate has read nothing, because of Plan.TarIsOptional.
-	NotAwaited bool
 }
 
 // An Exit is how a request that ran to its end finished.

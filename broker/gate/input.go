@@ -92,8 +92,7 @@ type input struct {
 // check reads ahead in the caller's stdin, and refuses input that holds a mask.
 func (in *input) check(ctx context.Context, r request) error {
 	source := r.caller.Source
-	in.tar.NotAwaited = r.plan.TarIsOptional && source == Interactive
-	if source == NoSource || in.tar.NotAwaited || !in.use.isAwaited() && (in.use != OptionalInput || source == Interactive) {
+	if source == NoSource || !in.use.isAwaited() && (in.use != OptionalInput || source == Interactive) {
 		return nil
 	}
 	ctx, _, release := r.untilLock(ctx)

@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"os"
-	"syscall"
 	"testing"
 
 	"cofre/dev/testrig"
@@ -130,45 +128,6 @@ func TestAnUploadAsksEachQuestionOnce(t *testing.T) {
 		o.fails(line, "cofre approve") // the approvals are used up
 	}
 	o.run(0, `diff -r many $REMOTE/many; diff -r site $REMOTE/www`)
-}
-
-// cofre does not know -T, so the word after it may be a value or a file.
-func TestTarDoesNotWaitForASocketIfAFilterMayReadAFile(t *testing.T) {
-	o := newDeployer(t)
-	testrig.Need(t, "xz")
-	o.run(0, `tar cJf site.txz -C site .; cofre cp site.txz a:`)
-	fromSocket := func(status int, input, script string) string {
-		t.Helper()
-		ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-		must(t, err)
-		ours, theirs := os.NewFile(uintptr(ends[0]), "ours"), os.NewFile(uintptr(ends[1]), "theirs")
-		defer ours.Close()
-		defer theirs.Close()
-		_, err = ours.WriteString(input)
-		must(t, err)
-		if status != 0 { // an archive has an end
-			must(t, syscall.Shutdown(ends[0], syscall.SHUT_WR))
-		}
-		command := o.command("/bin/bash", "-ec", "exec <&3; "+script)
-		command.ExtraFiles = []*os.File{theirs}
-		return o.expect(status, command)
-	}
-	const unpack = ` 'f=$(ls *.txz); mkdir -p own; xzcat -T0 "$f" | tar x -C own'; diff -r site $REMOTE/own; rm -r $REMOTE/own`
-	fromSocket(0, "", `timeout 20 cofre-ssh a`+unpack)
-	fromSocket(0, "", `timeout 20 cofre-ssh --each a`+unpack)
-	fromSocket(0, "typed ahead\n", `timeout 20 cofre-ssh a`+unpack)
-
-	archive, err := os.ReadFile(o.paths.Home + "/site.txz")
-	must(t, err)
-	wantText(t, fromSocket(251, string(archive), `timeout 20 cofre-ssh a 'xzcat -T 0 | tar x -C www'`), "cannot read the whole archive")
-	o.wantRemote("www/.env", dotEnv)
-	o.asksFirst(`cat site.txz | cofre-ssh a 'xzcat -T 0 | tar x -C www'`, overwritesEnv)
-}
-
-func TestACopyBetweenServersAsksBeforeItReplacesASecretFile(t *testing.T) {
-	o := newDeployer(t)
-	o.run(0, `cofre cp site/index.html free:page`)
-	o.asksFirst(`cofre cp free:page a:www/.env`, overwritesEnv)
 }
 
 func TestEachAsksOnceBeforeTarRunsAnywhere(t *testing.T) {

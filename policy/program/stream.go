@@ -48,8 +48,6 @@ type Flow struct {
 	Filters bool
 	// MayFilter is set for a filter with an unknown flag, unless it is sure to read a file.
 	MayFilter bool
-	// MayReadFile is set if such a filter has a word that is either that flag's value or a file.
-	MayReadFile bool
 	// Detaches is set if what the call runs does not get its stdin. With MayNotRun, that may not run at all.
 	Detaches, MayNotRun bool
 	// LogsIn is set if what the call runs starts in another account's home.
@@ -107,7 +105,6 @@ func FlowOf(c shell.Call, e Effect) Flow {
 		x.MayRunInput = x.MayRunInput || x.Input == Script || x.strangeFlag && speaksCode(name) ||
 			databaseClients.has(name) && slices.ContainsFunc(args, mayBeFlags)
 		x.MayFilter = x.strangeFlag && (x.Filters || x.MayFilter)
-		x.MayReadFile = x.MayFilter && !x.Filters
 		// A flag that is not known could change all, or take an operand for its value.
 		if x.strangeFlag || x.Input == NoInput && (!system || x.Doubt != "") {
 			x.Input, x.Filters = MayRead, false

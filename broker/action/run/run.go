@@ -90,8 +90,6 @@ func (c *Command) Run(ctx context.Context, grant *gate.Grant, streams gate.Strea
 		return server.push(ctx, line, streams)
 	case traffic.Upload != nil && traffic.Protocol == program.Receives:
 		return server.rsync(ctx, line, traffic.Upload, streams)
-	case streams.Tar.NotAwaited:
-		return server.tarIfInputComes(ctx, line, streams)
 	case traffic.Upload != nil && !c.Request.Each: // with --each, the gate has decided on the files for all servers
 		return server.tar(ctx, line, traffic.Upload, streams)
 	}

@@ -1,12 +1,10 @@
 package run
 
 import (
-	"bytes"
 	"context"
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"cofre/broker/gate"
 	"cofre/policy"
@@ -20,7 +18,6 @@ const unreadArchive = "cofre cannot tell which files tar would overwrite, becaus
 // planTar has the gate read the names in the archive on stdin.
 func (c *Command) planTar(plan *gate.Plan) {
 	upload := c.traffic.Upload
-	plan.TarIsOptional = c.traffic.MayNotUpload && plan.Input < gate.StoredInput
 	plan.Input, plan.KeepTarName = max(plan.Input, gate.StoredInput), sensitiveMember(upload)
 	if !c.Request.Each {
 		return
@@ -54,22 +51,6 @@ func (s *Server) tar(ctx context.Context, line string, upload *program.Upload, s
 		return gate.Exit{}, s.NotStarted(err)
 	}
 	return s.RunLine(ctx, line, streams)
-}
-
-// tarIfInputComes starts a line at once, since it may not read stdin. Text, such as keystrokes, then flows.
-// Other input may be an archive whose names the gate has not read, so the policy decides on it first.
-func (s *Server) tarIfInputComes(ctx context.Context, line string, streams gate.Streams) (gate.Exit, error) {
-	return s.runHeld(ctx, line, streams, func(client *lagging) error {
-		start := make([]byte, 512)
-		n, err := client.Read(start)
-		switch {
-		case n == 0:
-			return err
-		case bytes.IndexByte(start[:n], 0) < 0 && utf8.Valid(start[:n]):
-			return nil
-		}
-		return s.allowUnchecked(ctx, unreadArchive)
-	})
 }
 
 // whyUnchecked says why an archive's names do not tell which files tar writes. It returns "" if they do.
