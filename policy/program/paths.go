@@ -4,7 +4,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
 
 	"cofre/internal/lazyregexp"
 	"cofre/internal/secretfile"
@@ -105,7 +104,8 @@ func isCopy(p string) bool {
 // isBackupOf reports whether a path is a file's own, with an ending such as .bak, .1 or ~.
 func isBackupOf(file, p string) bool {
 	ending, ok := strings.CutPrefix(p, file)
-	return ok && ending != "" && !strings.Contains(ending, "/") && (isCopy(ending) || !strings.ContainsFunc(ending, unicode.IsLetter))
+	numbered := strings.TrimRight(ending, "0123456789") == "." && path.Ext(file) != ".so" // a library's number is its version
+	return ok && !strings.Contains(ending, "/") && (ending == "~" || numbered || isCopy(ending))
 }
 
 // backupFolder allows only a date or an occasion after the word. A name like old or backup-service may be a live site's.
@@ -195,10 +195,10 @@ func isFolder(p string) bool { return strings.HasSuffix(p, "/") || list(". .. ~"
 func isLikelyFolder(target, file string) bool {
 	name := path.Base(target)
 	plain := name == ".ssh" || !strings.Contains(name, ".") || path.Dir(target) == "/var/www" // a site's folder is named for its domain
-	if !plain || !liveFolders().MatchString(target) {
+	if !plain || !liveFolders().MatchString(target) || list("/etc/default /etc/sysconfig").has(path.Dir(target)) {
 		return false
 	}
-	return !isCopy(target) && !hasAny(parts(target), storeWords) && !slices.Contains(parts(name), strings.TrimPrefix(path.Ext(file), "."))
+	return path.Dir(target) != path.Dir(file) && !isCopy(target) && !hasAny(parts(target), storeWords) && !slices.Contains(parts(name), strings.TrimPrefix(path.Ext(file), "."))
 }
 
 var storeWords = set("archive archives dump dumps export exports snapshot snapshots")
