@@ -122,6 +122,17 @@ func TestWrappedBase64AfterOtherText(t *testing.T) {
 	}
 }
 
+func TestWrappedBase64BeforeOtherText(t *testing.T) {
+	encoded := encoders()["base64"](strings.Repeat("x", 45) + password)
+	for _, width := range []int{60, 64, 76} {
+		rest := " " + strings.Repeat("Q", width) + "\n"
+		text := strings.TrimSpace(wrap(encoded, 76, "", "\n")) + rest
+		if got := starred(vaultOnly(password), text); !strings.HasSuffix(got, "eHh4*"+rest) {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
 func TestEverySplit(t *testing.T) {
 	m := vaultOnly(password)
 	text := "key: " + password + "\n" + wrap(base64.StdEncoding.EncodeToString([]byte(strings.Repeat("x", 40)+password)), 76, "", "\r\n")
@@ -204,7 +215,7 @@ func TestWholeLinesGoOutAtOnce(t *testing.T) {
 	w := Masker{Set: NewSet(values(password), nil)}.NewWriter(&out)
 	for _, line := range []string{
 		"Jan 1 sshd[1]: Failed password for root\n", "DB_PASSWORD=Zx81-other\n", password + "\r\n", "42%\r", strings.Repeat("-", 72) + "\n",
-		"started " + strings.Repeat("9f", 32) + "\n", "- name: DB_PASSWORD\n", "password:\n",
+		"started " + strings.Repeat("9f", 32) + "\n", "Watching " + strings.Repeat("/srv/cache", 6) + "\n", "- name: DB_PASSWORD\n", "password:\n",
 	} {
 		out.Reset()
 		if _, _ = w.Write([]byte(line)); !strings.HasSuffix(out.String(), line[len(line)-1:]) {

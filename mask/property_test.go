@@ -13,7 +13,7 @@ import (
 
 var (
 	fullWidth    = regexp.MustCompile(`^(?:[ \t]*([A-Za-z0-9+/_-]{60,128})|(?s:.*)[^A-Za-z0-9+/_-]([A-Za-z0-9+/_-]{60}|[A-Za-z0-9+/_-]{64}|[A-Za-z0-9+/_-]{76}))\r?\n$`)
-	digest       = regexp.MustCompile(`^[[:xdigit:]]{64}$`)
+	usualWidth   = regexp.MustCompile(`^.{76}$|^[[:xdigit:]]{60}$|[G-Z]`)
 	joint        = regexp.MustCompile(`^[A-Za-z0-9+/_-]{60}( |\\n|\\r\\n|\\\\n|\\\\r\\\\n)[A-Za-z0-9+/_-]`)
 	lineStart    = regexp.MustCompile(`^[ \t]*([A-Za-z0-9+/_-]*={0,2})`)
 	prefixedLine = regexp.MustCompile(`^(?:[^\r\n\x00]*:)?[ \t]*([A-Za-z0-9+/_-]*={0,2})`)
@@ -74,16 +74,22 @@ func everyForm(forms []form, text string) (spans []span) {
 
 	var joined string
 	var places []int
-	at, last := 0, lineStart
+	at, last, lastBare := 0, lineStart, false
 	for line := range strings.Lines(text) {
 		var start, end int
 		if len(line) <= maxLine+1 {
-			if part := fullWidth.FindStringSubmatchIndex(line); part != nil && (part[4] < 0 || !digest.MatchString(line[part[4]:part[5]])) {
+			if part := fullWidth.FindStringSubmatchIndex(line); part != nil && (part[4] < 0 || usualWidth.MatchString(line[part[4]:part[5]])) {
 				start, end = max(part[2], part[4]), max(part[3], part[5])
 			}
 		}
 		full := strings.Trim(line[start:end], "+/_-") != ""
-		if !full && joined != "" {
+		bare := strings.Trim(line[:start], " \t") == ""
+		if full && !bare && lastBare && joined != "" {
+			part := lineStart.FindStringSubmatchIndex(line)
+			search(joined+line[part[2]:part[3]], append(places, everywhere[at+part[2]:at+part[3]]...))
+			joined, places = "", nil
+		}
+		if lastBare = bare; !full && joined != "" {
 			part := last.FindStringSubmatchIndex(line[:min(len(line), maxForm)])
 			start, end = part[2], part[3]
 		}

@@ -8,7 +8,7 @@ import (
 
 // A line is full-width if, after any indentation, it has this many characters
 // of base64 or hex and nothing else: xxd and Ruby wrap at 60, and PEM at 64.
-// After other text it must have a width that programs wrap at, and not be a digest.
+// After other text it must have a width that programs wrap at, and not look like a path or a digest.
 const (
 	minWidth = 60
 	maxWidth = 128
@@ -96,27 +96,37 @@ func fullWidthAt(line []byte) int {
 	for start > 0 && isBase64(line[start-1]) {
 		start--
 	}
-	width, bare := n-start, len(bytes.Trim(line[:start], " \t")) == 0
+	width, bare := n-start, isBare(line, start)
 	if !hasUsualWidth(line[start:]) && (!bare || width < minWidth || width > maxWidth) || !slices.ContainsFunc(line[start:], isAlphanumeric) {
 		return -1
 	}
 	return start
 }
 
-// hasUsualWidth reports whether data is as wide as xxd, OpenSSL or base64(1) writes a line.
-// It leaves out a SHA-256 in hex, since many log lines end in one and must not be held.
+// hasUsualWidth reports whether data is as wide as xxd, OpenSSL or base64(1) writes a line. Many log lines
+// end in a path or a SHA-256, and must not be held. So the narrower base64 must have a capital that hex lacks.
 func hasUsualWidth(data []byte) bool {
-	return len(data) == 60 || len(data) == 76 || len(data) == 64 && len(bytes.TrimLeft(data, "0123456789abcdefABCDEF")) > 0
+	switch len(data) {
+	case 60, 64:
+		return bytes.ContainsAny(data, "GHIJKLMNOPQRSTUVWXYZ") || len(data) == 60 && len(bytes.TrimLeft(data, "0123456789abcdefABCDEF")) == 0
+	case 76:
+		return true
+	}
+	return false
 }
+
+// isBare reports whether only indentation comes before an index of a line.
+func isBare(line []byte, at int) bool { return len(bytes.Trim(line[:at], " 	")) == 0 }
 
 // join gathers the full-width lines from at on, and the start of the line
 // after them, where it stops. It is open if that line has yet to come.
 func (u *unwrapper) join(text []byte, at int) (next int, open bool) {
 	u.joined, u.pieces = u.joined[:0], u.pieces[:0]
-	for prefixed := false; at < len(text); {
+	for prefixed, bare := false, false; at < len(text); {
 		line, _, whole := bytes.Cut(text[at:min(len(text), at+maxForm)], []byte("\n"))
 		start := fullWidthAt(line)
-		if start < 0 || !whole && !bytes.HasSuffix(line, []byte("\r")) {
+		// After a bare line, the data goes on at the start of the next, whatever that line ends in.
+		if start < 0 || bare && !isBare(line, start) || !whole && !bytes.HasSuffix(line, []byte("\r")) {
 			start, end := leadingData(line, prefixed)
 			u.add(at, line, start, end)
 			return at, false
@@ -125,7 +135,7 @@ func (u *unwrapper) join(text []byte, at int) (next int, open bool) {
 		if !whole {
 			return at, true
 		}
-		prefixed = start > 0 && line[start-1] == ':'
+		prefixed, bare = start > 0 && line[start-1] == ':', isBare(line, start)
 		at += len(line) + 1
 	}
 	return at, true
