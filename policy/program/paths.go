@@ -105,6 +105,9 @@ func isCopy(p string) bool {
 func isBackupOf(file, p string) bool {
 	ending, ok := strings.CutPrefix(p, file)
 	numbered := strings.TrimRight(ending, "0123456789") == "." && path.Ext(file) != ".so" // a library's number is its version
+	if strings.Contains(ending, "$(") {
+		return ok && strings.Contains(ending, "$(date")
+	}
 	return ok && !strings.Contains(ending, "/") && (ending == "~" || numbered || isCopy(ending))
 }
 
@@ -194,11 +197,12 @@ func isFolder(p string) bool { return strings.HasSuffix(p, "/") || list(". .. ~"
 // isLikelyFolder reports whether the target of a copy, which has no slash at its end, is more likely a live folder than the file's new name.
 func isLikelyFolder(target, file string) bool {
 	name := path.Base(target)
-	plain := name == ".ssh" || !strings.Contains(name, ".") || path.Dir(target) == "/var/www" // a site's folder is named for its domain
+	plain := name == ".ssh" || path.Dir(target) == "/var/www" || // a site's folder is named for its domain
+		!strings.Contains(name, ".") && path.Dir(target) != path.Dir(file)
 	if !plain || !liveFolders().MatchString(target) || list("/etc/default /etc/sysconfig").has(path.Dir(target)) {
 		return false
 	}
-	return path.Dir(target) != path.Dir(file) && !isCopy(target) && !hasAny(parts(target), storeWords) && !slices.Contains(parts(name), strings.TrimPrefix(path.Ext(file), "."))
+	return !isCopy(target) && !hasAny(parts(target), storeWords) && !slices.Contains(parts(name), strings.TrimPrefix(path.Ext(file), "."))
 }
 
 var storeWords = set("archive archives dump dumps export exports snapshot snapshots")

@@ -43,7 +43,7 @@ var fileHarms = []harm{
 	{names: "tar", words: "-C|--directory /|/etc|/etc/|/var/lib/*", when: extracts, does: "unpacks over the files of the system or of a database"},
 	{names: "mv", when: movesVital, does: "moves away files that the system or a service needs"},
 	{names: "cp mv", except: "--no-clobber|--update=none*|--backup*", finds: copying(copyValues)},
-	{names: "install", except: "--backup*", when: func(args []shell.Word) bool { return !hasShort(args, "d") }, finds: copying(copyValues)},
+	{names: "install", except: "--backup*|-d|-dm*|-dv*", finds: copying(copyValues)},
 	{names: "docker docker-compose podman kubectl oc", words: "cp", finds: copyingToContainer},
 	{names: "rsync", except: "--dry-run|--ignore-existing|--backup*|--server", finds: copying(rsyncValues)}, // a server's files are judged as an Upload
 	{names: "scp", finds: copying("-cFiJloPS=")},
