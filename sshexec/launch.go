@@ -123,10 +123,12 @@ func (l *launch) wireStreams(ctx context.Context, cancel context.CancelCauseFunc
 	if len(c.Env) > 0 || !l.password.Empty() {
 		l.dialog = newDialog(ctx, l)
 		c.Stdin, c.Stderr = l.dialog, l.dialog
-		go l.dialog.enforceDeadline(cancel)
 	}
 	l.stdout, l.stderr = l.frame.Unwrap(cmp.Or(c.Stdout, io.Discard)), l.frame.Unwrap(cmp.Or(c.Stderr, io.Discard))
 	c.Stdout, c.Stderr = l.stdout, l.stderr
+	if l.dialog != nil { // last, since it reads the fields above
+		go l.dialog.enforceDeadline(cancel)
+	}
 }
 
 // begun reports whether the account has proved that it runs scripts.
