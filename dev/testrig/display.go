@@ -57,8 +57,15 @@ func (d *display) send(title string, command ...string) (window string) {
 // answer presses keys in a dialog, and waits until it has closed.
 func (d *display) answer(title string, keys ...string) {
 	d.t.Helper()
-	window := d.send(title, append([]string{"key"}, keys...)...)
-	Eventually(d.t, title+" closes", func() bool { return !slices.Contains(d.windows(title), window) })
+	window := d.send(title)
+	// X may give the next dialog the same ID at once, so the name counts too.
+	name := func() string {
+		out, _ := d.xdotool("getwindowname", window)
+		return out
+	}
+	answered := name()
+	d.send(title, append([]string{"key"}, keys...)...)
+	Eventually(d.t, title+" closes", func() bool { return !slices.Contains(d.windows(title), window) || name() != answered })
 }
 
 func (d *display) xdotool(args ...string) (string, error) {
