@@ -12,8 +12,8 @@ import (
 	"cofre/internal/paths"
 )
 
-// listen returns a client, and the socket that it takes for the daemon's.
-func listen(t *testing.T) (Client, net.Listener) {
+// clientOf returns the client of a daemon that answers one request, and accepts no other.
+func clientOf(t *testing.T, answer func(*wire.Conn)) Client {
 	t.Chdir(t.TempDir()) // its whole path may be too long for a socket
 	c := Client{paths.Paths{Socket: "socket", SocketGiven: true}}
 	daemon, err := net.Listen("unix", c.Paths.Socket)
@@ -21,27 +21,24 @@ func listen(t *testing.T) (Client, net.Listener) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { daemon.Close() })
-	return c, daemon
+	go func() {
+		if socket, err := daemon.Accept(); err == nil {
+			defer socket.Close()
+			answer(wire.NewConn(socket))
+		}
+	}()
+	return c
 }
 
 func TestAListHasADeadlineOnlyForTheFirstSignOfLife(t *testing.T) {
 	defer func(before time.Duration) { hungTimeout = before }(hungTimeout)
 	hungTimeout = 500 * time.Millisecond
-	c, daemon := listen(t)
-
-	// This daemon answers one request, late, and accepts no other.
 	delay := hungTimeout * 3 / 2
-	go func() {
-		socket, err := daemon.Accept()
-		if err != nil {
-			return
-		}
-		defer socket.Close()
-		conn := wire.NewConn(socket)
+	c := clientOf(t, func(conn *wire.Conn) {
 		_ = conn.Send(wire.Frame{Kind: wire.Alive})
 		time.Sleep(delay)
 		_ = conn.Send(wire.Encode(wire.Item, wire.Entry{Name: "web"}), wire.Encode(wire.Done, wire.Result{}))
-	}()
+	})
 	if entries, err := c.List(t.Context(), wire.List{}); err != nil || len(entries) != 1 {
 		t.Errorf("a slow daemon: got %v, %v", entries, err)
 	}
@@ -56,20 +53,14 @@ type writerFunc func([]byte) (int, error)
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func TestABlockedStdoutDoesNotHideTheAnswerToACancel(t *testing.T) {
-	c, daemon := listen(t)
-	go func() {
-		socket, err := daemon.Accept()
-		if err != nil {
-			return
-		}
-		defer socket.Close()
-		conn := wire.NewConn(socket)
+	c := clientOf(t, func(conn *wire.Conn) {
 		_ = conn.Send(wire.Frame{Kind: wire.Stdout, Payload: []byte("a line\n")})
+		var err error
 		for frame := (wire.Frame{}); err == nil && frame.Kind != wire.Cancel; {
 			frame, err = conn.Receive()
 		}
 		_ = conn.Send(wire.Encode(wire.Done, wire.Failed(fault.Interrupted.New("interrupted"))))
-	}()
+	})
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	pager := writerFunc(func(p []byte) (int, error) {
