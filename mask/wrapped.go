@@ -116,7 +116,7 @@ func hasUsualWidth(data []byte) bool {
 }
 
 // isBare reports whether only indentation comes before an index of a line.
-func isBare(line []byte, at int) bool { return len(bytes.Trim(line[:at], " 	")) == 0 }
+func isBare(line []byte, at int) bool { return len(bytes.Trim(line[:at], " \t")) == 0 }
 
 // join gathers the full-width lines from at on, and the start of the line
 // after them, where it stops. It is open if that line has yet to come.
